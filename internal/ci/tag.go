@@ -1,0 +1,58 @@
+package ci
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Tag is a payload's name, taken apart.
+type Tag struct {
+	Name    string
+	Stream  string
+	Release string    // such as 4.22
+	BuiltAt time.Time // zero for a tag without a time, such as 4.18.8
+	// Order sorts the tags of one stream from oldest to newest, byte by byte.
+	Order string
+}
+
+var (
+	builtTag    = regexp.MustCompile(`^((\d+\.\d+)\.\d+-0\.([a-z0-9-]+))-(\d{4}-\d\d-\d\d-\d{6})$`)
+	releasedTag = regexp.MustCompile(`^(\d{1,4})\.(\d{1,4})\.(\d{1,4})(?:-(ec|fc|rc|okd-scos|okd-scos\.ec)\.(\d{1,4}))?$`)
+)
+
+// ParseTag reports whether name is the tag of a payload in a stream. A
+// throwaway payload, built for one run, is in none.
+func ParseTag(name string) (Tag, bool) {
+	if m := builtTag.FindStringSubmatch(name); m != nil {
+		at, err := time.Parse("2006-01-02-150405", m[4])
+		if err != nil || strings.Contains(m[3], "test") {
+			return Tag{}, false
+		}
+		return Tag{Name: name, Stream: m[1], Release: m[2], BuiltAt: at, Order: m[4]}, true
+	}
+	m := releasedTag.FindStringSubmatch(name)
+	if m == nil {
+		return Tag{}, false
+	}
+	stream, stage := "stable", m[4]
+	switch stage {
+	case "":
+		stage = "z" // a release follows its candidates
+	case "ec", "fc":
+		stream = "dev-preview"
+	case "okd-scos":
+		stream = "scos-stable"
+	case "okd-scos.ec":
+		stream = "scos-next"
+	}
+	number := func(s string) int { n, _ := strconv.Atoi(s); return n }
+	return Tag{
+		Name:    name,
+		Stream:  m[1] + "-" + stream,
+		Release: m[1] + "." + m[2],
+		Order:   fmt.Sprintf("%04d.%04d.%04d-%s.%04d", number(m[1]), number(m[2]), number(m[3]), stage, number(m[5])),
+	}, true
+}
