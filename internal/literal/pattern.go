@@ -1,0 +1,141 @@
+package literal
+
+import (
+	"fmt"
+	"iter"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// The limits on a pattern. Matching a line takes at most its length times the steps.
+const (
+	MaxLength = 4096 // bytes
+	MaxSteps  = 4500 // instructions, with repeats written out
+)
+
+// Pattern is a regular expression in Go's syntax that is matched against one
+// line at a time. It is safe for concurrent use.
+type Pattern struct {
+	source   string
+	re       *regexp.Regexp
+	required []AnyOf
+}
+
+// Compile compiles a pattern as it is written. Its error is a *Fault.
+func Compile(source string) (*Pattern, error) { return compile(source, "") }
+
+// CompileSmartCase is Compile, but the pattern ignores case unless it holds a capital.
+func CompileSmartCase(source string) (*Pattern, error) {
+	if strings.ContainsFunc(notation.ReplaceAllString(source, ""), unicode.IsUpper) {
+		return compile(source, "")
+	}
+	return compile(source, "(?i)")
+}
+
+// notation matches the syntax whose capitals stand for no letter, such as \S and (?P<Name>.
+var notation = regexp.MustCompile(`\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\.|\(\?P?<\w+>|\(\?[a-zA-Z-]+`)
+
+func compile(source, flags string) (*Pattern, error) {
+	if len(source) > MaxLength {
+		return nil, &Fault{Reason: fmt.Sprintf("the pattern has %d bytes, and the limit is %d", len(source), MaxLength)}
+	}
+	// Without the flags, so that a fault is found where its author put it.
+	if _, err := syntax.Parse(source, syntax.Perl); err != nil {
+		return nil, locate(source, err)
+	}
+	tree, err := syntax.Parse(flags+source, syntax.Perl)
+	if err != nil {
+		return nil, locate(source, err)
+	}
+	if n := steps(tree); n > MaxSteps {
+		return nil, &Fault{Reason: fmt.Sprintf(
+			"the pattern is too costly: with its repeats written out it has %d steps, and the limit is %d; use * or + in place of large counts",
+			n, MaxSteps)}
+	}
+	if needsLineBreak(tree) {
+		return nil, lineBreakFault(source)
+	}
+	re, err := regexp.Compile(flags + source)
+	if err != nil {
+		return nil, locate(source, err)
+	}
+	return &Pattern{source: source, re: re, required: analyse(tree.Simplify()).required()}, nil
+}
+
+// steps estimates the size of the compiled program without building it.
+func steps(re *syntax.Regexp) int {
+	if re.Op == syntax.OpLiteral {
+		return len(re.Rune)
+	}
+	n := 1
+	for _, sub := range re.Sub {
+		n += steps(sub)
+	}
+	if re.Op == syntax.OpRepeat {
+		n *= max(re.Min, re.Max, 1)
+	}
+	return n
+}
+
+func needsLineBreak(re *syntax.Regexp) bool {
+	switch re.Op {
+	case syntax.OpLiteral:
+		return slices.Contains(re.Rune, '\n')
+	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+		return slices.ContainsFunc(re.Sub, needsLineBreak)
+	default:
+		return false
+	}
+}
+
+// String returns the pattern as it was written.
+func (p *Pattern) String() string { return p.source }
+
+// Explicit returns a pattern for Compile that matches the same lines.
+func (p *Pattern) Explicit() string { return p.re.String() }
+
+// Required returns sets of strings, the most selective first. The folded form of
+// a matching line holds a string of every set. It may be empty.
+func (p *Pattern) Required() []AnyOf { return p.required }
+
+// MatchLine reports whether the pattern matches within one line.
+func (p *Pattern) MatchLine(line string) bool { return p.re.MatchString(line) }
+
+// Spans returns the byte ranges of up to n matches within one line.
+func (p *Pattern) Spans(line string, n int) [][]int { return p.re.FindAllStringIndex(line, n) }
+
+// Admits reports whether folded text holds what every match requires.
+func (p *Pattern) Admits(folded string) bool {
+	return !slices.ContainsFunc(p.required, func(a AnyOf) bool { return !a.in(folded) })
+}
+
+// Match reports whether the pattern matches a line of text.
+func (p *Pattern) Match(text string) bool {
+	for range p.Lines(text) {
+		return true
+	}
+	return false
+}
+
+// Lines yields the lines of text that match, with their index in Split(text).
+func (p *Pattern) Lines(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		folded := Fold(text)
+		if !p.Admits(folded) {
+			return
+		}
+		foldedLines := Split(folded)
+		for i, line := range Split(text) {
+			if p.Admits(foldedLines[i]) && p.re.MatchString(line) && !yield(i, line) {
+				return
+			}
+		}
+	}
+}
+
+// Split returns the lines of text. A final line break starts no new line, and
+// empty text is one empty line.
+func Split(text string) []string { return strings.Split(strings.TrimSuffix(text, "\n"), "\n") }
