@@ -1,0 +1,153 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// Backlog is the runs that were discovered and are not stored.
+type Backlog struct {
+	Queued   int
+	SetAside int
+	// Troubled are the newest 200 runs whose last reading failed.
+	Troubled []TroubledRun
+}
+
+// TroubledRun is a run that could not be read.
+type TroubledRun struct {
+	ci.Location
+	SetAside bool // otherwise it is about to be tried again
+	Error    string
+	At       time.Time
+}
+
+// Backlog returns the state of the backlog.
+func (s *Store) Backlog(ctx context.Context) (Backlog, error) {
+	var b Backlog
+	err := s.pool.QueryRow(ctx, `
+		SELECT count(*) FILTER (WHERE state = 'queued'), count(*) FILTER (WHERE state = 'set-aside') FROM backlog`).Scan(&b.Queued, &b.SetAside)
+	if err != nil {
+		return b, fmt.Errorf("count the backlog: %w", err)
+	}
+	rows, _ := s.pool.Query(ctx, `
+		SELECT job, build_id, bucket, path, state = 'set-aside', error, updated_at FROM backlog
+		WHERE error <> '' ORDER BY updated_at DESC LIMIT 200`)
+	if b.Troubled, err = pgx.CollectRows(rows, pgx.RowToStructByPos[TroubledRun]); err != nil {
+		return b, fmt.Errorf("list the backlog: %w", err)
+	}
+	return b, nil
+}
+
+// Enqueue adds jobs for runs, in the transaction that puts them on the backlog.
+type Enqueue func(context.Context, pgx.Tx, []ci.Location) error
+
+// queue runs a statement that returns runs to read, and enqueues them newest first in its transaction.
+func (s *Store) queue(ctx context.Context, enqueue Enqueue, statement string, args ...any) (int, error) {
+	var runs []ci.Location
+	err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
+		rows, _ := tx.Query(ctx, `WITH queued AS (`+statement+` RETURNING job, build_id, bucket, path)
+			SELECT * FROM queued ORDER BY length(build_id) DESC, build_id DESC`, args...)
+		if runs, err = pgx.CollectRows(rows, pgx.RowToStructByPos[ci.Location]); err != nil || len(runs) == 0 {
+			return err
+		}
+		return enqueue(ctx, tx, runs)
+	})
+	if err != nil {
+		return 0, fmt.Errorf("queue runs: %w", err)
+	}
+	return len(runs), nil
+}
+
+// QueueNew queues those of the runs that are neither stored nor on the backlog, and returns their number.
+func (s *Store) QueueNew(ctx context.Context, runs []ci.Location, enqueue Enqueue) (int, error) {
+	var jobs, builds, buckets, paths []string
+	for _, r := range runs {
+		jobs, builds = append(jobs, storable(r.Job)), append(builds, r.BuildID)
+		buckets, paths = append(buckets, r.Bucket), append(paths, storable(r.Path))
+	}
+	return s.queue(ctx, enqueue, `
+		INSERT INTO backlog (job, build_id, bucket, path)
+		SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS n (job, build_id, bucket, path)
+		WHERE NOT EXISTS (SELECT FROM runs WHERE job_id = (SELECT id FROM jobs WHERE name = n.job) AND build_id = n.build_id)
+		ORDER BY job, build_id ON CONFLICT DO NOTHING`, jobs, builds, buckets, paths)
+}
+
+// QueueUnsettled queues the stored runs of a bucket whose files may have changed.
+func (s *Store) QueueUnsettled(ctx context.Context, enqueue Enqueue) (int, error) {
+	return s.queue(ctx, enqueue, `
+		INSERT INTO backlog (job, build_id, bucket, path)
+		SELECT j.name, r.build_id, r.bucket, r.path FROM runs r JOIN jobs j ON j.id = r.job_id
+		WHERE NOT r.settled AND r.bucket <> '' ON CONFLICT DO NOTHING`)
+}
+
+// Leftovers selects the runs on the backlog that deserve another try, besides those still queued.
+type Leftovers struct {
+	SetAsideFor time.Duration // runs that were set aside at least this long ago
+	Since       time.Time     // runs that were too old, and started no earlier than this
+}
+
+// QueueLeftovers queues runs that an earlier pass left on the backlog.
+func (s *Store) QueueLeftovers(ctx context.Context, l Leftovers, enqueue Enqueue) (int, error) {
+	return s.queue(ctx, enqueue, `
+		UPDATE backlog SET state = 'queued'
+		WHERE state = 'queued' OR state = 'set-aside' AND updated_at <= now() - $1::interval OR state = 'too-old' AND started_at >= $2`,
+		l.SetAsideFor, l.Since)
+}
+
+// QueueAgain queues one run of the backlog, such as one that was set aside.
+func (s *Store) QueueAgain(ctx context.Context, key ci.RunKey, enqueue Enqueue) error {
+	n, err := s.queue(ctx, enqueue, `
+		UPDATE backlog SET state = 'queued', error = '', updated_at = now() WHERE job = $1 AND build_id = $2`,
+		storable(key.Job), storable(key.BuildID))
+	if err == nil && n == 0 {
+		return ci.Errorf(ci.ErrNotFound, "run %s is not on the backlog", key)
+	}
+	return err
+}
+
+// Setback is a failed attempt to read a run.
+type Setback struct {
+	Run      ci.RunKey
+	Err      error
+	SetAside bool // it will not be tried again in this pass
+}
+
+// RecordSetback notes on the backlog why a run is not stored yet.
+func (s *Store) RecordSetback(ctx context.Context, b Setback) error {
+	_, err := s.pool.Exec(ctx, `
+		UPDATE backlog SET state = CASE WHEN $4 THEN 'set-aside' ELSE 'queued' END, error = $3, updated_at = now()
+		WHERE job = $1 AND build_id = $2`, b.Run.Job, b.Run.BuildID, storable(b.Err.Error()), b.SetAside)
+	if err != nil {
+		return fmt.Errorf("record the setback of run %s: %w", b.Run, err)
+	}
+	return nil
+}
+
+// RecordTooOld remembers when a run started whose id does not tell, so that it is not read again in vain.
+func (s *Store) RecordTooOld(ctx context.Context, run ci.Run) error {
+	_, err := s.pool.Exec(ctx, `
+		UPDATE backlog SET state = 'too-old', error = '', started_at = $3 WHERE job = $1 AND build_id = $2`,
+		run.Job, run.BuildID, run.StartedAt)
+	if err != nil {
+		return fmt.Errorf("record that run %s is too old: %w", run.RunKey, err)
+	}
+	return nil
+}
+
+// RecordGone takes a run that upstream no longer holds off the backlog. What is
+// stored of it is kept and final, and if it had not ended it is lost.
+func (s *Store) RecordGone(ctx context.Context, key ci.RunKey) error {
+	_, err := s.pool.Exec(ctx, `
+		WITH gone AS (DELETE FROM backlog WHERE job = $1 AND build_id = $2)
+		UPDATE runs SET settled = true, outcome = CASE outcome WHEN 'running' THEN 'lost' ELSE outcome END
+		WHERE job_id = (SELECT id FROM jobs WHERE name = $1) AND build_id = $2 AND NOT settled`, key.Job, key.BuildID)
+	if err != nil {
+		return fmt.Errorf("record that run %s is gone: %w", key, err)
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// A release has about 10,000 tests, and a job a few sets of them at a time.
+const (
+	cachedTests = 50_000
+	cachedSets  = 2_000
+)
+
+// contentHash identifies a row by its content.
+type contentHash [16]byte
+
+func hashOf(content []byte) contentHash {
+	sum := sha256.Sum256(content)
+	return contentHash(sum[:16])
+}
+
+// testCache remembers the ids of tests and test sets, which are never deleted.
+type testCache struct {
+	ids  *lru.Cache[ci.TestKey, int32]
+	sets *lru.Cache[contentHash, int32]
+}
+
+func newTestCache() *testCache {
+	// New fails only for a size below one.
+	ids, _ := lru.New[ci.TestKey, int32](cachedTests)
+	sets, _ := lru.New[contentHash, int32](cachedSets)
+	return &testCache{ids: ids, sets: sets}
+}
+
+// compactTests is a run's test results as they are stored: a shared set, and the exceptions.
+type compactTests struct {
+	setID          int32 // zero when the run has no test results
+	passed         int
+	failed, flaked []int32
+}
+
+func (s *Store) compact(ctx context.Context, results *ci.TestResults) (compactTests, error) {
+	if results == nil {
+		return compactTests{failed: []int32{}, flaked: []int32{}}, nil
+	}
+	ids, err := s.internTests(ctx, slices.Concat(results.Failed, results.Flaked, results.Passed))
+	if err != nil {
+		return compactTests{}, err
+	}
+	sorted := func(ids []int32) []int32 { return orEmpty(slices.Sorted(slices.Values(ids))) }
+	failed, flaked := len(results.Failed), len(results.Flaked)
+	c := compactTests{passed: len(results.Passed), failed: sorted(ids[:failed]), flaked: sorted(ids[failed : failed+flaked])}
+	c.setID, err = s.internTestSet(ctx, sorted(ids))
+	return c, err
+}
+
+// internTests returns the id of each key, and stores the keys that are new.
+func (s *Store) internTests(ctx context.Context, keys []ci.TestKey) ([]int32, error) {
+	ids := make([]int32, len(keys))
+	unknown := map[contentHash][]int{}
+	for i, key := range keys {
+		var ok bool
+		if ids[i], ok = s.tests.ids.Get(key); !ok {
+			hash := hashOf([]byte(storable(key.Suite) + "\x00" + storable(key.Name)))
+			unknown[hash] = append(unknown[hash], i)
+		}
+	}
+	if len(unknown) == 0 {
+		return ids, nil
+	}
+
+	var hashes [][]byte
+	var suites, names []string
+	for hash, at := range unknown {
+		hashes = append(hashes, bytes.Clone(hash[:]))
+		suites = append(suites, storable(keys[at[0]].Suite))
+		names = append(names, storable(keys[at[0]].Name))
+	}
+	// Inserting in one order keeps concurrent runs from deadlocking, and NOT EXISTS from using up ids.
+	_, err := s.pool.Exec(ctx, `
+		INSERT INTO tests (hash, suite, name)
+		SELECT * FROM unnest($1::bytea[], $2::text[], $3::text[]) AS t (hash, suite, name)
+		WHERE NOT EXISTS (SELECT FROM tests WHERE tests.hash = t.hash)
+		ORDER BY hash ON CONFLICT DO NOTHING`, hashes, suites, names)
+	if err != nil {
+		return nil, fmt.Errorf("store tests: %w", err)
+	}
+	var id int32
+	var hash []byte
+	rows, _ := s.pool.Query(ctx, `SELECT id, hash FROM tests WHERE hash = ANY($1)`, hashes)
+	_, err = pgx.ForEachRow(rows, []any{&id, &hash}, func() error {
+		for _, i := range unknown[contentHash(hash)] {
+			ids[i] = id
+			s.tests.ids.Add(keys[i], id)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read test ids: %w", err)
+	}
+	return ids, nil
+}
+
+func (s *Store) internTestSet(ctx context.Context, ids []int32) (int32, error) {
+	packed := make([]byte, 0, 4*len(ids))
+	for _, id := range ids {
+		packed = binary.BigEndian.AppendUint32(packed, uint32(id))
+	}
+	hash := hashOf(packed)
+	id, ok := s.tests.sets.Get(hash)
+	if ok {
+		return id, nil
+	}
+	_, err := s.pool.Exec(ctx, `INSERT INTO test_sets (hash, test_ids) VALUES ($1, $2) ON CONFLICT DO NOTHING`, hash[:], ids)
+	if err == nil {
+		err = s.pool.QueryRow(ctx, `SELECT id FROM test_sets WHERE hash = $1`, hash[:]).Scan(&id)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("store a test set: %w", err)
+	}
+	s.tests.sets.Add(hash, id)
+	return id, nil
+}
