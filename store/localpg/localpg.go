@@ -1,0 +1,186 @@
+// Package localpg runs an installed Postgres on a data folder, so that
+// flaketrail needs no database server. It listens on a Unix socket only and
+// never deletes data.
+//
+// The first command on a data folder is its owner: it starts the server,
+// restarts it if it dies, and stops it at the end. Later commands are guests
+// of that server for as long as the owner stays.
+package localpg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+const (
+	pollInterval  = 20 * time.Millisecond
+	watchInterval = 200 * time.Millisecond
+	// startTimeout allows for crash recovery of a large database on a slow disk.
+	startTimeout = 10 * time.Minute
+)
+
+// Options says where and how to run the server.
+type Options struct {
+	// Dir is the data folder; empty means DefaultDir. It is created if missing.
+	// Only its subfolder "postgres" is touched.
+	Dir string
+	// Logger hears of the first start and of restarts. Nil means slog.Default.
+	Logger *slog.Logger
+	// Disposable gives up safety against a power cut for speed: for tests and the demo.
+	Disposable bool
+}
+
+// Server is a running Postgres, as its owner or a guest sees it.
+type Server struct {
+	folder *folder
+	claim  claim
+	owner  bool
+	close  func() error
+}
+
+// DefaultDir returns the data folder to use when none is given.
+func DefaultDir() (string, error) {
+	if os.Geteuid() == 0 {
+		return "/var/lib/flaketrail", nil
+	}
+	if dir := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "flaketrail"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("no default data folder, so pass --data-dir: %w", err)
+	}
+	if runtime.GOOS == "darwin" {
+		return filepath.Join(home, "Library", "Application Support", "flaketrail"), nil
+	}
+	return filepath.Join(home, ".local", "share", "flaketrail"), nil
+}
+
+// Start returns the data folder's server once it accepts connections, starting
+// it unless another command has. The context bounds only the start: the server
+// runs until Close.
+func Start(ctx context.Context, opts Options) (*Server, error) {
+	if opts.Logger == nil {
+		opts.Logger = slog.Default()
+	}
+	f, err := openFolder(opts.Dir)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("not ready after %s", startTimeout))
+	defer cancel()
+	for {
+		held, err := f.tryLock()
+		if err == nil {
+			return own(ctx, f, held, opts)
+		}
+		if !errors.Is(err, errLocked) {
+			return nil, err
+		}
+		if c, ok := f.readClaim(); ok && ping(ctx, c.socketDir) == nil {
+			return &Server{folder: f, claim: c, close: func() error { return nil }}, nil
+		}
+		if err := sleep(ctx, pollInterval); err != nil {
+			return nil, fmt.Errorf("wait for the command that owns %s: %w", f.dir, err)
+		}
+	}
+}
+
+// own starts the server and keeps it running. It takes over the held lock.
+func own(ctx context.Context, f *folder, held *lock, opts Options) (*Server, error) {
+	c, err := openCluster(ctx, f, opts)
+	if err != nil {
+		return nil, errors.Join(err, held.release())
+	}
+	p, err := c.start(ctx)
+	if err != nil {
+		c.close()
+		return nil, errors.Join(err, held.release())
+	}
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var supervisor sync.WaitGroup
+	supervisor.Go(func() { c.supervise(running, p) })
+
+	s := &Server{folder: f, owner: true, claim: claim{pid: os.Getpid(), socketDir: c.socketDir}}
+	s.close = sync.OnceValue(func() error {
+		// Withdraw first, so that guests know why their connections break.
+		err := held.withdraw()
+		stop()
+		supervisor.Wait()
+		c.close()
+		return errors.Join(err, held.release())
+	})
+	if err = createDatabase(ctx, c.socketDir); err == nil {
+		err = held.publish(s.claim)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// URL returns the database's URL, for pgx and for Postgres's own programs. It
+// stays valid across restarts of the server.
+func (s *Server) URL() string { return socketURL(s.claim.socketDir, databaseName) }
+
+// Owner reports whether this process runs the server.
+func (s *Server) Owner() bool { return s.owner }
+
+// Program returns the path of a program such as pg_dump, of the server's version.
+func (s *Server) Program(name string) (string, error) {
+	major, err := s.folder.dataVersion()
+	if err != nil {
+		return "", err
+	}
+	return findProgram(name, major)
+}
+
+// Err is nil unless this is a guest whose owner has left. A command whose
+// query failed should prefer this error, which says why.
+func (s *Server) Err() error {
+	if s.owner {
+		return nil
+	}
+	if c, ok := s.folder.readClaim(); ok && c == s.claim && s.folder.locked() {
+		return nil
+	}
+	return ci.Errorf(ci.ErrUnavailable,
+		"the flaketrail command that ran the database in %s (pid %d) has ended; what was stored is safe: run this command again",
+		s.folder.dir, s.claim.pid)
+}
+
+// Watch returns a context that ends when the owner leaves, with Err as its cause.
+func (s *Server) Watch(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	if !s.owner {
+		go func() {
+			for sleep(ctx, watchInterval) == nil {
+				if err := s.Err(); err != nil {
+					cancel(err)
+				}
+			}
+		}()
+	}
+	return ctx, func() { cancel(nil) }
+}
+
+// Close stops the server if this process owns it, and waits until it has ended.
+func (s *Server) Close() error { return s.close() }
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}
