@@ -1,0 +1,48 @@
+package store
+
+import (
+	"context"
+	"fmt"
+)
+
+// RescueJobs hands the running jobs of dead workers to the living, and returns
+// their number. A worker holds the lock named by its River client id while it
+// lives, so this takes seconds where River's own rescuer waits out the job's timeout.
+func (s *Store) RescueJobs(ctx context.Context) (int, error) {
+	rescued, err := s.pool.Exec(ctx, `
+		WITH workers AS MATERIALIZED (
+			SELECT DISTINCT attempted_by[cardinality(attempted_by)] AS id FROM river_job WHERE state = 'running'
+		), dead AS MATERIALIZED (
+			SELECT id FROM workers WHERE pg_try_advisory_xact_lock(hashtextextended(id, 0))
+		)
+		UPDATE river_job SET state = 'available'
+		WHERE state = 'running' AND attempted_by[cardinality(attempted_by)] IN (SELECT id FROM dead)`)
+	if err != nil {
+		return 0, fmt.Errorf("rescue jobs: %w", err)
+	}
+	return int(rescued.RowsAffected()), nil
+}
+
+// OpenJobs returns the number of jobs in a queue that have not ended.
+func (s *Store) OpenJobs(ctx context.Context, queue string) (n int, err error) {
+	err = s.pool.QueryRow(ctx, `
+		SELECT count(*) FROM river_job WHERE state IN ('available', 'pending', 'retryable', 'running', 'scheduled') AND queue = $1`,
+		queue).Scan(&n)
+	if err != nil {
+		return 0, fmt.Errorf("count the jobs of %s: %w", queue, err)
+	}
+	return n, nil
+}
+
+// WakeJobs makes the retries of a queue available once they are due. River leaves
+// that to its leader, and after a crash none is elected until the old one's term ends.
+func (s *Store) WakeJobs(ctx context.Context, queue string) error {
+	_, err := s.pool.Exec(ctx, `
+		UPDATE river_job SET state = 'available' WHERE id IN (
+			SELECT id FROM river_job WHERE state IN ('retryable', 'scheduled') AND queue = $1 AND scheduled_at <= now()
+			FOR UPDATE SKIP LOCKED)`, queue)
+	if err != nil {
+		return fmt.Errorf("wake the jobs of %s: %w", queue, err)
+	}
+	return nil
+}

@@ -1,0 +1,31 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// MissingSamples returns the passing runs to read again with their logs, so
+// that each job with new runs has a sample among its last twenty passing runs of
+// at least the given size. The answer does not depend on the order in which runs arrived.
+func (s *Store) MissingSamples(ctx context.Context, size int) ([]ci.Location, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT j.name, r.build_id, r.bucket, r.path
+		FROM jobs j, LATERAL (
+			SELECT * FROM (
+				SELECT build_id, bucket, path, sample, started_at FROM runs
+				WHERE job_id = j.id AND outcome = 'success' AND NOT aggregator AND bucket <> ''
+				ORDER BY started_at DESC, build_id DESC LIMIT 20
+			) recent ORDER BY sample DESC, started_at DESC, build_id DESC LIMIT $1
+		) r
+		WHERE NOT r.sample AND j.id IN (SELECT job_id FROM runs WHERE NOT analysed)`, size)
+	runs, err := pgx.CollectRows(rows, pgx.RowToStructByPos[ci.Location])
+	if err != nil {
+		return nil, fmt.Errorf("choose sample runs: %w", err)
+	}
+	return runs, nil
+}
