@@ -1,0 +1,160 @@
+// Package fetch is the HTTP client for GCS and the release controller. It
+// retries what may go better next time, gives up on a stalled transfer, and
+// keeps the number of requests to one host polite.
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// Options configure a Client. A zero field takes its default.
+type Options struct {
+	// Connections bounds the requests in flight to one host. Default 16.
+	Connections int
+	// Attempts bounds the tries of one request. Default 8, which loses about one
+	// request in a hundred million when a tenth of the replies are faulty.
+	Attempts int
+	// Backoff is the first pause between tries; it doubles up to 30 s. Default 100 ms.
+	Backoff time.Duration
+	// StallTimeout is the longest wait for a reply or its next byte. Default 1 minute.
+	StallTimeout time.Duration
+	// UserAgent names the program to the upstream's operators. Default "flaketrail".
+	UserAgent string
+	// Observe is called after every try, from any goroutine.
+	Observe func(Event)
+}
+
+// Event describes one try of one request.
+type Event struct {
+	Host     string
+	Status   int   // zero when no reply came
+	Bytes    int64 // as transferred
+	Duration time.Duration
+	Retry    bool // an earlier try had failed
+	Failed   bool // no reply, a broken transfer, or a status that is retried
+}
+
+const (
+	// A host that cannot be reached seldom comes back within seconds, and the next pass tries again.
+	maxDialAttempts = 3
+	// A longer Retry-After fails the request, so that a worker is not held by one run.
+	maxRetryAfter = 2 * time.Minute
+	maxJSONBytes  = 64 << 20
+)
+
+// ErrAgain is what a reader of a reply wraps to have the request retried.
+var ErrAgain = errors.New("incomplete reply")
+
+// Client sends GET requests. It is safe for concurrent use.
+type Client struct {
+	options Options
+	http    *http.Client
+
+	mu    sync.Mutex
+	slots map[string]chan struct{} // by host
+}
+
+// New returns a client that sends no credentials.
+func New(o Options) *Client {
+	o.Connections = cmp.Or(max(o.Connections, 0), 16)
+	o.Attempts = cmp.Or(max(o.Attempts, 0), 8)
+	o.Backoff = cmp.Or(o.Backoff, 100*time.Millisecond)
+	o.StallTimeout = cmp.Or(o.StallTimeout, time.Minute)
+	o.UserAgent = cmp.Or(o.UserAgent, "flaketrail")
+	transport := &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: o.Connections,
+		IdleConnTimeout:     90 * time.Second,
+		TLSHandshakeTimeout: 10 * time.Second,
+	}
+	return &Client{options: o, http: &http.Client{Transport: transport}, slots: map[string]chan struct{}{}}
+}
+
+// Get calls read with the body of address, without its content encoding. After a
+// broken transfer it calls read again from the start. read may stop early; it
+// holds a connection, so it must not make a request itself.
+//
+// The error is read's own, or ci.ErrNotFound, ci.ErrNoAccess (401 and 403),
+// ci.ErrInvalid (any other refusal) or ci.ErrUnavailable (the tries ran out).
+func (c *Client) Get(ctx context.Context, address string, read func(io.Reader) error) error {
+	target, err := url.Parse(address)
+	if err != nil || target.Host == "" || (target.Scheme != "http" && target.Scheme != "https") {
+		return ci.Errorf(ci.ErrInvalid, "%q is not an http or https URL", address)
+	}
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.Multiplier, pauses.MaxInterval = c.options.Backoff, 2, 30*time.Second
+	for try := 1; ; try++ {
+		err := c.try(ctx, target, try > 1, read)
+		if err != nil && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		var fault *passingFault
+		if !errors.As(err, &fault) {
+			return err
+		}
+		if try >= c.options.Attempts || fault.retryAfter > maxRetryAfter || (fault.unreachable() && try >= maxDialAttempts) {
+			return ci.Errorf(ci.ErrUnavailable, "%s is unavailable: %w (try %d)", target.Host, fault.err, try)
+		}
+		select {
+		case <-time.After(max(pauses.NextBackOff(), fault.retryAfter)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// JSON gets address and decodes it. A reply that complete rejects is asked for
+// again; complete may be nil.
+func JSON[T any](ctx context.Context, c *Client, address string, complete func(*T) bool) (T, error) {
+	var value T
+	err := c.Get(ctx, address, func(body io.Reader) error {
+		value = *new(T)
+		limited := &io.LimitedReader{R: body, N: maxJSONBytes}
+		err := json.NewDecoder(limited).Decode(&value)
+		switch {
+		case err == nil && (complete == nil || complete(&value)):
+			return nil
+		case err == nil:
+			return ErrAgain
+		case limited.N == 0:
+			return ci.Errorf(ci.ErrTooLarge, "the reply is larger than %d MiB", maxJSONBytes>>20)
+		case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+			return fmt.Errorf("%w: %w", ErrAgain, err)
+		}
+		return ci.Errorf(ci.ErrUnavailable, "the reply is not the JSON expected: %w", err)
+	})
+	return value, err
+}
+
+// acquire waits for one of the host's connections and returns its release.
+func (c *Client) acquire(ctx context.Context, host string) (func(), error) {
+	c.mu.Lock()
+	slots := c.slots[host]
+	if slots == nil {
+		slots = make(chan struct{}, c.options.Connections)
+		c.slots[host] = slots
+	}
+	c.mu.Unlock()
+	select {
+	case slots <- struct{}{}:
+		return func() { <-slots }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

@@ -1,0 +1,154 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// Up to this much of an unread body is drained, which is cheaper than a new connection.
+const maxDrain = 64 << 10
+
+// passingFault is a failure that another try may not meet.
+type passingFault struct {
+	err        error
+	retryAfter time.Duration
+}
+
+func (f *passingFault) Error() string { return f.err.Error() }
+
+func (f *passingFault) unreachable() bool {
+	var op *net.OpError
+	return errors.As(f.err, &op) && (op.Op == "dial" || op.Op == "proxyconnect")
+}
+
+func (c *Client) try(ctx context.Context, target *url.URL, retry bool, read func(io.Reader) error) (err error) {
+	release, err := c.acquire(ctx, target.Host)
+	if err != nil {
+		return err
+	}
+	defer release()
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	body := &transfer{patience: c.options.StallTimeout}
+	body.stall = time.AfterFunc(body.patience, func() { cancel(fmt.Errorf("no data for %s", body.patience)) })
+	defer body.stall.Stop()
+
+	event, began := Event{Host: target.Host, Retry: retry}, time.Now()
+	if c.options.Observe != nil {
+		defer func() {
+			var fault *passingFault
+			event.Bytes, event.Duration, event.Failed = body.bytes, time.Since(began), errors.As(err, &fault)
+			c.options.Observe(event)
+		}()
+	}
+
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	if err != nil {
+		return fmt.Errorf("make a request: %w", err)
+	}
+	// Decoding here, not in the transport, tells a damaged file from a broken transfer.
+	request.Header.Set("Accept-Encoding", "gzip")
+	request.Header.Set("User-Agent", c.options.UserAgent)
+	reply, err := c.http.Do(request)
+	if err != nil {
+		if wrapper := (*url.Error)(nil); errors.As(err, &wrapper) {
+			err = wrapper.Err // without the URL, which callers put in their own words
+		}
+		return &passingFault{err: err}
+	}
+	defer reply.Body.Close()
+	body.stall.Stop()
+	body.source, event.Status = reply.Body, reply.StatusCode
+	defer func() {
+		if body.broken == nil && reply.ContentLength-body.bytes <= maxDrain {
+			_, _ = io.CopyN(io.Discard, body, maxDrain+1) // only to keep the connection
+		}
+	}()
+	if reply.StatusCode != http.StatusOK {
+		return refusal(reply)
+	}
+
+	if reply.Header.Get("Content-Encoding") == "gzip" {
+		err = Gunzip(body, read)
+	} else {
+		err = read(body)
+	}
+	switch {
+	case body.broken != nil: // whatever read made of it
+		return &passingFault{err: fmt.Errorf("the transfer broke: %w", body.broken)}
+	case errors.Is(err, ErrAgain):
+		return &passingFault{err: err}
+	}
+	return err
+}
+
+func refusal(reply *http.Response) error {
+	status := fmt.Sprintf("HTTP %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
+	switch code := reply.StatusCode; {
+	case code == http.StatusRequestTimeout || code == http.StatusTooManyRequests || code >= 500:
+		return &passingFault{err: errors.New(status), retryAfter: retryAfter(reply.Header.Get("Retry-After"), time.Now())}
+	case code == http.StatusUnauthorized || code == http.StatusForbidden:
+		return ci.Errorf(ci.ErrNoAccess, "no access (%s)", status)
+	case code == http.StatusNotFound || code == http.StatusGone:
+		return ci.Errorf(ci.ErrNotFound, "not found (HTTP %d)", code)
+	}
+	return ci.Errorf(ci.ErrInvalid, "refused (%s)", status)
+}
+
+// retryAfter reads both forms of the header: seconds and a date.
+func retryAfter(header string, now time.Time) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return max(at.Sub(now), 0)
+	}
+	return 0
+}
+
+// transfer is a reply's body as it arrives. The stall timer runs only inside
+// Read, so that a slow parser is not taken for a slow server.
+type transfer struct {
+	source   io.Reader
+	stall    *time.Timer
+	patience time.Duration
+	bytes    int64
+	broken   error
+}
+
+func (t *transfer) Read(p []byte) (int, error) {
+	t.stall.Reset(t.patience)
+	n, err := t.source.Read(p)
+	t.stall.Stop()
+	t.bytes += int64(n)
+	if err != nil && !errors.Is(err, io.EOF) {
+		t.broken = err
+	}
+	return n, err
+}
+
+// A gzip reader holds a 32 KiB window and its tables, more than most files are long.
+var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+
+// Gunzip calls read with the decompressed content of r.
+func Gunzip(r io.Reader, read func(io.Reader) error) error {
+	unzipped := gzipReaders.Get().(*gzip.Reader)
+	defer gzipReaders.Put(unzipped)
+	if err := unzipped.Reset(r); err != nil {
+		return fmt.Errorf("decompress: %w", err)
+	}
+	return read(unzipped)
+}
