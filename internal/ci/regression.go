@@ -14,6 +14,8 @@ const (
 
 // Regression is a rise in a signature's rate.
 type Regression struct {
+	// ID stays the same while the range narrows. It is zero for a rise that is not stored.
+	ID         int64
 	Signature  Signature
 	Verdict    Verdict
 	Summary    string // the verdict in one sentence
@@ -23,37 +25,50 @@ type Regression struct {
 	Effects    []Signature // signatures that rose with it, in the same runs
 	BeganAt    time.Time   // start of the first run that the rise explains
 	EndedAt    time.Time   // zero while it is open
-	RunsLost   int
+	RunsLost   int         // failed runs that the rise explains
+	Streams    []string    // of its ranges and of the runs that showed it
 }
+
+// Open reports whether the rise has not been seen to end.
+func (r Regression) Open() bool { return r.EndedAt.IsZero() }
 
 // Range is the payloads of one stream that may have introduced a regression:
 // those after LastGood, up to and including FirstBad.
 type Range struct {
-	Stream   string
-	LastGood string // empty if no good payload is known
-	FirstBad string
-	FixedIn  string // empty while it is open
+	Stream   string `json:"stream"`
+	LastGood string `json:"last_good"` // empty if no good payload is known
+	FirstBad string `json:"first_bad"`
+	FixedIn  string `json:"fixed_in"` // empty while it is open
 	// Confidence is the probability that the range holds the culprit.
-	Confidence float64
-	// Onset is the probability, for each payload in the range, that it introduced the rise.
-	Onset      []Onset
-	RateBefore float64
-	RateDuring float64
+	Confidence float64 `json:"confidence"`
+	// Onset is the probability, for each payload in and near the range, that it introduced the rise.
+	Onset      []Onset `json:"onset"`
+	RateBefore float64 `json:"rate_before"`
+	RateDuring float64 `json:"rate_during"`
 }
 
 // Onset is the probability that one payload introduced a rise.
 type Onset struct {
-	Payload     string
-	Probability float64
+	Payload     string  `json:"payload"`
+	Probability float64 `json:"probability"`
+}
+
+// Sighting is a run that showed a signature.
+type Sighting struct {
+	Location
+	Kind      RunKind
+	StartedAt time.Time
+	Payload   string // empty when the run counts towards none
+	Pulls     []Pull // the unmerged pull requests that it held
 }
 
 // Suspect is a change that may have caused a regression. The probabilities of
 // a list of suspects leave a share for "none of these".
 type Suspect struct {
 	Change
-	Payload     string // the first payload known to hold it
-	Probability float64
-	Reasons     []string
+	Payload     string   `json:"payload"` // the first payload known to hold it
+	Probability float64  `json:"probability"`
+	Reasons     []string `json:"reasons"`
 }
 
 // Advice is what to do about a payload.
