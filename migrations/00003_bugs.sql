@@ -38,7 +38,6 @@ CREATE TABLE signature_moves (
     from_id  text NOT NULL REFERENCES signatures ON DELETE CASCADE,
     to_id    text NOT NULL REFERENCES signatures ON DELETE CASCADE,
     moved_at timestamptz NOT NULL DEFAULT clock_timestamp(),
-    undone   boolean NOT NULL DEFAULT false,
     PRIMARY KEY (from_id, to_id)
 );
 CREATE INDEX signature_moves_to ON signature_moves (to_id);

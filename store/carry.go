@@ -2,9 +2,81 @@ package store
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
 
-// carryLinks lets bug links follow failures that moved between signatures.
-func carryLinks(context.Context, pgx.Tx, []move) error { return nil }
+// carryLinks lets links follow failures that moved between signatures. The
+// signature that they left keeps its own, in case the move is undone.
+func carryLinks(ctx context.Context, tx pgx.Tx, moves []move) error {
+	var onward []move
+	var sources []string
+	// Returns go first, so that a link on its way home is not passed on to a third signature.
+	for _, m := range moves {
+		sources = append(sources, m.from)
+		returned, err := returnLinks(ctx, tx, m)
+		if err != nil {
+			return fmt.Errorf("return links from %s to %s: %w", m.from, m.to, err)
+		}
+		if !returned && m.from != m.to {
+			onward = append(onward, m)
+		}
+	}
+	for _, m := range onward {
+		// Only the first failures bring links, or later ones would bring back what a person removed.
+		_, err := tx.Exec(ctx, `
+			WITH first AS (INSERT INTO signature_moves (from_id, to_id) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING 1)
+			INSERT INTO links AS l (signature_id, kind, target, actor, linked_at, carried_from)
+			SELECT $2, kind, target, actor, linked_at, ARRAY[$1] FROM links, first WHERE signature_id = $1
+			ON CONFLICT (signature_id, kind, target) DO UPDATE SET carried_from = l.carried_from || $1::text
+			WHERE l.carried_from <> '{}'`, m.from, m.to)
+		if err != nil {
+			return fmt.Errorf("carry links from %s to %s: %w", m.from, m.to, err)
+		}
+	}
+	// Whatever the history, no link is left behind on a signature that can no longer be seen.
+	_, err := tx.Exec(ctx, `
+		INSERT INTO links (signature_id, kind, target, actor, linked_at, carried_from)
+		SELECT s.successor, kind, target, actor, linked_at, ARRAY[s.id]
+		FROM signatures s JOIN links ON signature_id = s.id WHERE s.id = ANY($1) AND s.successor IS NOT NULL
+		ON CONFLICT DO NOTHING`, sources)
+	if err != nil {
+		return fmt.Errorf("carry links to successors: %w", err)
+	}
+	return nil
+}
+
+// returnLinks handles a move that reverses an earlier one, and reports whether m
+// is such a move. The failures take back only the links that people made while
+// they were away, and once the last has left, the links that they brought go too.
+func returnLinks(ctx context.Context, tx pgx.Tx, m move) (bool, error) {
+	var since time.Time
+	err := tx.QueryRow(ctx, `SELECT moved_at FROM signature_moves WHERE from_id = $2 AND to_id = $1`, m.from, m.to).Scan(&since)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	_, err = tx.Exec(ctx, `
+		INSERT INTO links (signature_id, kind, target, actor, linked_at)
+		SELECT $2, kind, target, actor, linked_at FROM links WHERE signature_id = $1 AND carried_from = '{}' AND linked_at > $3
+		ON CONFLICT DO NOTHING`, m.from, m.to, since)
+	if err != nil {
+		return true, err
+	}
+	_, err = tx.Exec(ctx, `
+		WITH undone AS (
+			DELETE FROM signature_moves WHERE from_id = $2 AND to_id = $1
+				AND NOT EXISTS (SELECT FROM failures WHERE signature_id = $1 AND computed_id = $2)
+			RETURNING 1
+		), dropped AS (
+			DELETE FROM links USING undone WHERE signature_id = $1 AND carried_from <> '{}' AND carried_from <@ ARRAY[$2::text]
+		)
+		UPDATE links SET carried_from = array_remove(carried_from, $2) FROM undone
+		WHERE signature_id = $1 AND $2 = ANY(carried_from) AND NOT carried_from <@ ARRAY[$2::text]`, m.from, m.to)
+	return true, err
+}

@@ -64,7 +64,7 @@ func TestParseSaysWhyItRefuses(t *testing.T) {
 		"": "no bug is named", "1706632": "which tracker", "#12": "which tracker",
 		"NO-JIRA: tidy": "there is no bug", "[release-4.1] UPSTREAM-SYNC: bump": "there is no bug",
 		"UTF-8": "not a bug", "CVE-2026": "not a bug", "CVE-2026-1234": "not a bug", "release-4": "not a bug",
-		"OCPBUGS-0": "not a bug", "org/..#1": "not a bug", `OCPBUGS-1") OR (1=1`: "not a bug", "A\x00-1": "not a bug",
+		"OCPBUGS-0": "not a bug", "org/..#1": "not a bug", `OCPBUGS-1")OR(1=1`: "not a bug", "A\x00-1": "not a bug",
 		"https://bugzilla.example.org/show_bug.cgi?id=7": "not a bug", "https://example.org/browse/OCPBUGS-1": "not a bug",
 		"https://github.com.example.org/a/b/issues/1": "not a bug", strings.Repeat("x", 3000): "at most",
 	} {

@@ -1,0 +1,48 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// recordAudit notes a change in the transaction that makes it. The entry's ID and At are set here.
+func recordAudit(ctx context.Context, tx pgx.Tx, e ci.AuditEntry) error {
+	_, err := tx.Exec(ctx, `INSERT INTO audit (actor, action, signature_id, subject, detail) VALUES ($1, $2, $3, $4, $5)`,
+		storable(e.Actor), e.Action, e.SignatureID, storable(e.Subject), storable(e.Detail))
+	if err != nil {
+		return fmt.Errorf("record who made the change: %w", err)
+	}
+	return nil
+}
+
+// AuditFilter narrows the audit trail. Its zero fields narrow nothing.
+type AuditFilter struct {
+	SignatureID string // includes the signatures that gave it failures
+	Subject     string
+	Before      int64 // the ID of the last entry of the previous page
+	Limit       int
+}
+
+// Audit returns recorded changes, newest first.
+func (s *Store) Audit(ctx context.Context, f AuditFilter) ([]ci.AuditEntry, error) {
+	rows, _ := s.pool.Query(ctx, `
+		WITH RECURSIVE lineage (id) AS (
+			SELECT $1::text
+			UNION
+			SELECT earlier.id FROM lineage, LATERAL (
+				SELECT from_id AS id FROM signature_moves WHERE to_id = lineage.id
+				UNION SELECT id FROM signatures WHERE successor = lineage.id) earlier
+		)
+		SELECT id, at, actor, action, signature_id, subject, detail FROM audit
+		WHERE ($1 = '' OR signature_id = ANY(ARRAY(SELECT id FROM lineage))) AND ($2 = '' OR subject = $2) AND ($3::bigint = 0 OR id < $3)
+		ORDER BY id DESC LIMIT $4`, storable(f.SignatureID), storable(f.Subject), f.Before, orNull(f.Limit))
+	entries, err := pgx.CollectRows(rows, pgx.RowToStructByPos[ci.AuditEntry])
+	if err != nil {
+		return nil, fmt.Errorf("read the audit trail: %w", err)
+	}
+	return entries, nil
+}

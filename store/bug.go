@@ -1,0 +1,121 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// liveBugLinks are the links of signatures that have not been merged away.
+const liveBugLinks = `(SELECT signature_id, target FROM links JOIN signatures ON id = signature_id WHERE kind = 'bug' AND successor IS NULL)`
+
+const bugColumns = `key, tracker, url, lookup, problem, title, status, resolution, component, closed, duplicate_of, backports, read_at, retry_at`
+
+func scanBug(row pgx.CollectableRow) (b ci.Bug, err error) {
+	var readAt, retryAt *time.Time
+	err = row.Scan(&b.Key, &b.Tracker, &b.URL, &b.Lookup, &b.Problem, &b.Title, &b.Status, &b.Resolution, &b.Component,
+		&b.Closed, &b.DuplicateOf, &b.Backports, &readAt, &retryAt)
+	if readAt != nil {
+		b.ReadAt = *readAt
+	}
+	if retryAt != nil {
+		b.RetryAt = *retryAt
+	}
+	return b, err
+}
+
+// bugsAndChains returns, by key, the bugs and all that they duplicate.
+func (s *Store) bugsAndChains(ctx context.Context, keys []string) (map[string]ci.Bug, error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	rows, _ := s.pool.Query(ctx, `
+		WITH RECURSIVE chain (key) AS (SELECT unnest($1::text[]) UNION SELECT duplicate_of FROM bugs JOIN chain USING (key))
+		SELECT `+bugColumns+` FROM bugs JOIN chain USING (key)`, storableAll(keys))
+	bugs, err := pgx.CollectRows(rows, scanBug)
+	if err != nil {
+		return nil, fmt.Errorf("read bugs: %w", err)
+	}
+	known := make(map[string]ci.Bug, len(bugs))
+	for _, b := range bugs {
+		known[b.Key] = b
+	}
+	return known, nil
+}
+
+// Bug returns a stored bug with its chain of duplicates. A bug that moved is also found under its old key.
+func (s *Store) Bug(ctx context.Context, key string) (ci.LinkedBug, error) {
+	if err := s.pool.QueryRow(ctx, `SELECT coalesce((SELECT moved_to FROM bugs WHERE key = $1), $1)`, storable(key)).Scan(&key); err != nil {
+		return ci.LinkedBug{}, fmt.Errorf("read bug %s: %w", key, err)
+	}
+	known, err := s.bugsAndChains(ctx, []string{key})
+	if err != nil {
+		return ci.LinkedBug{}, err
+	}
+	bug, ok := known[key]
+	if !ok {
+		return ci.LinkedBug{}, ci.Errorf(ci.ErrNotFound, "%s is not linked to any signature", key)
+	}
+	return ci.FollowDuplicates(bug, known), nil
+}
+
+// BugsToRefresh returns the linked bugs and those that they duplicate, the least recently read first.
+func (s *Store) BugsToRefresh(ctx context.Context) ([]ci.Bug, error) {
+	rows, _ := s.pool.Query(ctx, `
+		WITH RECURSIVE chain (key) AS (SELECT target FROM `+liveBugLinks+` l UNION SELECT duplicate_of FROM bugs JOIN chain USING (key))
+		SELECT `+bugColumns+` FROM bugs JOIN chain USING (key) ORDER BY read_at NULLS FIRST, key`)
+	bugs, err := pgx.CollectRows(rows, scanBug)
+	if err != nil {
+		return nil, fmt.Errorf("list the bugs to refresh: %w", err)
+	}
+	return bugs, nil
+}
+
+// SaveBugs stores the results of lookups. Where the tracker did not answer, the
+// old details stay; where it says that a bug is not public, they are wiped.
+func (s *Store) SaveBugs(ctx context.Context, bugs []ci.Bug) error {
+	bugs = slices.Clone(bugs)
+	slices.SortFunc(bugs, func(a, b ci.Bug) int { return strings.Compare(a.Key, b.Key) }) // one order of locks
+	var batch pgx.Batch
+	for _, b := range bugs {
+		batch.Queue(`
+			INSERT INTO bugs (key, tracker, url, lookup, problem, retry_at) VALUES ($1, $2, $3, $4, $5, $6)
+			ON CONFLICT (key) DO UPDATE SET (url, lookup, problem, retry_at) = ($3, $4, $5, $6)`,
+			b.Key, b.Tracker, b.URL, b.Lookup, storable(b.Problem), orNull(b.RetryAt))
+		if !b.Lookup.Answered() {
+			continue
+		}
+		batch.Queue(`
+			UPDATE bugs SET (title, status, resolution, component, closed, backports, read_at, moved_to) = ($2, $3, $4, $5, $6, $7, now(), NULL),
+				duplicate_of = coalesce((SELECT moved_to FROM bugs WHERE key = $8), $8)
+			WHERE key = $1`,
+			b.Key, storable(b.Title), storable(b.Status), storable(b.Resolution), storable(b.Component), b.Closed, orEmpty(b.Backports), b.DuplicateOf)
+	}
+	for _, b := range bugs {
+		if b.FormerKey != "" && b.FormerKey != b.Key {
+			queueNewKey(&batch, b)
+		}
+	}
+	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
+		return fmt.Errorf("save bugs: %w", err)
+	}
+	return nil
+}
+
+// queueNewKey makes all that named a bug's former key name its new one.
+func queueNewKey(batch *pgx.Batch, b ci.Bug) {
+	batch.Queue(`DELETE FROM bugs WHERE key = $1`, b.FormerKey)
+	batch.Queue(`INSERT INTO bugs (key, tracker, moved_to) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, b.FormerKey, b.Tracker, b.Key)
+	batch.Queue(`UPDATE bugs SET moved_to = $2 WHERE moved_to = $1`, b.FormerKey, b.Key)
+	batch.Queue(`UPDATE bugs SET duplicate_of = $2 WHERE duplicate_of = $1`, b.FormerKey, b.Key)
+	batch.Queue(`
+		WITH old AS (DELETE FROM links WHERE kind = 'bug' AND target = $1 RETURNING *)
+		INSERT INTO links (signature_id, kind, target, actor, linked_at, carried_from)
+		SELECT signature_id, kind, $2, actor, linked_at, carried_from FROM old ON CONFLICT DO NOTHING`, b.FormerKey, b.Key)
+}
