@@ -43,7 +43,7 @@ func TestFaultsArePointedAt(t *testing.T) {
 		`(a) [(] \( (b(c)`:            `at character 12: (a) [(] \( »(«b(c)`,
 		`[])] né)`:                    `unexpected ) at character 8: [])] né»)«`,
 		`[[:alpha:])]\Q)\E)`:          `at character 18`,
-		`[a] [sig-network`:            `invalid character class range`,
+		`[a] [sig-apps]`:              `invalid character class range at character 8: [a] [si»g-a«pps]`,
 		`[a] [bc`:                     `missing closing ] at character 5: [a] »[«bc`,
 		`\** a**`:                     `at character 6: \** a»**«`,
 		`*error`:                      `at character 1: »*«error`,
