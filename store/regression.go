@@ -1,0 +1,68 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// RegressionFilter narrows a list of regressions. The zero filter matches all.
+type RegressionFilter struct {
+	// Signatures keeps the regressions of these signatures.
+	Signatures []string
+	// WithEffects also keeps those that have one of Signatures among their effects.
+	WithEffects bool
+	Stream      string
+	Verdict     ci.Verdict
+	Open        bool // only those that have not ended
+	// Since and Until keep those that lasted into the span between them.
+	Since, Until time.Time
+	// BeganBefore and BeforeID continue a list after the regression that has them.
+	BeganBefore time.Time
+	BeforeID    int64
+	Limit       int // zero for all
+}
+
+// Regressions lists regressions, the latest to begin first.
+func (s *Store) Regressions(ctx context.Context, f RegressionFilter) ([]ci.Regression, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT r.id, s.id, s.title, s.component, r.verdict, r.summary, r.began_at, r.ended_at,
+		       r.runs_lost, r.streams, r.ranges, r.confined_to, r.suspects,
+		       (SELECT jsonb_agg(jsonb_build_object('ID', e.id, 'Title', e.title, 'Component', e.component) ORDER BY u.n)
+		        FROM unnest(r.effects) WITH ORDINALITY u (id, n) JOIN signatures e USING (id))
+		FROM regressions r JOIN signatures s ON s.id = r.signature_id
+		WHERE ($1::text[] IS NULL OR r.signature_id = ANY ($1) OR $2 AND r.effects && $1)
+		  AND ($3 = '' OR $3 = ANY (r.streams))
+		  AND ($4 = '' OR r.verdict = $4)
+		  AND (NOT $5 OR r.ended_at IS NULL)
+		  AND (r.ended_at IS NULL OR r.ended_at >= $6)
+		  AND ($7::timestamptz IS NULL OR r.began_at <= $7)
+		  AND ($9::bigint = 0 OR (r.began_at, r.id) < ($8, $9))
+		ORDER BY r.began_at DESC, r.id DESC
+		LIMIT nullif($10, 0)`,
+		f.Signatures, f.WithEffects, storable(f.Stream), storable(string(f.Verdict)), f.Open, f.Since, orNull(f.Until),
+		f.BeganBefore, f.BeforeID, f.Limit)
+	found, err := pgx.CollectRows(rows, scanRegression)
+	if err != nil {
+		return nil, fmt.Errorf("list regressions: %w", err)
+	}
+	return found, nil
+}
+
+func scanRegression(row pgx.CollectableRow) (ci.Regression, error) {
+	var (
+		r     ci.Regression
+		ended *time.Time
+	)
+	err := row.Scan(&r.ID, &r.Signature.ID, &r.Signature.Title, &r.Signature.Component, &r.Verdict, &r.Summary,
+		&r.BeganAt, &ended, &r.RunsLost, &r.Streams, &r.Ranges, &r.ConfinedTo, &r.Suspects, &r.Effects)
+	r.BeganAt = r.BeganAt.UTC()
+	if ended != nil {
+		r.EndedAt = ended.UTC()
+	}
+	return r, err
+}

@@ -1,0 +1,82 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/suspect"
+)
+
+// evidenceSightings bounds the presubmits that are weighed for one regression.
+const evidenceSightings = 50
+
+// SuspectEvidence gathers what suspect.Rank weighs. The regression need not be
+// stored, and its signature has no ID when a test, a job or a search was bisected.
+func (s *Store) SuspectEvidence(ctx context.Context, r ci.Regression) (suspect.Evidence, error) {
+	e := suspect.Evidence{Signature: r.Signature}
+	err := s.pool.QueryRow(ctx, `
+		WITH first AS (
+			SELECT f.excerpt_id, f.test_id, f.started_at FROM failures f
+			WHERE f.signature_id = $1 AND f.started_at >= $2 ORDER BY f.started_at LIMIT 20)
+		SELECT coalesce((SELECT x.body FROM first JOIN excerpts x ON x.id = excerpt_id ORDER BY started_at, x.hash LIMIT 1), ''),
+		       ARRAY (SELECT DISTINCT t.name FROM first JOIN tests t ON t.id = test_id ORDER BY 1)`,
+		r.Signature.ID, r.BeganAt).Scan(&e.Excerpt, &e.Tests)
+	if err != nil {
+		return e, fmt.Errorf("read the failures of %s: %w", r.Signature.ID, err)
+	}
+	for _, rng := range r.Ranges {
+		stream, err := s.streamEvidence(ctx, rng)
+		if err != nil {
+			return e, fmt.Errorf("read the changes in %s: %w", rng.Stream, err)
+		}
+		e.Streams = append(e.Streams, stream)
+	}
+	seen, err := s.SightingsBefore(ctx, []string{r.Signature.ID}, r.BeganAt, evidenceSightings)
+	for _, sighting := range seen {
+		if len(sighting.Pulls) > 0 {
+			e.Sightings = append(e.Sightings, sighting)
+		}
+	}
+	return e, err
+}
+
+func (s *Store) streamEvidence(ctx context.Context, r ci.Range) (suspect.Stream, error) {
+	stream := suspect.Stream{Name: r.Stream}
+	tags, probabilities := make([]string, len(r.Onset)), make([]float64, len(r.Onset))
+	for i, onset := range r.Onset {
+		tags[i], probabilities[i] = onset.Payload, onset.Probability
+	}
+	rows, _ := s.pool.Query(ctx, `
+		SELECT p.tag, p.built_at, o.probability, p.changelog = 'stored',
+		       (SELECT jsonb_agg(to_jsonb(c) ORDER BY c.position) FROM changes c WHERE c.payload = p.tag)
+		FROM unnest($1::text[], $2::float8[]) o (tag, probability) JOIN payloads p USING (tag)
+		ORDER BY p.position`, tags, probabilities)
+	var err error
+	stream.Payloads, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (suspect.Payload, error) {
+		var (
+			p     suspect.Payload
+			built *time.Time
+		)
+		err := row.Scan(&p.Tag, &built, &p.Probability, &p.Known, &p.Changes)
+		if built != nil {
+			p.BuiltAt = built.UTC()
+		}
+		return p, err
+	})
+	if err != nil || r.FixedIn == "" {
+		return stream, err
+	}
+	err = s.pool.QueryRow(ctx, `
+		SELECT jsonb_agg(to_jsonb(c) ORDER BY near.position, c.position)
+		FROM payloads fix, LATERAL (
+			(SELECT tag, position FROM payloads WHERE stream = fix.stream AND position <= fix.position ORDER BY position DESC LIMIT 2)
+			UNION ALL
+			(SELECT tag, position FROM payloads WHERE stream = fix.stream AND position > fix.position ORDER BY position LIMIT 1)) near
+		JOIN changes c ON c.payload = near.tag
+		WHERE fix.tag = $1`, r.FixedIn).Scan(&stream.Fix)
+	return stream, err
+}
