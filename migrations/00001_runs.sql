@@ -170,7 +170,7 @@ CREATE TABLE backlog (
     path       text NOT NULL,
     state      text NOT NULL DEFAULT 'queued' CHECK (state IN ('queued', 'set-aside', 'too-old')),
     error      text NOT NULL DEFAULT '',
-    started_at timestamptz, -- of a run that is too old
+    older_than timestamptz, -- of a run that is too old, and whose id tells no time
     updated_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (job, build_id)
 );

@@ -63,18 +63,52 @@ func (s *Store) queue(ctx context.Context, enqueue Enqueue, statement string, ar
 	return len(runs), nil
 }
 
-// QueueNew queues those of the runs that are neither stored nor on the backlog, and returns their number.
-func (s *Store) QueueNew(ctx context.Context, runs []ci.Location, enqueue Enqueue) (int, error) {
-	var jobs, builds, buckets, paths []string
+// listedRuns is the FROM item for the four arguments that locationColumns returns.
+const listedRuns = `unnest($1::text[], $2::text[], $3::text[], $4::text[]) WITH ORDINALITY AS n (job, build_id, bucket, path, position)`
+
+func locationColumns(runs []ci.Location) (jobs, builds, buckets, paths []string) {
 	for _, r := range runs {
 		jobs, builds = append(jobs, storable(r.Job)), append(builds, r.BuildID)
 		buckets, paths = append(buckets, r.Bucket), append(paths, storable(r.Path))
 	}
-	return s.queue(ctx, enqueue, `
-		INSERT INTO backlog (job, build_id, bucket, path)
-		SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS n (job, build_id, bucket, path)
+	return jobs, builds, buckets, paths
+}
+
+// UnseenRuns returns, in their order, those of the runs that are not stored,
+// not on the backlog, and not known to have started before since.
+func (s *Store) UnseenRuns(ctx context.Context, runs []ci.Location, since time.Time) ([]ci.Location, error) {
+	jobs, builds, buckets, paths := locationColumns(runs)
+	rows, _ := s.pool.Query(ctx, `
+		SELECT job, build_id, bucket, path FROM `+listedRuns+`
 		WHERE NOT EXISTS (SELECT FROM runs WHERE job_id = (SELECT id FROM jobs WHERE name = n.job) AND build_id = n.build_id)
-		ORDER BY job, build_id ON CONFLICT DO NOTHING`, jobs, builds, buckets, paths)
+			AND NOT EXISTS (SELECT FROM backlog WHERE (job, build_id) = (n.job, n.build_id) AND (state <> 'too-old' OR older_than <= $5))
+		ORDER BY position`, jobs, builds, buckets, paths, since)
+	unseen, err := pgx.CollectRows(rows, pgx.RowToStructByPos[ci.Location])
+	if err != nil {
+		return nil, fmt.Errorf("look for unseen runs: %w", err)
+	}
+	return unseen, nil
+}
+
+// QueueNew queues runs that UnseenRuns returned, and returns their number.
+func (s *Store) QueueNew(ctx context.Context, runs []ci.Location, enqueue Enqueue) (int, error) {
+	jobs, builds, buckets, paths := locationColumns(runs)
+	return s.queue(ctx, enqueue, `
+		INSERT INTO backlog (job, build_id, bucket, path) SELECT DISTINCT ON (job, build_id) job, build_id, bucket, path FROM `+listedRuns+`
+		ON CONFLICT (job, build_id) DO UPDATE SET state = 'queued', older_than = NULL`, jobs, builds, buckets, paths)
+}
+
+// RecordTooOld remembers that runs started before a time, so that they are not asked about again.
+func (s *Store) RecordTooOld(ctx context.Context, runs []ci.Location, before time.Time) error {
+	jobs, builds, buckets, paths := locationColumns(runs)
+	_, err := s.pool.Exec(ctx, `
+		INSERT INTO backlog (job, build_id, bucket, path, state, older_than)
+		SELECT DISTINCT ON (job, build_id) job, build_id, bucket, path, 'too-old', $5::timestamptz FROM `+listedRuns+`
+		ON CONFLICT (job, build_id) DO UPDATE SET older_than = $5`, jobs, builds, buckets, paths, before)
+	if err != nil {
+		return fmt.Errorf("record runs that are too old: %w", err)
+	}
+	return nil
 }
 
 // QueueUnsettled queues the stored runs of a bucket whose files may have changed.
@@ -85,18 +119,11 @@ func (s *Store) QueueUnsettled(ctx context.Context, enqueue Enqueue) (int, error
 		WHERE NOT r.settled AND r.bucket <> '' ON CONFLICT DO NOTHING`)
 }
 
-// Leftovers selects the runs on the backlog that deserve another try, besides those still queued.
-type Leftovers struct {
-	SetAsideFor time.Duration // runs that were set aside at least this long ago
-	Since       time.Time     // runs that were too old, and started no earlier than this
-}
-
-// QueueLeftovers queues runs that an earlier pass left on the backlog.
-func (s *Store) QueueLeftovers(ctx context.Context, l Leftovers, enqueue Enqueue) (int, error) {
+// QueueLeftovers queues the runs that an earlier pass left queued, and those
+// that were set aside at least the given time ago.
+func (s *Store) QueueLeftovers(ctx context.Context, setAsideFor time.Duration, enqueue Enqueue) (int, error) {
 	return s.queue(ctx, enqueue, `
-		UPDATE backlog SET state = 'queued'
-		WHERE state = 'queued' OR state = 'set-aside' AND updated_at <= now() - $1::interval OR state = 'too-old' AND started_at >= $2`,
-		l.SetAsideFor, l.Since)
+		UPDATE backlog SET state = 'queued' WHERE state = 'queued' OR state = 'set-aside' AND updated_at <= now() - $1::interval`, setAsideFor)
 }
 
 // QueueAgain queues one run of the backlog, such as one that was set aside.
@@ -124,17 +151,6 @@ func (s *Store) RecordSetback(ctx context.Context, b Setback) error {
 		WHERE job = $1 AND build_id = $2`, b.Run.Job, b.Run.BuildID, storable(b.Err.Error()), b.SetAside)
 	if err != nil {
 		return fmt.Errorf("record the setback of run %s: %w", b.Run, err)
-	}
-	return nil
-}
-
-// RecordTooOld remembers when a run started whose id does not tell, so that it is not read again in vain.
-func (s *Store) RecordTooOld(ctx context.Context, run ci.Run) error {
-	_, err := s.pool.Exec(ctx, `
-		UPDATE backlog SET state = 'too-old', error = '', started_at = $3 WHERE job = $1 AND build_id = $2`,
-		run.Job, run.BuildID, run.StartedAt)
-	if err != nil {
-		return fmt.Errorf("record that run %s is too old: %w", run.RunKey, err)
 	}
 	return nil
 }

@@ -26,22 +26,22 @@ func (s *Store) internPayload(ctx context.Context, name string) error {
 	return nil
 }
 
-// SavePayload stores what the release controller says of a payload.
-func (s *Store) SavePayload(ctx context.Context, p ci.Payload) error {
+// SavePayload stores what the release controller says of a payload, and reports whether that is news.
+func (s *Store) SavePayload(ctx context.Context, p ci.Payload) (bool, error) {
 	if _, ok := ci.ParseTag(p.Tag); !ok {
-		return ci.Errorf(ci.ErrInvalid, "%q is not the tag of a payload", p.Tag)
+		return false, ci.Errorf(ci.ErrInvalid, "%q is not the tag of a payload", p.Tag)
 	}
 	if err := s.internPayload(ctx, p.Tag); err != nil {
-		return err
+		return false, err
 	}
-	_, err := s.pool.Exec(ctx, `
+	updated, err := s.pool.Exec(ctx, `
 		UPDATE payloads SET (phase, pull_spec, controller, results, analysed) = ($2, $3, $4, $5, false)
 		WHERE tag = $1 AND (phase, pull_spec, controller, results) IS DISTINCT FROM ($2, $3, $4, $5::jsonb)`,
 		p.Tag, storable(string(p.Phase)), storable(p.PullSpec), p.Controller, jsonList(p.Results))
 	if err != nil {
-		return fmt.Errorf("save payload %s: %w", p.Tag, err)
+		return false, fmt.Errorf("save payload %s: %w", p.Tag, err)
 	}
-	return nil
+	return updated.RowsAffected() > 0, nil
 }
 
 // SaveChangelog stores what a payload changed since its predecessor. A changelog

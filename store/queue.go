@@ -34,15 +34,15 @@ func (s *Store) OpenJobs(ctx context.Context, queue string) (n int, err error) {
 	return n, nil
 }
 
-// WakeJobs makes the retries of a queue available once they are due. River leaves
+// WakeJobs makes the retries of some queues available once they are due. River leaves
 // that to its leader, and after a crash none is elected until the old one's term ends.
-func (s *Store) WakeJobs(ctx context.Context, queue string) error {
+func (s *Store) WakeJobs(ctx context.Context, queues []string) error {
 	_, err := s.pool.Exec(ctx, `
 		UPDATE river_job SET state = 'available' WHERE id IN (
-			SELECT id FROM river_job WHERE state IN ('retryable', 'scheduled') AND queue = $1 AND scheduled_at <= now()
-			FOR UPDATE SKIP LOCKED)`, queue)
+			SELECT id FROM river_job WHERE state IN ('retryable', 'scheduled') AND queue = ANY($1) AND scheduled_at <= now()
+			FOR UPDATE SKIP LOCKED)`, queues)
 	if err != nil {
-		return fmt.Errorf("wake the jobs of %s: %w", queue, err)
+		return fmt.Errorf("wake jobs: %w", err)
 	}
 	return nil
 }

@@ -1,0 +1,103 @@
+// Package ingest fills the store: it discovers payloads and runs, reads and
+// classifies them, analyses what changed and refreshes bugs. A pass does all of
+// that once. Its jobs wait in Postgres, so any number of processes can share them.
+package ingest
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/fetch"
+	"github.com/flaketrail/flaketrail/internal/gcs"
+	"github.com/flaketrail/flaketrail/internal/prow"
+	"github.com/flaketrail/flaketrail/internal/release"
+	"github.com/flaketrail/flaketrail/store"
+)
+
+const defaultWorkers = 16
+
+// Options say what to ingest, from where and into which store.
+type Options struct {
+	Store *store.Store
+	// GCSEndpoint is required, so that no service is contacted unless it is named.
+	GCSEndpoint string
+	// Bucket defaults to OpenShift's public one.
+	Bucket string
+	// ReleaseControllers are base URLs. Without any, payloads are known only from their runs.
+	ReleaseControllers []string
+	// Jobs is a regex on the whole job name. It defaults to the AWS upgrade jobs and their aggregators.
+	Jobs string
+	// Since and MaxAge bound how far back a pass looks. Zero sets no bound.
+	Since  time.Time
+	MaxAge time.Duration
+	// Workers is the number of runs read at once. Default 16: most of a run's time is waiting.
+	Workers int
+	// RunBudget bounds the bytes fetched for one run. Zero takes a default that real runs stay well below.
+	RunBudget int64
+	// Fetch sets the connections, retries and timeouts of requests to the bucket and the release controllers.
+	Fetch fetch.Options
+	// Logger defaults to slog.Default.
+	Logger *slog.Logger
+}
+
+// Ingester runs passes and jobs. It is safe for concurrent use.
+type Ingester struct {
+	opts        Options
+	store       *store.Store
+	log         *slog.Logger
+	jobs        *prow.JobPattern
+	bucket      *prow.Bucket
+	controllers []*release.Client
+	queue       *river.Client[pgx.Tx] // only inserts; each spell of work has a client of its own
+	runQueue    string
+	passQueue   string
+}
+
+// New checks the options. It contacts nothing.
+func New(opts Options) (*Ingester, error) {
+	if opts.Store == nil || opts.GCSEndpoint == "" {
+		return nil, ci.Errorf(ci.ErrInvalid, "an ingester needs a store and a GCS endpoint")
+	}
+	opts.Bucket = cmp.Or(opts.Bucket, prow.DefaultBucket)
+	opts.Workers = cmp.Or(opts.Workers, defaultWorkers)
+	jobs, err := prow.CompileJobs(cmp.Or(opts.Jobs, prow.DefaultJobs))
+	if err != nil {
+		return nil, err
+	}
+	in := &Ingester{opts: opts, store: opts.Store, log: cmp.Or(opts.Logger, slog.Default()), jobs: jobs}
+	if in.queue, err = river.NewClient(riverpgxv5.New(in.store.Pool()), &river.Config{Logger: in.queueLogger()}); err != nil {
+		return nil, fmt.Errorf("open the job queue: %w", err)
+	}
+
+	client := fetch.New(opts.Fetch)
+	in.bucket = prow.NewBucket(gcs.New(opts.GCSEndpoint, client), opts.Bucket)
+	for _, base := range opts.ReleaseControllers {
+		in.controllers = append(in.controllers, release.New(base, client))
+	}
+	// A process takes only the jobs that were discovered at its own endpoint. Elsewhere their runs would read as gone.
+	endpoint := sha256.Sum256([]byte(strings.TrimRight(opts.GCSEndpoint, "/")))
+	in.runQueue, in.passQueue = fmt.Sprintf("runs-%x", endpoint[:4]), fmt.Sprintf("passes-%x", endpoint[:4])
+	return in, nil
+}
+
+// Follows reports whether passes look for the runs of a job.
+func (in *Ingester) Follows(job string) bool { return in.jobs.Matches(job) }
+
+// since returns the earliest time that a pass which starts now looks at.
+func (in *Ingester) since() time.Time {
+	if in.opts.MaxAge > 0 {
+		if oldest := time.Now().Add(-in.opts.MaxAge); oldest.After(in.opts.Since) {
+			return oldest
+		}
+	}
+	return in.opts.Since
+}

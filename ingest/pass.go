@@ -1,0 +1,200 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/store"
+)
+
+const (
+	passLock      = "pass"
+	drainInterval = 100 * time.Millisecond
+	// outagePatience is how long Sync waits for a database that went away.
+	outagePatience = 2 * time.Minute
+)
+
+// Stage is the part of a pass that is under way.
+type Stage string
+
+// The stages of a pass, in order.
+const (
+	Waiting     Stage = "waiting for another pass"
+	Discovering Stage = "discovering"
+	Reading     Stage = "reading runs"
+	Analysing   Stage = "analysing"
+	Refreshing  Stage = "refreshing bugs"
+)
+
+// Summary says what a pass has done.
+type Summary struct {
+	Stage    Stage
+	Jobs     int // that the pattern selects
+	NewRuns  int
+	Reread   int // runs that had not ended, or that an earlier pass left over
+	Payloads int // new or changed
+	Waiting  int // runs still to be read
+	// SetAside are the newest of the runs that kept failing, and Unstored their full number.
+	SetAside []store.TroubledRun
+	Unstored int
+	// Problems are the sources, jobs and payloads that could not be read.
+	Problems []error
+	// Warnings cost no run and no payload, such as a tracker that is down.
+	Warnings []error
+}
+
+// Complete reports whether all runs and payloads are stored.
+func (s Summary) Complete() bool { return s.Unstored == 0 && len(s.Problems) == 0 }
+
+// SyncOptions adjust one call of Sync.
+type SyncOptions struct {
+	// Progress, if set, is called whenever the summary changes, by one goroutine at a time.
+	Progress func(Summary)
+}
+
+// Sync makes one pass and works on its jobs itself. What upstream could not
+// deliver is in the summary; an error means that the pass could not go on.
+func (in *Ingester) Sync(ctx context.Context, opts SyncOptions) (Summary, error) {
+	workCtx, stop := context.WithCancel(ctx)
+	var workers sync.WaitGroup
+	workers.Go(func() { in.work(workCtx, in.runQueue) })
+	defer workers.Wait()
+	defer stop()
+
+	p := &pass{Ingester: in, since: in.since(), progress: opts.Progress}
+	var awaySince time.Time
+	for {
+		began := time.Now()
+		p.update(func(s *Summary) { s.Stage, s.Problems, s.Warnings = Waiting, nil, nil })
+		err := in.store.WithLock(ctx, store.LockOptions{Name: passLock}, p.run)
+		if ctx.Err() != nil || !databaseAway(err) {
+			return p.summary, err
+		}
+		if awaySince.IsZero() || time.Since(began) > outagePatience {
+			awaySince = time.Now()
+			in.log.Warn("the database is unavailable; the pass resumes when it is back", "error", err)
+		}
+		if time.Since(awaySince) > outagePatience || !pause(ctx, reconnectPause) {
+			return p.summary, err
+		}
+	}
+}
+
+// databaseAway reports whether an error from the store may pass by itself.
+func databaseAway(err error) bool {
+	return errors.Is(err, ci.ErrUnavailable) || store.Unavailable(err)
+}
+
+// pass is one round of discovery and all that follows from it. Its methods
+// return only the store's errors; upstream's go to the summary.
+type pass struct {
+	*Ingester
+	since       time.Time
+	setAsideFor time.Duration // how long a run that was set aside is left alone
+	progress    func(Summary)
+
+	mu      sync.Mutex
+	summary Summary
+}
+
+func (p *pass) update(change func(*Summary)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	change(&p.summary)
+	if p.progress != nil {
+		p.progress(p.summary)
+	}
+}
+
+func (p *pass) enter(stage Stage) { p.update(func(s *Summary) { s.Stage = stage }) }
+
+func (p *pass) warn(warnings ...error) {
+	p.update(func(s *Summary) { s.Warnings = append(s.Warnings, warnings...) })
+}
+
+func (p *pass) run(ctx context.Context) error {
+	if err := p.collect(ctx); err != nil {
+		return err
+	}
+	p.enter(Analysing)
+	if err := p.Analyse(ctx); err != nil {
+		return err
+	}
+	p.enter(Refreshing)
+	return p.refreshBugs(ctx)
+}
+
+// collect stores the new payloads and runs.
+func (p *pass) collect(ctx context.Context) error {
+	p.enter(Discovering)
+	if err := p.forgetOldSources(ctx); err != nil {
+		return err
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	runsStored := make(chan struct{})
+	group.Go(func() error {
+		defer close(runsStored)
+		return p.collectRuns(groupCtx)
+	})
+	for _, controller := range p.controllers {
+		group.Go(func() error { return p.collectPayloads(groupCtx, controller, runsStored) })
+	}
+	return group.Wait()
+}
+
+func (p *pass) forgetOldSources(ctx context.Context) error {
+	var controllers []string
+	for _, c := range p.controllers {
+		controllers = append(controllers, c.URL())
+	}
+	if err := p.store.KeepSources(ctx, store.ControllerSource, controllers); err != nil {
+		return err
+	}
+	return p.store.KeepSources(ctx, store.BucketSource, []string{p.bucketSource()})
+}
+
+// setbacks collects what one source could not deliver.
+type setbacks struct {
+	mu   sync.Mutex
+	errs []error
+}
+
+func (s *setbacks) add(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.errs = append(s.errs, err)
+}
+
+// recordSource notes how the contact with a source went, on the status page and in the summary.
+func (p *pass) recordSource(ctx context.Context, kind store.SourceKind, name string, s *setbacks) error {
+	if err := ctx.Err(); err != nil {
+		return err // being stopped is not the source's fault
+	}
+	var failure error
+	switch len(s.errs) {
+	case 0:
+	case 1:
+		failure = s.errs[0]
+	default:
+		failure = ci.Errorf(ci.ErrUnavailable, "%w (and %d more errors)", s.errs[0], len(s.errs)-1)
+	}
+	if failure != nil {
+		p.update(func(s *Summary) { s.Problems = append(s.Problems, failure) })
+	}
+	return p.store.RecordSource(ctx, kind, name, failure)
+}
+
+// pause waits, and reports whether ctx is still alive afterwards.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,139 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"runtime/debug"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/diagnose"
+	"github.com/flaketrail/flaketrail/internal/prow"
+	"github.com/flaketrail/flaketrail/internal/redact"
+	"github.com/flaketrail/flaketrail/internal/signature"
+	"github.com/flaketrail/flaketrail/store"
+)
+
+const (
+	// Each request is retried too, so a run is set aside after few failed readings.
+	failedReadings = 3
+	// A run that many dying processes were reading may be what kills them.
+	interruptedReadings = 12
+	readingTimeout      = 30 * time.Minute
+	// sampleOneIn is the share of passing runs whose logs are kept.
+	sampleOneIn = 16
+)
+
+// runArgs is the job of reading one run.
+type runArgs struct {
+	Job     string `json:"job"      river:"unique"`
+	BuildID string `json:"build_id" river:"unique"`
+	Sample  bool   `json:"sample"   river:"unique"`
+	Bucket  string `json:"bucket"`
+	Path    string `json:"path"`
+}
+
+func (runArgs) Kind() string { return "run" }
+
+func (in *Ingester) runJobs(runs []ci.Location, sample bool) []river.InsertManyParams {
+	opts := &river.InsertOpts{Queue: in.runQueue, UniqueOpts: river.UniqueOpts{
+		ByArgs:  true,
+		ByQueue: true,
+		// Not the completed ones: an unfinished run is read again.
+		ByState: []rivertype.JobState{rivertype.JobStateAvailable, rivertype.JobStatePending,
+			rivertype.JobStateRetryable, rivertype.JobStateRunning, rivertype.JobStateScheduled},
+	}}
+	jobs := make([]river.InsertManyParams, len(runs))
+	for i, run := range runs {
+		jobs[i] = river.InsertManyParams{
+			Args:       runArgs{Job: run.Job, BuildID: run.BuildID, Sample: sample, Bucket: run.Bucket, Path: run.Path},
+			InsertOpts: opts,
+		}
+	}
+	return jobs
+}
+
+func (in *Ingester) enqueueRuns(ctx context.Context, tx pgx.Tx, runs []ci.Location) error {
+	_, err := in.queue.InsertManyTx(ctx, tx, in.runJobs(runs, false))
+	return err
+}
+
+// Retry queues a run that was set aside.
+func (in *Ingester) Retry(ctx context.Context, run ci.RunKey) error {
+	return in.store.QueueAgain(ctx, run, in.enqueueRuns)
+}
+
+type runWorker struct {
+	river.WorkerDefaults[runArgs]
+	*Ingester
+}
+
+func (runWorker) NextRetry(job *river.Job[runArgs]) time.Time {
+	return time.Now().Add(time.Second << min(len(job.Errors), failedReadings))
+}
+
+func (w runWorker) Work(ctx context.Context, job *river.Job[runArgs]) error {
+	at := ci.Location{RunKey: ci.RunKey{Job: job.Args.Job, BuildID: job.Args.BuildID}, Bucket: job.Args.Bucket, Path: job.Args.Path}
+	if job.Attempt > interruptedReadings {
+		return w.setBack(ctx, at.RunKey, fmt.Errorf("%d workers died while they read it", interruptedReadings), true)
+	}
+
+	reading, cancel := context.WithTimeout(ctx, readingTimeout)
+	defer cancel()
+	record, err := w.read(reading, job.Args.Sample, func() (ci.Run, ci.Artifacts, error) { return w.bucket.Open(reading, at, time.Now()) })
+	switch {
+	case ctx.Err() != nil:
+		return river.JobSnooze(0)
+	case errors.Is(err, ci.ErrNotFound):
+		return w.snoozeIfAway(ctx, w.store.RecordGone(ctx, at.RunKey))
+	case err == nil:
+		// The backlog knows the run by its folder, whatever its files claim.
+		record.Run.RunKey = at.RunKey
+		if err = w.store.SaveRun(ctx, record); err == nil || ctx.Err() != nil || databaseAway(err) {
+			return w.snoozeIfAway(ctx, err)
+		}
+	}
+	hopeless := errors.Is(err, ci.ErrNoAccess) || errors.Is(err, ci.ErrInvalid)
+	return w.setBack(ctx, at.RunKey, err, hopeless || len(job.Errors)+1 >= failedReadings)
+}
+
+// setBack records a failed reading, and returns its error if River is to try again.
+func (in *Ingester) setBack(ctx context.Context, run ci.RunKey, failure error, setAside bool) error {
+	if err := in.store.RecordSetback(ctx, store.Setback{Run: run, Err: failure, SetAside: setAside}); err != nil {
+		return in.snoozeIfAway(ctx, err)
+	}
+	if !setAside {
+		return failure
+	}
+	in.log.Warn("a run is set aside", "run", run.String(), "error", failure)
+	return nil
+}
+
+// read opens and diagnoses a run. A panic is an error, so that one bad run never stops the others.
+func (in *Ingester) read(ctx context.Context, sample bool, open func() (ci.Run, ci.Artifacts, error)) (record store.RunRecord, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			in.log.Debug("reading a run panicked", "stack", string(debug.Stack()))
+			err = fmt.Errorf("a bug in flaketrail, please report it: %v", cause)
+		}
+	}()
+	run, files, err := open()
+	if err != nil {
+		return record, err
+	}
+	// Chance is a hash of the run, so that every process chooses the same sample.
+	chosen := crc32.ChecksumIEEE([]byte(run.RunKey.String()))%sampleOneIn == 0
+	sample = (sample || chosen) && run.Outcome == ci.Success && !run.Aggregator
+	report, err := diagnose.Run(ctx, run, files, diagnose.Options{Sample: sample, Budget: in.opts.RunBudget})
+	if err != nil {
+		return record, err
+	}
+	run.Description = redact.Text(run.Description)
+	return store.RunRecord{Run: run, Job: prow.ParseJob(run.Job), Report: report, Sample: sample, Classifier: signature.Version}, nil
+}

@@ -1,0 +1,108 @@
+package ingest
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+
+	"github.com/flaketrail/flaketrail/store"
+)
+
+const (
+	reconnectPause = 2 * time.Second
+	rescueInterval = 2 * time.Second
+)
+
+// work does the jobs of the named queues until ctx ends. It outlasts a database that goes away.
+func (in *Ingester) work(ctx context.Context, queues ...string) {
+	var warned time.Time
+	for {
+		// Each spell has a new id, so that jobs which the last one could not finish count as a dead worker's.
+		id := "worker-" + rand.Text()
+		err := in.store.WithLock(ctx, store.LockOptions{Name: id}, func(ctx context.Context) error { return in.workAs(ctx, id, queues) })
+		if ctx.Err() != nil {
+			return
+		}
+		if time.Since(warned) > time.Minute {
+			warned = time.Now()
+			in.log.Warn("work has stopped, and resumes when the database is back", "error", err)
+		}
+		if !pause(ctx, reconnectPause) {
+			return
+		}
+	}
+}
+
+func (in *Ingester) workAs(ctx context.Context, id string, queues []string) error {
+	workers := river.NewWorkers()
+	river.AddWorker(workers, runWorker{Ingester: in})
+	river.AddWorker(workers, passWorker{Ingester: in})
+	river.AddWorker(workers, analysisWorker{Ingester: in})
+	config := &river.Config{
+		ID:      id,
+		Logger:  in.queueLogger(),
+		Workers: workers,
+		Queues:  map[string]river.QueueConfig{},
+		// River's default of 100 ms would cap a worker at ten runs a second.
+		FetchCooldown: 5 * time.Millisecond,
+		// A backfill's pass takes hours. Readings bound themselves, and RescueJobs finds the dead.
+		JobTimeout:                  -1,
+		CompletedJobRetentionPeriod: time.Hour,
+	}
+	// A second pass is let in so that it finds the lock taken and ends, rather than pile up behind a backfill.
+	sizes := map[string]int{in.runQueue: in.opts.Workers, in.passQueue: 2, analysisQueue: 1}
+	for _, queue := range queues {
+		config.Queues[queue] = river.QueueConfig{MaxWorkers: sizes[queue]}
+	}
+	client, err := river.NewClient(riverpgxv5.New(in.store.Pool()), config)
+	if err == nil {
+		err = client.Start(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("start the workers: %w", err)
+	}
+	for alive := true; alive; alive = pause(ctx, rescueInterval) {
+		if err := in.tend(ctx, queues); err != nil {
+			in.log.Debug("could not tend the queue", "error", err)
+		}
+	}
+	<-client.Stopped()
+	return ctx.Err()
+}
+
+// tend takes over the jobs of dead workers, and wakes retries that are due.
+func (in *Ingester) tend(ctx context.Context, queues []string) error {
+	rescued, err := in.store.RescueJobs(ctx)
+	if rescued > 0 {
+		in.log.Info("took over the jobs of a dead worker", "jobs", rescued)
+	}
+	return errors.Join(err, in.store.WakeJobs(ctx, queues))
+}
+
+// snoozeIfAway puts a job off, without counting a failure, if the process is stopping or the store is unavailable.
+func (in *Ingester) snoozeIfAway(ctx context.Context, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return river.JobSnooze(0)
+	case databaseAway(err):
+		in.log.Error("the database cannot take writes; the job waits", "error", err)
+		return river.JobSnooze(2 * reconnectPause)
+	}
+	return err
+}
+
+// queueLogger shows River's messages only when debugging: they repeat ours, many times a second in an outage.
+func (in *Ingester) queueLogger() *slog.Logger {
+	if in.log.Enabled(context.Background(), slog.LevelDebug) {
+		return in.log.With("from", "river")
+	}
+	return slog.New(slog.DiscardHandler)
+}
