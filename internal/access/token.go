@@ -33,9 +33,12 @@ type token struct {
 }
 
 func loadTokens(opts Options) ([]token, error) {
-	tokens, err := parseTokens(opts.Tokens)
-	if err != nil {
-		return nil, ci.Errorf(ci.ErrInvalid, "FLAKETRAIL_TOKENS: %w", err)
+	var tokens []token
+	if opts.Tokens != "" {
+		var err error
+		if tokens, err = parseTokens(opts.Tokens); err != nil {
+			return nil, ci.Errorf(ci.ErrInvalid, "FLAKETRAIL_TOKENS: %w", err)
+		}
 	}
 	if opts.CreateToken {
 		if err := createTokenFile(opts); err != nil {
@@ -69,12 +72,7 @@ func readTokenFile(path string) ([]token, error) {
 	if err != nil {
 		return nil, err
 	}
-	tokens, err := parseTokens(text)
-	if err == nil && len(tokens) == 0 {
-		// Carrying on would leave a loopback service open to everybody.
-		return nil, errors.New("it holds no token; write one name:token a line")
-	}
-	return tokens, err
+	return parseTokens(text)
 }
 
 func parseTokens(text string) ([]token, error) {
@@ -93,6 +91,10 @@ func parseTokens(text string) ([]token, error) {
 			}
 			tokens = append(tokens, t)
 		}
+	}
+	if len(tokens) == 0 {
+		// Carrying on would leave a loopback service open to everybody.
+		return nil, errors.New("it holds no token; each entry is name:token")
 	}
 	return tokens, nil
 }
