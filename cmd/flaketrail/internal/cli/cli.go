@@ -1,0 +1,90 @@
+// Package cli is flaketrail's command line: settings, wiring and output, a file per command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
+
+	"github.com/flaketrail/flaketrail/internal/gcs"
+	"github.com/flaketrail/flaketrail/internal/prow"
+	"github.com/flaketrail/flaketrail/internal/release"
+)
+
+// Exit codes.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// Process is what a command has of the outside world. Results go to Stdout, progress and logs to Stderr.
+type Process struct {
+	Version        string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Getenv         func(string) string
+}
+
+// commands are run by their method Run(context.Context, Process) error. Help gives the example.
+type commands struct {
+	Sync   syncCmd   `cmd:"" help:"Make one pass: discover, ingest, classify, analyse, refresh bugs."`
+	Ingest ingestCmd `cmd:"" help:"Ingest single runs, by URL or from a folder."`
+	Worker workerCmd `cmd:"" help:"Work on the jobs of a shared database, and nothing else."`
+
+	Version    versionCmd    `cmd:"" help:"Print the version."`
+	Completion completionCmd `cmd:"" help:"Print the script that completes commands in a shell."`
+}
+
+// Main runs the command that args name, and returns its exit code.
+func Main(ctx context.Context, args []string, proc Process) int {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	// Help and completion end the program through kong's exit function, which must not end a test.
+	exited := -1
+	parser := newParser(proc, kong.BindTo(ctx, (*context.Context)(nil)), kong.Exit(func(code int) { exited = code }))
+	if kongplete.Complete(parser); exited >= 0 {
+		return exited
+	}
+	command, err := parser.Parse(args)
+	if exited >= 0 {
+		return exited
+	}
+	if err != nil {
+		say(proc.Stderr, "flaketrail: %s\nSee \"flaketrail %s--help\".", err, selected(err))
+		return exitUsage
+	}
+	if err := command.Run(); err != nil {
+		if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+			err = errors.New("interrupted")
+		}
+		say(proc.Stderr, "flaketrail: %s", err)
+		return exitFailed
+	}
+	return 0
+}
+
+func newParser(proc Process, extra ...kong.Option) *kong.Kong {
+	return kong.Must(&commands{}, append([]kong.Option{
+		kong.Name("flaketrail"),
+		kong.Description("Track flakes and regressions in OpenShift's upgrade CI.\n\nTry \"flaketrail demo\" first, then \"flaketrail serve\"."),
+		kong.Writers(proc.Stdout, proc.Stderr),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
+		kong.ValueFormatter(helpWithVariable),
+		kong.Resolvers(&resolver{getenv: proc.Getenv}),
+		kong.Bind(proc),
+		kong.Vars{"gcs": gcs.DefaultEndpoint, "bucket": prow.DefaultBucket, "controller": release.DefaultController},
+	}, extra...)...)
+}
+
+// selected returns the command that a parse error arose in, with a final space, or nothing.
+func selected(err error) string {
+	if parse, ok := errors.AsType[*kong.ParseError](err); ok && parse.Context != nil && parse.Context.Selected() != nil {
+		return fmt.Sprint(parse.Context.Selected().Path(), " ")
+	}
+	return ""
+}

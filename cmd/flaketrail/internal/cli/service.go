@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/flaketrail/flaketrail/ingest"
+	"github.com/flaketrail/flaketrail/internal/fetch"
+	"github.com/flaketrail/flaketrail/store"
+	"github.com/flaketrail/flaketrail/store/localpg"
+)
+
+// service is the parts that the settings describe, opened and wired together.
+type service struct {
+	log      *slog.Logger
+	store    *store.Store
+	ingester *ingest.Ingester
+}
+
+// withDatabase calls work with the URL of the database, and runs the embedded
+// server meanwhile if none is named. pg is nil for a server of the user's.
+func (s *settings) withDatabase(ctx context.Context, log *slog.Logger, work func(ctx context.Context, url string, pg *localpg.Server) error) error {
+	if s.DatabaseURL != "" {
+		return work(ctx, s.DatabaseURL, nil)
+	}
+	pg, err := localpg.Start(ctx, localpg.Options{Dir: s.DataDir, Logger: log, Disposable: s.disposable})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := pg.Watch(ctx)
+	defer cancel()
+	err = work(ctx, pg.URL(), pg)
+	if left := pg.Err(); left != nil && (err != nil || ctx.Err() != nil) {
+		err = left
+	}
+	return errors.Join(err, pg.Close())
+}
+
+// withService opens the service, calls work and closes it.
+func (s *settings) withService(ctx context.Context, proc Process, work func(context.Context, *service) error) error {
+	log := s.logger(proc)
+	return s.withDatabase(ctx, log, func(ctx context.Context, url string, _ *localpg.Server) error {
+		db, err := store.Open(ctx, store.Options{URL: url})
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		svc := &service{log: log, store: db}
+		if svc.ingester, err = ingest.New(s.ingestOptions(proc, svc)); err != nil {
+			return err
+		}
+		return work(ctx, svc)
+	})
+}
+
+func (s *settings) ingestOptions(proc Process, svc *service) ingest.Options {
+	opts := ingest.Options{
+		Store:       svc.store,
+		Logger:      svc.log,
+		GCSEndpoint: string(s.GCSEndpoint),
+		Bucket:      string(s.Bucket),
+		Jobs:        string(s.Jobs),
+		Since:       s.Since.at,
+		MaxAge:      time.Duration(s.Since.age),
+		Workers:     int(s.Workers),
+		RunBudget:   int64(s.RunBudget) << 20,
+		Fetch: fetch.Options{
+			Connections:  int(s.Connections),
+			StallTimeout: time.Duration(s.StallTimeout),
+			UserAgent:    "flaketrail/" + proc.version(),
+		},
+	}
+	for _, controller := range s.ReleaseController {
+		opts.ReleaseControllers = append(opts.ReleaseControllers, string(controller))
+	}
+	return opts
+}

@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/flaketrail/flaketrail/ingest"
+)
+
+type workerCmd struct {
+	settings
+}
+
+func (*workerCmd) Help() string {
+	return `It reads the runs that "serve" or "sync" discover. Give it their database and their --gcs-endpoint.
+
+Example:
+
+    flaketrail worker --database-url postgres://flaketrail@db/flaketrail`
+}
+
+func (c *workerCmd) Run(ctx context.Context, proc Process) error {
+	return c.withService(ctx, proc, func(ctx context.Context, svc *service) error {
+		svc.log.Info("waiting for jobs", "endpoint", c.GCSEndpoint, "workers", c.Workers)
+		return svc.ingester.Run(ctx, ingest.RunOptions{})
+	})
+}
