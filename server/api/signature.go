@@ -1,0 +1,5 @@
+package api
+
+func (a *api) signatureRoutes() {
+	get(a, route{"/signatures/{id}", "get-signature", "Signatures", "Get a signature with its history and bugs"}, a.Report.Signature)
+}

@@ -1,0 +1,88 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/store"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+// maxExportedRuns bounds the memory of one CSV download.
+const maxExportedRuns = 50_000
+
+func runSummary(r store.RunSummary) view.RunSummary {
+	run := view.RunSummary{
+		Job: r.Job, BuildID: r.BuildID, Kind: r.Kind, Outcome: r.Outcome, Aggregator: r.Aggregator, Counts: r.Counts,
+		Stream: view.OrNil(r.Stream), Payload: view.OrNil(r.Payload), FromPayload: view.OrNil(r.FromPayload),
+		StartedAt: r.StartedAt, FinishedAt: r.FinishedAt, Phase: view.OrNil(r.Phase),
+		Cause: view.OrNil(r.CauseID), CauseTitle: view.OrNil(r.CauseTitle),
+	}
+	if r.HasTests {
+		run.Tests = &view.TestCounts{Passed: r.Passed, Failed: r.Failed, Flaked: r.Flaked}
+	}
+	return run
+}
+
+// selectRuns also returns the parts of a table that follow from the query alone.
+func (r *Reporter) selectRuns(ctx context.Context, q view.RunsQuery) (store.RunSelection, view.RunTable, error) {
+	scope, window, err := r.Scope(ctx, q.Filter)
+	var sig ci.Signature
+	if err == nil && q.Signature != "" {
+		sig, err = r.Store.Signature(ctx, q.Signature)
+	}
+	return store.RunSelection{
+		Scope: scope, Payload: q.Payload, FromPayload: q.FromPayload, Signature: sig.ID, Test: q.Test,
+		Outcome: q.Outcome, Phase: q.Phase, Counted: q.Counted, Unexplained: q.Unexplained,
+	}, view.RunTable{Window: window, Signature: sig.Title}, err
+}
+
+// Runs lists runs, newest first.
+func (r *Reporter) Runs(ctx context.Context, q view.RunsQuery) (view.List[view.RunSummary], error) {
+	var list view.List[view.RunSummary]
+	selection, _, err := r.selectRuns(ctx, q)
+	if err != nil {
+		return list, err
+	}
+	const cursor = "%d_%d"
+	part := store.RunPart{Limit: q.Limit + 1}
+	if q.Cursor != "" {
+		var micros int64
+		if _, err := fmt.Sscanf(q.Cursor, cursor, &micros, &part.AfterID); err != nil || part.AfterID < 1 {
+			return list, view.ErrCursor
+		}
+		if part.AfterStart = time.UnixMicro(micros); part.AfterStart.Year() < 0 || part.AfterStart.Year() > 9999 {
+			return list, view.ErrCursor
+		}
+	}
+	runs, err := r.Store.Runs(ctx, selection, part)
+	if len(runs) > q.Limit {
+		runs = runs[:q.Limit]
+		last := runs[len(runs)-1]
+		list.NextCursor = new(fmt.Sprintf(cursor, last.StartedAt.UnixMicro(), last.ID))
+	}
+	list.Items = view.Map(runs, runSummary)
+	return list, err
+}
+
+// RunTable returns one page of a table of runs, or all of them if part has no limit.
+func (r *Reporter) RunTable(ctx context.Context, q view.RunsQuery, part store.RunPart) (view.RunTable, error) {
+	selection, table, err := r.selectRuns(ctx, q)
+	if err != nil {
+		return table, err
+	}
+	if table.Total, err = r.Store.CountRuns(ctx, selection); err != nil {
+		return table, err
+	}
+	if part.Limit == 0 {
+		if table.Total > maxExportedRuns {
+			return table, ci.Errorf(ci.ErrTooLarge, "%d runs match, and a download holds at most %d; narrow the filters, or page through /api/v1/runs", table.Total, maxExportedRuns)
+		}
+		part.Limit = maxExportedRuns
+	}
+	runs, err := r.Store.Runs(ctx, selection, part)
+	table.Runs = view.Map(runs, runSummary)
+	return table, err
+}

@@ -1,0 +1,78 @@
+package server
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/server/api"
+	"github.com/flaketrail/flaketrail/server/internal/problem"
+	"github.com/flaketrail/flaketrail/web"
+)
+
+// fail answers with an error, as a page or as JSON.
+func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
+	s.refuse(w, r, problem.Of(r.Context(), s.Logger, err))
+}
+
+func (s *server) refuse(w http.ResponseWriter, r *http.Request, p problem.Problem) {
+	if strings.HasPrefix(r.URL.Path, api.Prefix) {
+		p.WriteJSON(w)
+		return
+	}
+	var suggestions []web.Suggestion
+	switch p.Status {
+	case http.StatusNotFound:
+		suggestions = s.suggest(r)
+	case http.StatusUnauthorized:
+		suggestions = []web.Suggestion{{Text: "Sign in", URL: "/sign-in"}}
+	case http.StatusBadRequest:
+		if r.Method == http.MethodGet && r.URL.RawQuery != "" {
+			suggestions = []web.Suggestion{{Text: "Open this page without its parameters", URL: localURL(r.URL.EscapedPath())}}
+		}
+	}
+	title := cmp.Or(p.Title, "Error")
+	s.render(w, r, p.Status, web.Problem(title[:1]+strings.ToLower(title[1:]), sentence(p.Detail), suggestions))
+}
+
+func (s *server) notFound(w http.ResponseWriter, r *http.Request) {
+	if path := r.URL.EscapedPath(); strings.HasSuffix(path, "/") && r.Method == http.MethodGet {
+		to := *r.URL
+		to.Path, to.RawPath = strings.TrimRight(r.URL.Path, "/"), strings.TrimRight(path, "/")
+		http.Redirect(w, r, localURL(to.RequestURI()), http.StatusFound)
+		return
+	}
+	s.fail(w, r, ci.Errorf(ci.ErrNotFound, "there is nothing at %s", r.URL.Path))
+}
+
+func (s *server) wrongMethod(w http.ResponseWriter, r *http.Request) {
+	routes := chi.RouteContext(r.Context()).Routes
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+		if routes.Match(chi.NewRouteContext(), method, r.URL.EscapedPath()) {
+			w.Header().Add("Allow", method)
+		}
+	}
+	s.refuse(w, r, problem.New(http.StatusMethodNotAllowed, r.URL.Path+" does not take "+r.Method))
+}
+
+// suggest offers ways on from something that is not there.
+func (s *server) suggest(r *http.Request) []web.Suggestion {
+	return []web.Suggestion{{Text: "See what needs attention now", URL: "/"}}
+}
+
+var firstWord = regexp.MustCompile(`^[a-z]+ `)
+
+// sentence makes an error's text read as one, leaving alone a name at its start and a layout of several lines.
+func sentence(text string) string {
+	if firstWord.MatchString(text) {
+		text = strings.ToUpper(text[:1]) + text[1:]
+	}
+	if !strings.Contains(text, "\n") && !strings.HasSuffix(text, ".") && !strings.HasSuffix(text, "?") {
+		text += "."
+	}
+	return text
+}

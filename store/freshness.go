@@ -1,0 +1,30 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// Freshness says how current the stored runs are.
+type Freshness struct {
+	SyncedAt  *time.Time // when a bucket last answered
+	NewestRun *time.Time
+	Queued    int
+	Failing   []string // buckets and release controllers whose last contact failed
+}
+
+// Freshness is cheap enough to ask for every page.
+func (s *Store) Freshness(ctx context.Context) (Freshness, error) {
+	var f Freshness
+	err := s.pool.QueryRow(ctx, `SELECT
+		(SELECT max(succeeded_at) FROM sources WHERE kind = $1),
+		(SELECT max(started_at) FROM runs),
+		(SELECT count(*) FROM backlog WHERE state = 'queued'),
+		ARRAY(SELECT name FROM sources WHERE error <> '' AND kind <> $2 ORDER BY kind, name)`,
+		BucketSource, TrackerSource).Scan(&f.SyncedAt, &f.NewestRun, &f.Queued, &f.Failing)
+	if err != nil {
+		return f, fmt.Errorf("read the freshness of the data: %w", err)
+	}
+	return f, nil
+}

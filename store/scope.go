@@ -1,0 +1,117 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// Scope selects runs. The zero value selects all of them.
+type Scope struct {
+	Release string // of the job
+	Stream  string
+	// Job is a job's name, which stands for its whole family, or else part of a name.
+	Job     string
+	Variant ci.VariantFilter
+	Since   time.Time
+	Until   time.Time // exclusive
+}
+
+// params collects the arguments of a statement that is put together from conditions.
+type params []any
+
+// add returns the placeholder of a new argument.
+func (p *params) add(value any) string {
+	*p = append(*p, value)
+	return "$" + strconv.Itoa(len(*p))
+}
+
+// where is the scope as a condition on the table with the given alias, runs or failures.
+func (sc Scope) where(alias string, p *params) string {
+	conditions := []string{"true"}
+	if sc.Stream != "" {
+		conditions = append(conditions, alias+".stream = "+p.add(sc.Stream))
+	}
+	if !sc.Since.IsZero() {
+		conditions = append(conditions, alias+".started_at >= "+p.add(sc.Since))
+	}
+	if !sc.Until.IsZero() {
+		conditions = append(conditions, alias+".started_at < "+p.add(sc.Until))
+	}
+	if jobs := sc.jobConditions(p); len(jobs) > 0 {
+		conditions = append(conditions, alias+".job_id IN (SELECT id FROM jobs WHERE "+strings.Join(jobs, " AND ")+")")
+	}
+	return strings.Join(conditions, " AND ")
+}
+
+func (sc Scope) jobConditions(p *params) []string {
+	var conditions []string
+	if sc.Release != "" {
+		conditions = append(conditions, "release = "+p.add(sc.Release))
+	}
+	if sc.Job != "" {
+		conditions = append(conditions, fmt.Sprintf(`coalesce(
+			family = (SELECT family FROM jobs WHERE %[1]s IN (name, family) LIMIT 1), strpos(name, %[1]s) > 0)`, p.add(sc.Job)))
+	}
+	// Only the known dimensions become column names.
+	for _, d := range ci.Dimensions {
+		if value, ok := sc.Variant[d]; ok {
+			conditions = append(conditions, string(d)+" = "+p.add(value))
+		}
+	}
+	return conditions
+}
+
+// NewestRun returns when the newest run in a scope started, or the zero time if it has none.
+func (s *Store) NewestRun(ctx context.Context, scope Scope) (time.Time, error) {
+	var p params
+	var newest *time.Time
+	query := `SELECT max(started_at) FROM runs r WHERE ` + scope.where("r", &p)
+	if err := s.pool.QueryRow(ctx, query, p...).Scan(&newest); err != nil {
+		return time.Time{}, fmt.Errorf("find the newest run: %w", err)
+	}
+	if newest == nil {
+		return time.Time{}, nil
+	}
+	return newest.UTC(), nil
+}
+
+// streamNames steps from stream to stream in an index, without reading every payload.
+const streamNames = `
+	WITH RECURSIVE names (stream) AS (
+		SELECT min(stream) FROM payloads
+		UNION ALL
+		SELECT (SELECT min(stream) FROM payloads WHERE stream > names.stream) FROM names WHERE stream IS NOT NULL
+	) SELECT stream FROM names WHERE stream IS NOT NULL`
+
+// ScopeChoices are the values that a Scope can usefully have.
+type ScopeChoices struct {
+	Releases []string
+	Streams  []string // those with runs
+	Variants map[ci.Dimension][]string
+}
+
+// ScopeChoices returns the releases, streams and variants of what is stored, each in text order.
+func (s *Store) ScopeChoices(ctx context.Context) (ScopeChoices, error) {
+	choices := ScopeChoices{Variants: map[ci.Dimension][]string{}}
+	variants := make([][]string, len(ci.Dimensions))
+	const distinct = `, ARRAY(SELECT DISTINCT %[1]s FROM jobs WHERE %[1]s <> '' ORDER BY 1)`
+	query := `SELECT ARRAY(SELECT stream FROM (` + streamNames + `) n WHERE EXISTS (SELECT FROM runs WHERE stream = n.stream OFFSET 0))` +
+		fmt.Sprintf(distinct, "release")
+	into := []any{&choices.Streams, &choices.Releases}
+	for i, d := range ci.Dimensions {
+		query += fmt.Sprintf(distinct, d)
+		into = append(into, &variants[i])
+	}
+	if err := s.pool.QueryRow(ctx, query).Scan(into...); err != nil {
+		return choices, fmt.Errorf("list the choices of the filters: %w", err)
+	}
+	for i, d := range ci.Dimensions {
+		choices.Variants[d] = variants[i]
+	}
+	return choices, nil
+}

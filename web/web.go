@@ -1,0 +1,99 @@
+// Package web renders the pages from view structs, and holds their assets. It
+// does no I/O. Pages are put together from the components in parts.templ, Table,
+// RateChart and HeatMap, so that they look like one product.
+//
+// The content security policy forbids inline styles and scripts. Sizes that come
+// from data are SVG attributes, and everything else is a class in static/.
+package web
+
+import (
+	"context"
+	"net/url"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/access"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+// Frame is what every page needs to know about the request and the service.
+type Frame struct {
+	URL       *url.URL
+	Posted    bool // the page answers a form, so its URL alone cannot bring it back
+	Now       time.Time
+	Freshness *view.Freshness // nil when the database did not answer
+	Choices   view.Choices
+	Window    string // the window in force, if the page has one
+	Simulated bool
+	Visitor   access.Visitor
+	Notice    Notice
+	// Export, when set, collects the table that the URL asks for as CSV.
+	Export *Export
+}
+
+// Notice is the outcome of the form that led to a page.
+type Notice struct {
+	Tone Tone
+	Text string
+}
+
+type frameKey struct{}
+
+// WithFrame returns a context in which pages can be rendered.
+func WithFrame(ctx context.Context, f Frame) context.Context {
+	return context.WithValue(ctx, frameKey{}, f)
+}
+
+func frameOf(ctx context.Context) Frame {
+	f, ok := ctx.Value(frameKey{}).(Frame)
+	if !ok {
+		return Frame{URL: &url.URL{Path: "/"}, Now: time.Now()}
+	}
+	return f
+}
+
+// Page describes a page to Layout.
+type Page struct {
+	Title   string
+	Section string // the path of the navigation entry that it belongs to
+	// Twin is the URL of the page's JSON. By default it is the same URL under /api/v1.
+	Twin   string
+	NoTwin bool
+}
+
+func (p Page) twin(f Frame) string {
+	if p.Twin != "" {
+		return p.Twin
+	}
+	query := f.URL.Query()
+	if f.Window != "" {
+		query.Set("window", f.Window)
+	}
+	return withQuery("/api/v1"+f.URL.EscapedPath(), query)
+}
+
+type navEntry struct{ path, name string }
+
+var navigation = []navEntry{
+	{"/", "Watch"},
+	{"/streams", "Streams"},
+	{"/signatures", "Signatures"},
+	{"/runs", "Runs"},
+	{"/status", "Status"},
+}
+
+// Tone is what a badge or a note means. Each has a symbol as well as a colour.
+type Tone string
+
+// The tones.
+const (
+	Good    Tone = "good"
+	Bad     Tone = "bad"
+	Warn    Tone = "warn"
+	Info    Tone = "info"
+	Unknown Tone = "unknown"
+	Plain   Tone = "plain" // a label without a judgement, and so without a symbol
+)
+
+func (t Tone) symbol() string {
+	return map[Tone]string{Good: "✓", Bad: "✕", Warn: "!", Info: "•", Unknown: "?"}[t]
+}
