@@ -86,7 +86,7 @@ func (s *Store) SaveBugs(ctx context.Context, bugs []ci.Bug) error {
 	for _, b := range bugs {
 		batch.Queue(`
 			INSERT INTO bugs (key, tracker, url, lookup, problem, retry_at) VALUES ($1, $2, $3, $4, $5, $6)
-			ON CONFLICT (key) DO UPDATE SET (url, lookup, problem, retry_at) = ($3, $4, $5, $6)`,
+			ON CONFLICT (key) DO UPDATE SET (url, lookup, problem, retry_at) = ($3, $4, $5, $6) WHERE $4 <> 'pending' OR bugs.lookup = 'pending'`,
 			b.Key, b.Tracker, b.URL, b.Lookup, storable(b.Problem), orNull(b.RetryAt))
 		if !b.Lookup.Answered() {
 			continue

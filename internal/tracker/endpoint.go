@@ -1,0 +1,215 @@
+package tracker
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+const (
+	requestTimeout    = 10 * time.Second
+	maxReplyBytes     = 16 << 20
+	requestsPerSecond = 10
+	maxTries          = 3
+	// A rate limit this short is waited out. A longer one fails every call at once until it ends.
+	shortWait = 3 * time.Second
+	// What GitHub asks for when it names no time.
+	defaultHold = time.Minute
+	longestHold = 2 * time.Hour
+	serverPause = 200 * time.Millisecond
+)
+
+// An endpoint is the only way to one tracker. It adds the token, keeps to the
+// rate limit, and goes to no other host, wherever a redirect points.
+type endpoint struct {
+	tracker       ci.Tracker
+	base          *url.URL
+	authorization Token
+	pace          *rate.Limiter
+
+	mu        sync.Mutex
+	heldUntil time.Time
+}
+
+func newEndpoint(tracker ci.Tracker, base *url.URL, authorization Token) *endpoint {
+	return &endpoint{tracker: tracker, base: base, authorization: authorization, pace: rate.NewLimiter(requestsPerSecond, 2*requestsPerSecond)}
+}
+
+func (e *endpoint) client() *http.Client { return &http.Client{Transport: e} }
+
+func (e *endpoint) hold(until time.Time) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if until.After(e.heldUntil) {
+		e.heldUntil = until
+	}
+}
+
+func (e *endpoint) heldTo() time.Time {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.heldUntil
+}
+
+func (e *endpoint) limited() *fault {
+	until := e.heldTo()
+	f := faultf(ci.LookupRateLimited, "%s's rate limit is reached until %s.", e.tracker.Name(), until.UTC().Format("15:04:05 UTC"))
+	f.retryAt = until
+	return f
+}
+
+// RoundTrip implements http.RoundTripper. Every request is a GET, so each is safe to repeat.
+func (e *endpoint) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.URL.Scheme != e.base.Scheme || !strings.EqualFold(r.URL.Host, e.base.Host) {
+		return nil, faultf(ci.LookupUnreachable, "%s redirects to another host, which is not followed. Check its URL.", e.tracker.Name())
+	}
+	for try := 1; ; try++ {
+		if err := e.awaitTurn(r.Context()); err != nil {
+			return nil, err
+		}
+		reply, body, err := e.send(r)
+		if err != nil {
+			return nil, err
+		}
+		limited := isLimited(reply, body)
+		if limited || reply.Header.Get("X-RateLimit-Remaining") == "0" && reply.Header.Get("X-RateLimit-Reset") != "" {
+			e.hold(time.Now().Add(holdFor(reply.Header)))
+		}
+		switch {
+		case limited && try == maxTries:
+			return nil, e.limited()
+		case limited:
+		case reply.StatusCode >= http.StatusInternalServerError && try == 1:
+			if err := sleep(r.Context(), serverPause); err != nil {
+				return nil, err
+			}
+		default:
+			return reply, nil
+		}
+	}
+}
+
+func (e *endpoint) awaitTurn(ctx context.Context) error {
+	until := e.heldTo()
+	if wait := time.Until(until); wait > 0 {
+		if deadline, ok := ctx.Deadline(); wait > shortWait || ok && deadline.Before(until) {
+			return e.limited()
+		}
+		if err := sleep(ctx, wait); err != nil {
+			return err
+		}
+	}
+	turn := e.pace.Reserve()
+	err := sleep(ctx, turn.Delay())
+	if err != nil {
+		turn.Cancel()
+	}
+	return err
+}
+
+// send reads the whole reply, so that its time and size are bounded here for every caller.
+func (e *endpoint) send(r *http.Request) (*http.Response, []byte, error) {
+	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
+	defer cancel()
+	signed := r.Clone(ctx)
+	signed.Header.Set("User-Agent", "flaketrail")
+	if e.authorization != "" {
+		signed.Header.Set("Authorization", string(e.authorization))
+	}
+	reply, err := http.DefaultTransport.RoundTrip(signed)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer reply.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes+1))
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(body) > maxReplyBytes {
+		return nil, nil, faultf(ci.LookupUnreachable, "%s answered with more than %d MB.", e.tracker.Name(), maxReplyBytes>>20)
+	}
+	read := *reply
+	read.Request, read.Body = r, io.NopCloser(bytes.NewReader(body))
+	return &read, body, nil
+}
+
+// isLimited knows GitHub's two kinds of 403 as well as the usual 429.
+func isLimited(reply *http.Response, body []byte) bool {
+	if reply.StatusCode != http.StatusForbidden {
+		return reply.StatusCode == http.StatusTooManyRequests
+	}
+	return reply.Header.Get("X-RateLimit-Remaining") == "0" || reply.Header.Get("Retry-After") != "" ||
+		bytes.Contains(body, []byte("secondary-rate-limits")) || bytes.Contains(body, []byte("#abuse-rate-limits"))
+}
+
+func holdFor(h http.Header) time.Duration {
+	wait := defaultHold
+	if seconds, err := strconv.ParseInt(h.Get("Retry-After"), 10, 32); err == nil {
+		wait = time.Duration(seconds) * time.Second
+	} else if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
+		wait = time.Until(at)
+	} else if epoch, err := strconv.ParseInt(h.Get("X-RateLimit-Reset"), 10, 64); err == nil && h.Get("X-RateLimit-Remaining") == "0" {
+		wait = time.Until(time.Unix(epoch, 0))
+	}
+	return min(max(wait, serverPause), longestHold)
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-timer.C:
+		return ctx.Err()
+	}
+}
+
+// An answer is a reply whose status is still to be judged.
+type answer[T any] struct {
+	status  int
+	header  http.Header
+	value   T
+	decoded bool
+}
+
+// get decodes the body whatever the status, since the trackers explain their refusals in it.
+func get[T any](ctx context.Context, e *endpoint, path string, query url.Values) (a answer[T], err error) {
+	address := e.base.JoinPath(path)
+	address.RawQuery = query.Encode()
+	r, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return a, err
+	}
+	r.Header.Set("Accept", "application/json")
+	reply, err := e.client().Do(r)
+	if err != nil {
+		return a, err
+	}
+	defer reply.Body.Close()
+	a.status, a.header = reply.StatusCode, reply.Header
+	a.decoded = json.NewDecoder(reply.Body).Decode(&a.value) == nil
+	return a, nil
+}
+
+// check returns the fault of any answer but a 200 with JSON.
+func (a answer[T]) check(tracker ci.Tracker) error {
+	switch {
+	case a.status != http.StatusOK:
+		return badStatus(tracker, a.status)
+	case !a.decoded:
+		return badReply(tracker)
+	}
+	return nil
+}
