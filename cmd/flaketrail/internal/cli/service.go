@@ -8,6 +8,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/ingest"
 	"github.com/flaketrail/flaketrail/internal/fetch"
+	"github.com/flaketrail/flaketrail/server"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/store/localpg"
 )
@@ -76,4 +77,8 @@ func (s *settings) ingestOptions(proc Process, svc *service) ingest.Options {
 		opts.ReleaseControllers = append(opts.ReleaseControllers, string(controller))
 	}
 	return opts
+}
+
+func (svc *service) serverOptions() server.Options {
+	return server.Options{Store: svc.store, Queue: svc.ingester, Follows: svc.ingester.Follows, Logger: svc.log}
 }
