@@ -17,7 +17,7 @@ import (
 const (
 	maxDepth  = 100
 	maxMarkup = 15 << 20 // one tag, comment or CDATA section; plain text may have any length
-	maxKept   = 32 << 20 // all that Parse returns
+	maxKept   = 24 << 20 // all that Parse returns
 	caseCost  = 128      // what a case counts towards maxKept, besides its strings
 )
 
@@ -39,6 +39,14 @@ type Case struct {
 	// Text is a failed case's message and body, or its output if it has neither.
 	// The middle of a long text is left out. It is not redacted.
 	Text string
+}
+
+// Size estimates the memory that cases take.
+func Size(cases ...Case) (size int) {
+	for _, c := range cases {
+		size += caseCost + len(c.Name) + len(c.Text)
+	}
+	return size
 }
 
 var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
@@ -196,7 +204,7 @@ func (p *parser) endCase() {
 			p.current.Text = shorten(p.current.Text)
 		}
 	}
-	p.kept += caseCost + len(p.current.Name) + len(p.current.Text)
+	p.kept += Size(p.current)
 	p.cases = append(p.cases, p.current)
 	p.caseDepth = 0
 }

@@ -1,0 +1,83 @@
+package buildlog
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/redact"
+	"github.com/flaketrail/flaketrail/internal/textfile"
+)
+
+const maxLine = 4 << 10
+
+var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) }}
+
+// Lines calls visit with each line, without colour codes and trailing space.
+// Of a line longer than 4 KB only the beginning is held and passed.
+func Lines(r io.Reader, visit func(line string)) error {
+	in := readers.Get().(*bufio.Reader)
+	in.Reset(r)
+	defer func() { in.Reset(nil); readers.Put(in) }()
+	for {
+		raw, err := in.ReadSlice('\n')
+		line := Cut(string(raw[:min(len(raw), maxLine+1)]), maxLine)
+		for errors.Is(err, bufio.ErrBufferFull) {
+			_, err = in.ReadSlice('\n')
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if line != "" {
+			if strings.IndexByte(line, '\x1b') >= 0 {
+				line = textfile.Clean(line)
+			}
+			visit(strings.TrimRight(line, " \r\n"))
+		}
+		if err != nil {
+			return nil
+		}
+	}
+}
+
+// Cut shortens text to at most limit bytes. It ends at a space if one is near,
+// since part of a credential might not be recognised and redacted.
+func Cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	if i := strings.LastIndexAny(text[:limit], " \n"); i > max(0, limit-300) {
+		limit = i
+	}
+	return strings.ToValidUTF8(text[:limit], "")
+}
+
+// Safe returns text as it may be stored: printable and redacted. Cleaning comes
+// first, so that a colour code cannot hide a credential.
+func Safe(text string) string { return redact.Text(textfile.Clean(text)) }
+
+// message takes ci-operator's prefix off a line. The time is zero if it has none.
+func message(line string) (string, time.Time) {
+	const (
+		logrus = "INFO[2006-01-02T15:04:05Z]" // since 2021
+		plain  = "2006/01/02 15:04:05"
+	)
+	var at time.Time
+	var err error
+	var size int
+	switch {
+	case len(line) >= len(logrus) && line[4] == '[' && line[len(logrus)-1] == ']':
+		size = len(logrus)
+		at, err = time.Parse(time.RFC3339, line[5:size-1])
+	case len(line) >= len(plain) && line[4] == '/' && line[7] == '/':
+		size = len(plain)
+		at, err = time.Parse(plain, line[:size])
+	}
+	if size == 0 || err != nil {
+		return line, time.Time{}
+	}
+	return strings.TrimPrefix(line[size:], " "), at
+}

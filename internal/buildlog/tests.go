@@ -1,0 +1,97 @@
+package buildlog
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+const (
+	maxTests     = 1000
+	maxTestText  = 2 << 10
+	maxTestLines = 200 // between a test's error and the line that names it
+)
+
+// Test is a test that a log names as failed.
+type Test struct {
+	ci.TestKey // only an aggregator names the suite
+	Text       string
+}
+
+// testFinder collects the tests that an aggregator or openshift-tests holds against a run.
+type testFinder struct {
+	tests []Test
+	seen  map[ci.TestKey]bool
+
+	judged  bool // the last of tests is an aggregator's, and its message may follow
+	listing bool // below a heading of blocking failures
+	listed  bool // and past the first name
+
+	failure string            // since the last line that began with "fail ["
+	age     int               // lines since then
+	texts   map[string]string // each failed attempt's error, by test
+}
+
+var judgement = regexp.MustCompile(`^Test Failed! suite=\[(.*?)\], testCase=(.*)`)
+
+func (f *testFinder) add(text string) {
+	f.age++
+	switch {
+	case strings.HasPrefix(text, "Test Failed! "):
+		m := judgement.FindStringSubmatch(text)
+		// Nested suites are joined by four spaces.
+		f.judged = m != nil && f.name(ci.TestKey{Suite: after(m[1], "    "), Name: m[2]}, text)
+	case f.judged:
+		last := &f.tests[len(f.tests)-1]
+		f.judged = strings.HasPrefix(text, "Message:") || strings.HasSuffix(last.Text, "Message:")
+		if f.judged {
+			last.Text = Cut(last.Text+"\n"+text, maxTestText)
+		}
+	case text == "Blocking test failures:" || text == "Failing tests:" || text == "Failing invariants:":
+		f.listing, f.listed = true, false
+	case f.listing:
+		f.addListed(text)
+	case strings.HasPrefix(text, "fail ["):
+		f.failure, f.age = text, 0
+	case strings.HasPrefix(text, "failed: ("):
+		_, name, _ := strings.Cut(strings.TrimSuffix(text, `"`), `"`)
+		if f.failure != "" && f.age <= maxTestLines && len(f.texts) < maxTests {
+			f.texts[name] = Cut(f.failure, maxTestText)
+		}
+		f.failure = ""
+	case f.failure != "" && len(f.failure) < maxTestText && f.age < 30:
+		f.failure += "\n" + text
+	}
+}
+
+func (f *testFinder) addListed(text string) {
+	name, bullet := strings.CutPrefix(strings.TrimSpace(text), "* ")
+	switch {
+	case name == "":
+		f.listing = !f.listed
+	case bullet || name[0] == '[':
+		f.listed = true
+		f.name(ci.TestKey{Name: name}, f.texts[name])
+	default:
+		f.listing = false
+	}
+}
+
+// name records a test once, though ci-operator repeats the end of a step's output.
+func (f *testFinder) name(key ci.TestKey, text string) bool {
+	if f.seen[key] || len(f.tests) == maxTests {
+		return false
+	}
+	f.seen[key] = true
+	f.tests = append(f.tests, Test{key, text})
+	return true
+}
+
+// after returns what follows the last separator in s, or all of s.
+func after(s, separator string) string {
+	if i := strings.LastIndex(s, separator); i >= 0 {
+		return s[i+len(separator):]
+	}
+	return s
+}
