@@ -1,0 +1,211 @@
+package signature
+
+import "strings"
+
+// A pattern matches the beginning of a text, ignoring case. Besides literal text it has:
+//
+//   - any text
+//     {name*}  any text, captured
+//     {name}   one word, captured; {_} if it is not needed
+//     {#}      a number
+//     {a|b}    one of several literals
+//     $        the end of the text, as the pattern's last character
+//
+// Each takes as little as it can, except at the end of the pattern. Patterns are
+// used instead of regular expressions because they read like the message that
+// they match, and cost little more than strings.Index.
+type pattern struct {
+	source string
+	parts  []part
+}
+
+type part struct {
+	kind    partKind
+	text    string // a literal in lower case, or a capture's name
+	choices []string
+}
+
+type partKind int
+
+const (
+	literalPart partKind = iota
+	choicePart
+	numberPart
+	wordPart
+	textPart
+	endPart
+)
+
+// maxTries bounds the backtracking of one match, and so its time on any input.
+const maxTries = 200
+
+// patterns is a list of alternatives. The first that matches counts.
+type patterns []pattern
+
+func when(sources ...string) patterns {
+	list := make(patterns, len(sources))
+	for i, source := range sources {
+		list[i].source = source
+		source, whole := strings.CutSuffix(source, "$")
+		for source != "" {
+			var next part
+			next, source = parsePart(source)
+			list[i].parts = append(list[i].parts, next)
+		}
+		if whole {
+			list[i].parts = append(list[i].parts, part{kind: endPart})
+		}
+	}
+	return list
+}
+
+func parsePart(s string) (p part, rest string) {
+	switch at := strings.IndexAny(s, "*{"); {
+	case at < 0:
+		return part{text: lower(s)}, ""
+	case at > 0:
+		return part{text: lower(s[:at])}, s[at:]
+	case s[0] == '*':
+		return part{kind: textPart, text: "_"}, s[1:]
+	}
+	name, rest, _ := strings.Cut(s[1:], "}")
+	switch {
+	case name == "#":
+		return part{kind: numberPart}, rest
+	case strings.Contains(name, "|"):
+		return part{kind: choicePart, choices: strings.Split(lower(name), "|")}, rest
+	case strings.HasSuffix(name, "*"):
+		return part{kind: textPart, text: name[:len(name)-1]}, rest
+	}
+	return part{kind: wordPart, text: name}, rest
+}
+
+// folded is a text beside its lower-case form, so that many patterns share one conversion.
+type folded struct{ text, lower string }
+
+func fold(s string) folded { return folded{s, lower(s)} }
+
+// lower changes only ASCII letters, so that offsets stay the same.
+func lower(s string) string {
+	for i := range len(s) {
+		if isUpper(s[i]) {
+			b := []byte(s)
+			for ; i < len(b); i++ {
+				if isUpper(b[i]) {
+					b[i] += 'a' - 'A'
+				}
+			}
+			return string(b)
+		}
+	}
+	return s
+}
+
+type capture struct{ name, value string }
+
+type captures []capture
+
+func (c captures) get(name string) string {
+	for _, one := range c {
+		if one.name == name {
+			return one.value
+		}
+	}
+	return ""
+}
+
+func (list patterns) match(s folded) (captures, bool) {
+	for i := range list {
+		m := matcher{folded: s, tries: maxTries}
+		if m.from(list[i].parts, 0) {
+			return m.captures, true
+		}
+	}
+	return nil, false
+}
+
+func (list patterns) matches(s folded) bool {
+	_, ok := list.match(s)
+	return ok
+}
+
+type matcher struct {
+	folded
+	captures captures
+	tries    int
+}
+
+func (m *matcher) from(parts []part, at int) bool {
+	if len(parts) == 0 {
+		return true
+	}
+	p, rest := &parts[0], m.lower[at:]
+	switch p.kind {
+	case literalPart:
+		return strings.HasPrefix(rest, p.text) && m.from(parts[1:], at+len(p.text))
+	case choicePart:
+		for _, choice := range p.choices {
+			if strings.HasPrefix(rest, choice) && m.from(parts[1:], at+len(choice)) {
+				return true
+			}
+		}
+		return false
+	case endPart:
+		return rest == ""
+	case numberPart:
+		n := span(rest, isDigit)
+		return n > 0 && m.from(parts[1:], at+n)
+	}
+	least, most := 0, len(rest)
+	if p.kind == wordPart {
+		least, most = 1, span(rest, func(c byte) bool { return c > ' ' })
+	}
+	if len(parts) == 1 || parts[1].kind == endPart {
+		least = max(least, most)
+	}
+	for n := least; n <= most && m.tries > 0; n++ {
+		if len(parts) > 1 && parts[1].kind == literalPart {
+			next := parts[1].text
+			skip := strings.Index(rest[n:min(len(rest), most+len(next))], next)
+			if skip < 0 {
+				return false
+			}
+			n += skip
+		}
+		m.tries--
+		if m.from(parts[1:], at+n) {
+			if p.text != "_" {
+				m.captures = append(m.captures, capture{p.text, m.text[at : at+n]})
+			}
+			return true
+		}
+	}
+	return false
+}
+
+// span measures the run of bytes at the start of s that pass the test.
+func span(s string, test func(byte) bool) int {
+	n := 0
+	for n < len(s) && test(s[n]) {
+		n++
+	}
+	return n
+}
+
+func all(s string, test func(byte) bool) bool { return s != "" && span(s, test) == len(s) }
+
+func isDigit(c byte) bool  { return c >= '0' && c <= '9' }
+func isUpper(c byte) bool  { return c >= 'A' && c <= 'Z' }
+func isLower(c byte) bool  { return c >= 'a' && c <= 'z' }
+func isLetter(c byte) bool { return isLower(c) || isUpper(c) }
+func isAlnum(c byte) bool  { return isLetter(c) || isDigit(c) }
+func isHex(c byte) bool    { return isDigit(c) || c >= 'a' && c <= 'f' || c >= 'A' && c <= 'F' }
+
+// set makes a set of the words in a text.
+func set(words string) map[string]bool {
+	s := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		s[word] = true
+	}
+	return s
+}

@@ -1,0 +1,109 @@
+package signature
+
+// A sentence is a well-known failure that is worded in several ways, or whose
+// innermost error is not what identifies it. Most failures need no sentence.
+//
+// The title and the component are templates. A capture is masked before it is
+// filled in, unless fill.go knows better. To extend the table, add a row here and
+// a case to testdata/cases.txt, and raise Version.
+type sentence struct {
+	component string
+	title     string
+	when      patterns
+	kind      Kind
+	listed    bool // it is one line of a list, whose order must not count
+}
+
+// sentences are tried in order, after the frames are removed.
+var sentences = []sentence{
+	// The version operator says only whom it is waiting for.
+	{kind: Summary, component: "{operator}", title: "cluster operator {operator} is degraded", when: when("*cluster operator {operator} is degraded")},
+	{kind: Summary, component: "{operator}", title: "cluster operator {operator} is not available", when: when("*cluster operator {operator} is not available")},
+	{kind: Summary, component: "{operator}", title: "cluster operator {operator} is still updating", when: when(
+		"*cluster operator {operator} {is still updating|is updating versions|has not yet successfully rolled out}",
+		"*cluster operators are still updating: {operator}$")},
+	{kind: Summary, title: "cluster operators {operators} are still updating", when: when(
+		"*cluster operators are still updating: {operators*}", "*cluster operators {operators*} are {still updating|updating versions}")},
+	{kind: Summary, title: "cluster operators {operators} are degraded", when: when("*cluster operators {operators*} are degraded")},
+	{kind: Summary, title: "cluster operators {operators} are not available", when: when("*cluster operators {operators*} are not available")},
+	{kind: Summary, title: "the upgrade is waiting on {operators}", when: when(
+		"*minutes for these operators: {operators*}", "*% complete), waiting *on {operators*}")},
+	{kind: Summary, title: "the update did not finish", when: when(
+		"Working towards ", "*: Working towards ", "cluster is still being upgraded")},
+
+	// Operators.
+	{title: "a machine config pool is not ready", component: "machine-config", when: when("*(pool degraded: ", "*pool {_} is not ready")},
+	{title: "controller version mismatch for a rendered config", component: "machine-config", when: when("*controller version mismatch for ")},
+	{title: "failed to drain a node in time", component: "machine-config", when: when("*failed to drain node* after {#} hour")},
+	{title: "some instances of {name} are unavailable", when: when("*instances are unavailable for {name}")},
+	{title: "an etcd member is unhealthy", component: "etcd", when: when("*are available, {_} is unhealthy")},
+	{title: "canary route checks are failing", component: "ingress", when: when("*default ingress controller are failing")},
+	{title: "the ingress controller reports {condition}", component: "ingress", when: when("*status conditions indicate *: {condition}")},
+	{title: "route returns {status}", when: when("* returns '{status*}'")},
+	{title: "a static pod's container is waiting: {state}", when: when("* is waiting since * because {state}", "*UTC because {state}$")},
+	{title: "master nodes are not ready", when: when("*master nodes not ready: ")},
+	{title: "nodes are not all at the latest revision", when: when("*{#} node{s are| is} at revision {#}")},
+	{title: "{name} rollout is not making progress: a pod is in {state}", when: when("*{DaemonSet|Deployment} {name} rollout is not making progress - pod {_} is in {state}")},
+	{title: "{name} rollout is not making progress", when: when("*{DaemonSet|Deployment} {name} rollout is not making progress")},
+	{title: "{operator} never reported Progressing=True during the upgrade", when: when("clusteroperator/{operator} was never Progressing")},
+
+	// The monitor of openshift-tests.
+	{component: "{subject}", title: "alert {alert}", listed: true, when: when(
+		`*alertname="{alert}"`, "{alert} was at or above ", "{V2 |}alert {alert} {fired|pending} for ", "{alert} has no test data")},
+	{component: "{backend}", title: "{backend} was disrupted", when: when(
+		"*backend-disruption-name/{backend} *{was unreachable|stopped responding}",
+		"*disruption/{backend*} {was unreach|had |stopped responding}",
+		"{backend} {was failing for|disruption calculated}",
+		`API "{backend}" wa`,
+		"*Mean disruption of {backend} ",
+		"{backend*} {was|were} unreachable during")},
+	{component: "{workload}", title: "a lease was not released gracefully", listed: true, when: when("*constructed/lease-checker")},
+	{component: "{workload}", title: "a container failed to start", listed: true, when: when("container failed to start at ")},
+	{component: "{workload}", title: "a container restarted repeatedly", listed: true, when: when("* restarted {#} times")},
+	{component: "{pod}", title: "pods lack the required-scc annotation", listed: true, when: when("annotation missing from pod '{pod}'")},
+	{component: "{pod}", title: "containers lack terminationMessagePolicy=FallbackToLogsOnError", listed: true, when: when("pods/{pod} * have terminationMessagePolicy")},
+	{component: "{pod}", title: "pods use the default service account", listed: true, when: when("*pod {pod} is using the default service account")},
+	{component: "{name}", title: "a static pod did not show up", when: when("*static pod: {name} in namespace")},
+	{title: "a node went unready and never became ready again", when: when("Node {_} went unready at {_} never became ready")},
+	{title: "a node went unready several times", when: when("Node {_} went unready multiple times")},
+	{component: "ovs-vswitchd", title: "unreasonably long poll interval", when: when("*unreasonably long *poll interval")},
+
+	// Images, objects and units.
+	{component: "{image}", title: "cannot pull {image}: {error}", when: when(
+		"*reading manifest {_} in {image}: {error*}", "*initializing source docker://{image}: {error*}")},
+	{component: "{image}", title: "back-off pulling {image}", when: when(`* pulling image "{image}"$`)},
+	{title: "{kind} {name} is invalid", when: when(`*: {kind} "{name}" is invalid: `, `{kind} "{name}" is invalid: `)},
+	{kind: Unit, component: "{unit}.service", title: "{unit}.service failed", when: when(
+		"{unit}.service{: Main process exited|: Failed with result|: Control process exited| failed}",
+		"Unit {unit}.service entered failed state",
+		"*Job for {unit}.service failed",
+		"*Failed Units: {#} {unit}.service",
+		"{●|×} {unit}.service *Active: failed")},
+
+	// ci-operator, Prow and the aggregator.
+	{component: "{pool}", title: "no lease is free in {pool}", when: when(`*failed to acquire lease for {"|}{pool}{"|}: resources not found`)},
+	{component: "lease server", title: "{error}", when: when("*failed to {acquire|release} lease*: {error*}")},
+	{component: "release import", title: "cannot get the CLI image: {error}", when: when("*failed to get CLI image: {error*}")},
+	{component: "release import", title: "cannot import the image stream: {error}", when: when("*unable to import image stream {error*}")},
+	{title: "an artifact is too large to read", when: when("Malformed artifacts: *bytes > ")},
+	{title: "the job timed out", when: when("Process did not finish before ")},
+	{kind: Summary, component: "{step}", title: "step {step} failed", when: when(`*"{target}" pod "{step}" failed: *one or more containers exited`)},
+	{kind: Summary, component: "openshift-tests", title: "tests failed", when: when(
+		"{#} {blocking |}fail, ", "*: {#} {blocking |}fail, ", "*failed due to a MonitorTest failure")},
+	{title: "failed in too many runs: {test}", when: when("Test Failed! suite=*, testCase={test*}", "Passed {#} times, failed {#} times")},
+}
+
+// alertSubjects give the label that says what an alert is about, by the start of
+// the alert's name. The labels of other alerts describe only who measured it.
+var alertSubjects = []struct{ prefix, label string }{
+	{"KubePod", "pod"},
+	{"KubeContainer", "pod"},
+	{"KubeDeployment", "deployment"},
+	{"KubeDaemonSet", "daemonset"},
+	{"KubeStatefulSet", "statefulset"},
+	{"KubeJob", "job_name"},
+	{"ClusterOperator", "name"},
+	{"TargetDown", "job"},
+	{"KubeAggregatedAPI", "name"},
+	{"AggregatedAPI", "name"},
+}
