@@ -128,9 +128,9 @@ var chatter = []string{
 	"systemd[1]: Started Kubernetes Kubelet.",
 	"systemd[1]: Finished Configures OVS with proper host networking configuration.",
 	`crio[2011]: level=info msg="Pulled image: quay.io/simulated/release@sha256:{hash}{hash}"`,
-	`kubenswrapper[2140]: I0101 00:00:00.000000    2140 kubelet.go:2421] "SyncLoop ADD" pod="openshift-dns/dns-default-{pod}"`,
-	`kubenswrapper[2140]: W0101 00:00:00.000000    2140 prober.go:107] "Probe failed" probeType="Readiness" output="dial tcp {ip}:8443: connect: connection refused"`,
-	`kubenswrapper[2140]: E0101 00:00:00.000000    2140 remote_runtime.go:432] "ContainerStatus from runtime service failed" err="No such container: {hash}"`,
+	`kubenswrapper[2140]: I{klog}    2140 kubelet.go:2421] "SyncLoop ADD" pod="openshift-dns/dns-default-{pod}"`,
+	`kubenswrapper[2140]: W{klog}    2140 prober.go:107] "Probe failed" probeType="Readiness" output="dial tcp {ip}:8443: connect: connection refused"`,
+	`kubenswrapper[2140]: E{klog}    2140 remote_runtime.go:432] "ContainerStatus from runtime service failed" err="No such container: {hash}"`,
 	"chronyd[1044]: Selected source {ip}",
 	"NetworkManager[1187]: <warn>  device (veth{n}): link is not ready yet",
 }
@@ -141,8 +141,7 @@ func (w *writer) journal(node string, struck bool, until time.Time) string {
 	write := func(at time.Time, lines []string) {
 		for _, line := range lines {
 			at = at.Add(time.Duration(200+w.dice.IntN(3000)) * time.Millisecond)
-			line = strings.Replace(w.fill(line), "0101 00:00:00.000000", at.Format("0102 15:04:05.000000"), 1)
-			text.WriteString(at.Format("Jan 02 15:04:05.000000 ") + host + " " + line + "\n")
+			text.WriteString(at.Format("Jan 02 15:04:05.000000 ") + host + " " + stamped(w.fill(line), at) + "\n")
 		}
 	}
 	write(w.Start.Add(20*time.Minute), chatter)
@@ -151,4 +150,9 @@ func (w *writer) journal(node string, struck bool, until time.Time) string {
 	}
 	write(until.Add(-10*time.Minute), chatter[2:])
 	return text.String()
+}
+
+// stamped puts a time into the headers of klog's lines.
+func stamped(text string, at time.Time) string {
+	return strings.ReplaceAll(text, "{klog}", at.Format("0102 15:04:05.000000"))
 }

@@ -166,7 +166,7 @@ func (w *writer) artifacts() {
 		case gatherStep:
 			w.gather(folder, *s)
 		case w.fault().Step:
-			s.log = w.fill(w.fault().Message) + "\n"
+			s.log = stamped(w.fill(w.fault().Message), s.end) + "\n"
 		}
 		w.files["artifacts/"+w.testName()+"/"+s.name+"/build-log.txt"] = s.log
 	}
