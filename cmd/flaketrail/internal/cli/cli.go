@@ -32,6 +32,7 @@ type Process struct {
 // commands are run by their method Run(context.Context, Process) error. Help gives the example.
 type commands struct {
 	Serve  serveCmd  `cmd:"" help:"Run the web UI, the API, the scheduler and the workers."`
+	Demo   demoCmd   `cmd:"" help:"Serve a simulated CI, offline."`
 	Sync   syncCmd   `cmd:"" help:"Make one pass: discover, ingest, classify, analyse, refresh bugs."`
 	Ingest ingestCmd `cmd:"" help:"Ingest single runs, by URL or from a folder."`
 	Worker workerCmd `cmd:"" help:"Work on the jobs of a shared database, and nothing else."`

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/flaketrail/flaketrail/ingest"
+	"github.com/flaketrail/flaketrail/internal/citest"
+	"github.com/flaketrail/flaketrail/internal/tracker/trackertest"
+)
+
+// demoClockFile marks a folder as the demo's, and holds the time at which its simulated CI ends.
+const demoClockFile = "demo-clock"
+
+type demoCmd struct {
+	// Not a setting: a variable or a file that names the real data must not send simulated runs there.
+	DataDir string `placeholder:"DIR" type:"path" help:"Keep the demo, with the links and rules that you add, in this folder. Default: a temporary one."`
+	webSettings
+}
+
+func (*demoCmd) Help() string {
+	return `The simulated runs go through the real pipeline. Nothing outside this machine is contacted, and your own data is not touched.
+
+Example:
+
+    flaketrail demo --listen 127.0.0.1:8081`
+}
+
+func (c *demoCmd) Run(ctx context.Context, proc Process) error {
+	s := &settings{LogLevel: slog.LevelWarn, DataDir: c.DataDir, Jobs: ".*", disposable: c.DataDir == ""}
+	listener, policy, err := c.bind(proc, s.logger(proc))
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if s.disposable {
+		if s.DataDir, err = os.MkdirTemp("", "flaketrail-demo-"); err != nil {
+			return err
+		}
+		defer func() { _ = os.RemoveAll(s.DataDir) }()
+	}
+	now, err := demoClock(s.DataDir)
+	if err != nil {
+		return err
+	}
+
+	demo := citest.Demo(now)
+	upstream, trackers := httptest.NewServer(demo), httptest.NewServer(demoTrackers(demo))
+	defer upstream.Close()
+	defer trackers.Close()
+	s.Since.at, s.GCSEndpoint, s.ReleaseController = demo.Since, baseURL(upstream.URL), []baseURL{baseURL(upstream.URL)}
+	s.JiraURL, s.BugzillaURL, s.GitHubURL = baseURL(trackers.URL), baseURL(trackers.URL), baseURL(trackers.URL)
+
+	say(proc.Stderr, "Ingesting a simulated CI...")
+	return s.withService(ctx, proc, func(ctx context.Context, svc *service) error {
+		summary, err := syncWithProgress(ctx, svc.ingester, proc.Stderr)
+		if err != nil {
+			return err
+		}
+		if !summary.Complete() {
+			return fmt.Errorf("the simulated CI could not be ingested: %s set aside: %w", count(summary.Unstored, "run"), errors.Join(summary.Problems...))
+		}
+		say(proc.Stdout, "The demo is at %s (simulated data; Ctrl-C ends it).", policy.BaseURL())
+		opts := svc.serverOptions()
+		opts.Access, opts.Simulated = policy, true
+		return svc.serve(ctx, listener, opts, ingest.RunOptions{Schedule: "@every 10m"})
+	})
+}
+
+func demoTrackers(*citest.DemoCI) http.Handler { return trackertest.New() }
+
+// demoClock returns the time at which a folder's simulated CI ends: now for a new
+// folder. The payloads' names follow from it, so it must not move afterwards.
+func demoClock(dir string) (now time.Time, err error) {
+	path := filepath.Join(dir, demoClockFile)
+	text, err := os.ReadFile(path)
+	if err == nil {
+		if now, err = time.Parse(time.RFC3339, string(text)); err != nil {
+			return now, fmt.Errorf("%s is damaged: %w", path, err)
+		}
+		return now, nil
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return now, err
+	}
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		return now, fmt.Errorf("%s holds other data than a demo's; give the demo an empty folder", dir)
+	}
+	now = time.Now().UTC().Truncate(time.Second)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return now, err
+	}
+	return now, os.WriteFile(path, []byte(now.Format(time.RFC3339)), 0o644)
+}
