@@ -57,7 +57,7 @@ func outcome(p *access.Policy, r *http.Request) string {
 		result = "as " + cmp.Or(access.From(r.Context()).Name, "a stranger")
 	})
 	w := httptest.NewRecorder()
-	p.Middleware(access.Routes{Reads: []string{"/api/classify"}, SignIn: []string{"/signin"}})(handler).ServeHTTP(w, r)
+	p.Middleware(access.Routes{Reads: []string{"/api/classify"}, SignIn: []string{"/sign-in"}})(handler).ServeHTTP(w, r)
 	return cmp.Or(result, fmt.Sprint(w.Code))
 }
 
@@ -117,8 +117,8 @@ func TestWhoMayWrite(t *testing.T) {
 			{request("POST /bugs", bearer+"x"), "401"},
 			{request("POST /bugs", "Authorization: Bearer "), "401"},
 			{request("POST /bugs", bearer, foreign), "403"},
-			{request("POST /signin"), "as a stranger"},
-			{request("POST /signin", foreign), "403"},
+			{request("POST /sign-in"), "as a stranger"},
+			{request("POST /sign-in", foreign), "403"},
 		}},
 		"proxy": {access.Options{Listen: "0.0.0.0:8080", TrustedProxies: []string{"192.0.2.0/28", "127.0.0.1"}, PublicURL: "https://trail.example"}, []attempt{
 			{request("POST /bugs", user, "Peer: 192.0.2.7"), "as cy"},
@@ -162,10 +162,10 @@ func TestSigningIn(t *testing.T) {
 	t.Parallel()
 	p := newPolicy(t, access.Options{Tokens: tokens, PublicURL: "https://trail.example"})
 	w := httptest.NewRecorder()
-	if err := p.SignIn(w, request("POST /signin"), "wrong"); !errors.Is(err, ci.ErrNoAccess) || len(w.Header()) > 0 {
+	if err := p.SignIn(w, request("POST /sign-in"), "wrong"); !errors.Is(err, ci.ErrNoAccess) || len(w.Header()) > 0 {
 		t.Fatalf("a wrong token: %v, %v", err, w.Header())
 	}
-	if err := p.SignIn(w, request("POST http://trail.example/signin"), " "+anaToken+"\n"); err != nil {
+	if err := p.SignIn(w, request("POST http://trail.example/sign-in"), " "+anaToken+"\n"); err != nil {
 		t.Fatal(err)
 	}
 	cookie, err := http.ParseSetCookie(w.Header().Get("Set-Cookie"))
