@@ -3,6 +3,9 @@
 VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 FUZZTIME ?= 30s
 
+# Not empty when the settings may name a server, which makes a local Postgres needless.
+OTHER_DATABASE = $(FLAKETRAIL_DATABASE_URL)$(FLAKETRAIL_CONFIG)$(filter --database-url% --config%,$(ARGS))
+
 # One set of flags for every target, so that they share the build cache.
 export CGO_ENABLED ?= 0
 export GOFLAGS := -trimpath -buildvcs=false $(GOFLAGS)
@@ -16,7 +19,7 @@ build: ## Build bin/flaketrail
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/flaketrail ./cmd/flaketrail
 
 run: build ## Start the service; ARGS="..." passes flags
-	@$(if $(FLAKETRAIL_DATABASE_URL)$(findstring --database-url,$(ARGS)),:,scripts/need postgres)
+	@$(if $(OTHER_DATABASE),:,scripts/need postgres)
 	exec bin/flaketrail serve $(ARGS)
 
 demo: build ## Serve a simulated CI, offline; ARGS="..." passes flags

@@ -24,6 +24,7 @@ import (
 const (
 	pollInterval  = 20 * time.Millisecond
 	watchInterval = 200 * time.Millisecond
+	slowStart     = 10 * time.Second
 	// startTimeout allows for crash recovery of a large database on a slow disk.
 	startTimeout = 10 * time.Minute
 )
@@ -78,6 +79,10 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("not ready after %s", startTimeout))
 	defer cancel()
+	slow := time.AfterFunc(slowStart, func() {
+		opts.Logger.Info("waiting for the database to start", "log", f.path(logName))
+	})
+	defer slow.Stop()
 	for {
 		held, err := f.tryLock()
 		if err == nil {

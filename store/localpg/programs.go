@@ -1,7 +1,6 @@
 package localpg
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -91,20 +90,15 @@ func candidates(name string) []string {
 	var paths []string
 	for _, dir := range folders {
 		path := filepath.Join(dir, name)
+		// Debian's wrapper in /usr/bin picks a version of its own at each run.
+		if target, _ := os.Readlink(path); filepath.Base(target) == "pg_wrapper" {
+			continue
+		}
 		if _, err := exec.LookPath(path); err == nil && !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}
 	}
-	// Debian's /usr/bin/pg_dump is a wrapper that picks a version of its own.
-	slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(linkRank(a), linkRank(b)) })
 	return paths
-}
-
-func linkRank(path string) int {
-	if _, err := os.Readlink(path); err == nil {
-		return 1
-	}
-	return 0
 }
 
 // majorOf returns a program's major version, or 0 if it does not run.

@@ -40,7 +40,11 @@ func serverURL(t testing.TB) *url.URL {
 	return u
 }
 
-var private privateServer
+var (
+	private privateServer
+	// Read at start, since a test may point HOME at a folder that ends with it.
+	cacheDir, errNoCache = os.UserCacheDir()
+)
 
 // privateServer is this process's own Postgres. It runs only while a test uses
 // it, so no package needs a TestMain to stop it. Its folder is kept in the
@@ -57,7 +61,9 @@ type privateServer struct {
 func (p *privateServer) acquire() (string, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.users == 0 {
+	// A failed start leaves its mark, so the second begins afresh: the cached
+	// folder may be of a Postgres that is no longer installed.
+	if p.users == 0 && p.start() != nil {
 		if err := p.start(); err != nil {
 			return "", err
 		}
@@ -101,11 +107,10 @@ func (p *privateServer) inUseMark() string { return p.dir + ".in-use" }
 
 // reserve takes the first cached folder that no other test process holds.
 func (p *privateServer) reserve() error {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return err
+	if errNoCache != nil {
+		return errNoCache
 	}
-	parent := filepath.Join(cache, "flaketrail", "test-postgres")
+	parent := filepath.Join(cacheDir, "flaketrail", "test-postgres")
 	if err := os.MkdirAll(parent, 0o755); err != nil {
 		return err
 	}
