@@ -8,13 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// excerpt is one distinct text of a failure or a log.
-type excerpt struct {
-	id   int64
-	body string
-}
-
-// internExcerpts returns the id of each body, and stores and indexes the bodies that are new.
+// internExcerpts returns the id of each body, and stores the bodies that are new.
 func (s *Store) internExcerpts(ctx context.Context, bodies []string) ([]int64, error) {
 	hashes := make([]contentHash, len(bodies))
 	missing := map[contentHash]string{}
@@ -43,8 +37,7 @@ func (s *Store) internExcerpts(ctx context.Context, bodies []string) ([]int64, e
 func (s *Store) findExcerpts(ctx context.Context, missing map[contentHash]string, found map[contentHash]int64) error {
 	hashes, _ := excerptColumns(missing)
 	rows, _ := s.pool.Query(ctx, `SELECT id, hash FROM excerpts WHERE hash = ANY($1)`, hashes)
-	_, err := claimExcerpts(rows, missing, found)
-	return err
+	return claimExcerpts(rows, missing, found)
 }
 
 func (s *Store) insertExcerpts(ctx context.Context, missing map[contentHash]string, found map[contentHash]int64) error {
@@ -52,16 +45,10 @@ func (s *Store) insertExcerpts(ctx context.Context, missing map[contentHash]stri
 		return nil
 	}
 	hashes, bodies := excerptColumns(missing)
-	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		rows, _ := tx.Query(ctx, `
-			INSERT INTO excerpts (hash, body) SELECT * FROM unnest($1::bytea[], $2::text[]) ORDER BY 1
-			ON CONFLICT DO NOTHING RETURNING id, hash`, hashes, bodies)
-		added, err := claimExcerpts(rows, missing, found)
-		if err != nil {
-			return err
-		}
-		return indexExcerpts(ctx, tx, added)
-	})
+	rows, _ := s.pool.Query(ctx, `
+		INSERT INTO excerpts (hash, body) SELECT * FROM unnest($1::bytea[], $2::text[]) ORDER BY 1
+		ON CONFLICT DO NOTHING RETURNING id, hash`, hashes, bodies)
+	return claimExcerpts(rows, missing, found)
 }
 
 func excerptColumns(excerpts map[contentHash]string) (hashes [][]byte, bodies []string) {
@@ -72,17 +59,15 @@ func excerptColumns(excerpts map[contentHash]string) (hashes [][]byte, bodies []
 	return hashes, bodies
 }
 
-// claimExcerpts moves each row of id and hash from missing to found, and returns those that it moved.
-func claimExcerpts(rows pgx.Rows, missing map[contentHash]string, found map[contentHash]int64) ([]excerpt, error) {
-	var claimed []excerpt
+// claimExcerpts moves each row of id and hash from missing to found.
+func claimExcerpts(rows pgx.Rows, missing map[contentHash]string, found map[contentHash]int64) error {
 	var id int64
 	var raw []byte
 	_, err := pgx.ForEachRow(rows, []any{&id, &raw}, func() error {
 		hash := contentHash(raw)
-		claimed = append(claimed, excerpt{id: id, body: missing[hash]})
 		found[hash] = id
 		delete(missing, hash)
 		return nil
 	})
-	return claimed, err
+	return err
 }

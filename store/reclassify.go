@@ -23,6 +23,9 @@ type Classifier struct {
 func (s *Store) Reclassify(ctx context.Context, c Classifier) (int, error) {
 	var runs []int64
 	err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
+		if _, err := tx.Exec(ctx, holdRulesStill); err != nil {
+			return err
+		}
 		rows, _ := tx.Query(ctx, `
 			UPDATE runs SET classifier = $1, analysed = false
 			WHERE id IN (SELECT id FROM runs WHERE classifier < $1 LIMIT $2 FOR NO KEY UPDATE) RETURNING id`, c.Version, reclassifyBatch)

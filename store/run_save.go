@@ -43,6 +43,9 @@ func (s *Store) SaveRun(ctx context.Context, rec RunRecord) error {
 	if err == nil {
 		err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return s.writeRun(ctx, tx, row) })
 	}
+	if err == nil {
+		err = s.followRules(ctx, row)
+	}
 	if err != nil {
 		return fmt.Errorf("save run %s: %w", rec.Run.RunKey, err)
 	}
@@ -152,6 +155,7 @@ func (s *Store) writeRun(ctx context.Context, tx pgx.Tx, row runRow) error {
 	var classifier int
 	var digest []byte
 	first := &pgx.Batch{}
+	first.Queue(holdRulesStill)
 	// Two workers may read one run at once; the second must see what the first wrote.
 	first.Queue(`SELECT pg_advisory_xact_lock($1, hashtext($2))`, row.jobID, run.BuildID)
 	first.Queue(`DELETE FROM backlog WHERE job = $1 AND build_id = $2`, storable(run.Job), run.BuildID)
@@ -179,6 +183,9 @@ func (s *Store) writeRun(ctx context.Context, tx pgx.Tx, row runRow) error {
 		return err
 	}
 	if err := insertRunParts(ctx, tx, id, row); err != nil {
+		return err
+	}
+	if err := indexRun(ctx, tx, id, run.StartedAt, row.Report); err != nil {
 		return err
 	}
 	if err := s.applyRules(ctx, tx, []int64{id}); err != nil {

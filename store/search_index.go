@@ -2,9 +2,115 @@ package store
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/search"
 )
 
-// indexExcerpts makes new excerpts searchable, in the transaction that stores them.
-func indexExcerpts(context.Context, pgx.Tx, []excerpt) error { return nil }
+const (
+	// failuresSource stands for all of a run's failures where a log has its position.
+	failuresSource = -1
+	// sealEvery is how many sketches arrive between two looks at whether a segment is full.
+	sealEvery = 256
+)
+
+// sketchRun returns the sketches of a run's text as it is stored, and the source of each.
+func sketchRun(report ci.Report) (sources []int32, sketches []search.Sketch) {
+	add := func(source int, texts ...string) {
+		for _, sketch := range search.Sketches(storableAll(texts)...) {
+			sources, sketches = append(sources, int32(source)), append(sketches, sketch)
+		}
+	}
+	var failures []string
+	for _, f := range report.Failures {
+		failures = append(failures, f.Test.Name, f.Excerpt)
+	}
+	if len(failures) > 0 {
+		add(failuresSource, failures...)
+	}
+	for position, log := range report.Logs {
+		add(position, log.Text)
+	}
+	return sources, sketches
+}
+
+// indexRun makes a run's text searchable in the transaction that stores it. It
+// waits for no other transaction, so it cannot deadlock.
+func indexRun(ctx context.Context, tx pgx.Tx, id int64, startedAt time.Time, report ci.Report) error {
+	sources, sketches := sketchRun(report)
+	if len(sketches) == 0 {
+		return nil
+	}
+	rows, _ := tx.Query(ctx, `
+		INSERT INTO search_pending (run_id, started_at, source, sketch)
+		SELECT $1, $2, * FROM unnest($3::int[], $4::bytea[]) RETURNING id`, id, startedAt, sources, sketches)
+	added, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	if err == nil && slices.ContainsFunc(added, func(id int64) bool { return id%sealEvery == 0 }) {
+		err = sealSegments(ctx, tx)
+	}
+	if err != nil {
+		return fmt.Errorf("index its text: %w", err)
+	}
+	return nil
+}
+
+// sealSegments turns pending sketches into segments while there are enough,
+// unless another transaction is doing so.
+func sealSegments(ctx context.Context, tx pgx.Tx) error {
+	var full int
+	var mine bool
+	err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(hashtextextended('search index', 0))`).Scan(&mine)
+	if err == nil && mine {
+		err = tx.QueryRow(ctx, `SELECT count(*) / $1 FROM search_pending`, search.SegmentSize).Scan(&full)
+	}
+	for ; err == nil && full > 0; full-- {
+		err = sealSegment(ctx, tx)
+	}
+	return err
+}
+
+func sealSegment(ctx context.Context, tx pgx.Tx) error {
+	type pending struct {
+		Run       int64
+		StartedAt time.Time
+		Source    int32
+		Sketch    []byte
+	}
+	rows, _ := tx.Query(ctx, `
+		DELETE FROM search_pending WHERE id = ANY(ARRAY(SELECT id FROM search_pending ORDER BY id LIMIT $1))
+		RETURNING run_id, started_at, source, sketch`, search.SegmentSize)
+	chunks, err := pgx.CollectRows(rows, pgx.RowToStructByPos[pending])
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(chunks, func(a, b pending) int { return a.StartedAt.Compare(b.StartedAt) })
+	var runs []int64
+	var sources []int32
+	var sketches []search.Sketch
+	for _, c := range chunks {
+		runs, sources, sketches = append(runs, c.Run), append(sources, c.Source), append(sketches, c.Sketch)
+	}
+	_, err = tx.Exec(ctx, `
+		WITH segment AS (INSERT INTO search_segments (oldest, newest) VALUES ($1, $2) RETURNING id),
+		chunks AS (
+			INSERT INTO search_chunks (segment, slot, run_id, source)
+			SELECT id, n - 1, run, source FROM segment, unnest($3::bigint[], $4::int[]) WITH ORDINALITY AS c (run, source, n)
+		)
+		INSERT INTO search_slices (segment, bit, slots)
+		SELECT id, n - 1, slots FROM segment, unnest($5::bytea[]) WITH ORDINALITY AS s (slots, n)`,
+		chunks[0].StartedAt, chunks[len(chunks)-1].StartedAt, runs, sources, search.Slices(sketches))
+	if err != nil {
+		return err
+	}
+	// Segments go once retention has dropped all their runs.
+	_, err = tx.Exec(ctx, `
+		WITH gone AS (DELETE FROM search_segments WHERE newest < (SELECT min(started_at) FROM runs) RETURNING id),
+		chunks AS (DELETE FROM search_chunks WHERE segment = ANY(ARRAY(SELECT id FROM gone)))
+		DELETE FROM search_slices WHERE segment = ANY(ARRAY(SELECT id FROM gone))`)
+	return err
+}

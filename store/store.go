@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -31,8 +32,10 @@ type Options struct {
 
 // Store is a flaketrail database. It is safe for concurrent use.
 type Store struct {
-	pool  *pgxpool.Pool
-	tests *testCache
+	pool        *pgxpool.Pool
+	tests       *testCache
+	rules       atomic.Pointer[compiledRules]
+	searchTurns chan struct{}
 }
 
 // Open connects to a database and brings its schema up to date. It refuses a
@@ -58,7 +61,7 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
-	s := &Store{pool: pool, tests: newTestCache()}
+	s := &Store{pool: pool, tests: newTestCache(), searchTurns: newSearchTurns(config.MaxConns)}
 	if err := s.migrate(ctx); err != nil {
 		pool.Close()
 		return nil, err

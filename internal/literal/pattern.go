@@ -27,6 +27,14 @@ type Pattern struct {
 // Compile compiles a pattern as it is written. Its error is a *Fault.
 func Compile(source string) (*Pattern, error) { return compile(source, "") }
 
+// CompileOptional is Compile, but gives nil for an empty source.
+func CompileOptional(source string) (*Pattern, error) {
+	if source == "" {
+		return nil, nil
+	}
+	return Compile(source)
+}
+
 // CompileSmartCase is Compile, but the pattern ignores case unless it holds a capital.
 func CompileSmartCase(source string) (*Pattern, error) {
 	if strings.ContainsFunc(notation.ReplaceAllString(source, ""), unicode.IsUpper) {

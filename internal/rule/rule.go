@@ -118,13 +118,10 @@ func Compile(r Rule) (*Compiled, error) {
 }
 
 func compileField(field, source string) (*literal.Pattern, error) {
-	if source == "" {
-		return nil, nil
-	}
 	if i := strings.IndexByte(source, 0); i >= 0 {
 		return nil, fieldErrorf(field, "a NUL at byte %d, which no stored text holds", i+1)
 	}
-	p, err := literal.Compile(source)
+	p, err := literal.CompileOptional(source)
 	if err != nil {
 		return nil, &FieldError{Field: field, Err: err}
 	}

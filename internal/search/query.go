@@ -1,0 +1,125 @@
+// Package search holds the parts of regex search that need no database: queries,
+// matches in context, and the sketches that the index is made of.
+package search
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/literal"
+)
+
+// TimeLimit is how long a search goes on before it returns what it has.
+const TimeLimit = 10 * time.Second
+
+const maxPatterns = 20
+
+// Kind is a kind of searchable text. The names are those of search.ci, which has no journals.
+type Kind string
+
+// The kinds of text.
+const (
+	Bug      Kind = "bug"       // a bug in Bugzilla
+	Issue    Kind = "issue"     // a bug in Jira or on GitHub
+	JUnit    Kind = "junit"     // a failure, under its test's name
+	BuildLog Kind = "build-log" // the build log and the logs of steps
+	Journal  Kind = "journal"
+)
+
+var allKinds = []Kind{Bug, Issue, JUnit, BuildLog, Journal}
+
+// KindOfLog returns the kind under which a log is searched.
+func KindOfLog(kind ci.LogKind) Kind {
+	if kind == ci.Journal {
+		return Journal
+	}
+	return BuildLog
+}
+
+// Terms are a search as a person spells it. Only Patterns is required.
+type Terms struct {
+	Patterns          []string // each ignores case unless it holds a capital
+	Type              string   // kinds joined by +, or all
+	Name, ExcludeName string   // regexes on the job's name
+}
+
+// Query is a search.
+type Query struct {
+	Patterns          []*literal.Pattern
+	Kinds             []Kind
+	Name, ExcludeName *literal.Pattern // nil narrows nothing
+
+	Context    int // lines around a match; -1 returns no lines at all
+	MaxMatches int // matching lines returned of each text
+	MaxBytes   int // of all lines returned
+	TimeLimit  time.Duration
+}
+
+// Compile returns the query for terms, with the default limits. An error starts with the parameter at fault.
+func Compile(terms Terms) (q Query, err error) {
+	q = Query{Context: 1, MaxMatches: 5, MaxBytes: 20 << 20, TimeLimit: TimeLimit}
+	invalid := func(parameter string) (Query, error) {
+		return Query{}, ci.Errorf(ci.ErrInvalid, "%s: %w", parameter, err)
+	}
+	if q.Patterns, err = compilePatterns(terms.Patterns); err != nil {
+		return invalid("search")
+	}
+	if q.Kinds, err = parseKinds(terms.Type); err != nil {
+		return invalid("type")
+	}
+	if q.Name, err = literal.CompileOptional(terms.Name); err != nil {
+		return invalid("name")
+	}
+	if q.ExcludeName, err = literal.CompileOptional(terms.ExcludeName); err != nil {
+		return invalid("excludeName")
+	}
+	return q, nil
+}
+
+func compilePatterns(sources []string) ([]*literal.Pattern, error) {
+	var patterns []*literal.Pattern
+	for _, source := range sources {
+		if source == "" || slices.ContainsFunc(patterns, func(p *literal.Pattern) bool { return p.String() == source }) {
+			continue
+		}
+		if len(patterns) == maxPatterns {
+			return nil, fmt.Errorf("more than %d patterns", maxPatterns)
+		}
+		p, err := literal.CompileSmartCase(source)
+		if err != nil {
+			return nil, err
+		}
+		patterns = append(patterns, p)
+	}
+	if len(patterns) == 0 {
+		return nil, errors.New("give a regular expression to search for")
+	}
+	return patterns, nil
+}
+
+func parseKinds(value string) ([]Kind, error) {
+	if value == "" || value == "all" {
+		return allKinds, nil
+	}
+	var kinds []Kind
+	// A + that nobody escaped arrives as a space.
+	for name := range strings.SplitSeq(strings.ReplaceAll(value, " ", "+"), "+") {
+		if !slices.Contains(allKinds, Kind(name)) {
+			return nil, fmt.Errorf("%q is not all, bug, issue, junit, build-log or journal, or several of them joined by +", value)
+		}
+		kinds = append(kinds, Kind(name))
+	}
+	return kinds, nil
+}
+
+// Searches reports whether the query covers a kind of text.
+func (q Query) Searches(kind Kind) bool { return slices.Contains(q.Kinds, kind) }
+
+// Covers reports whether the query covers the runs of a job.
+func (q Query) Covers(job string) bool {
+	return (q.Name == nil || q.Name.MatchLine(job)) && (q.ExcludeName == nil || !q.ExcludeName.MatchLine(job))
+}
