@@ -46,7 +46,10 @@ func (s *Store) Reclassify(ctx context.Context, c Classifier) (int, error) {
 		if err != nil {
 			return err
 		}
-		return recordMoves(ctx, tx, moves)
+		if err := recordMoves(ctx, tx, moves); err != nil {
+			return err
+		}
+		return followReclassified(ctx, tx, failures)
 	})
 	if err != nil {
 		return 0, fmt.Errorf("reclassify: %w", err)
@@ -59,6 +62,7 @@ type reclassified struct {
 	runs      []int64
 	positions []int32
 	before    []string
+	formerly  []string // computed, before rules
 	computed  []ci.Signature
 }
 
@@ -66,14 +70,15 @@ func classifyStored(ctx context.Context, tx pgx.Tx, runs []int64, c Classifier) 
 	var r reclassified
 	var run int64
 	var position int32
-	var before, test, text string
+	var before, formerly, test, text string
 	rows, _ := tx.Query(ctx, `
-		SELECT f.run_id, f.position, f.signature_id, coalesce(t.name, ''), e.body
+		SELECT f.run_id, f.position, f.signature_id, f.computed_id, coalesce(t.name, ''), e.body
 		FROM failures f JOIN excerpts e ON e.id = f.excerpt_id LEFT JOIN tests t ON t.id = f.test_id
 		WHERE f.run_id = ANY($1) AND f.computed_id IS NOT NULL`, runs)
-	_, err := pgx.ForEachRow(rows, []any{&run, &position, &before, &test, &text}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&run, &position, &before, &formerly, &test, &text}, func() error {
 		r.runs, r.positions = append(r.runs, run), append(r.positions, position)
-		r.before, r.computed = append(r.before, before), append(r.computed, c.Of(test, text))
+		r.before, r.formerly = append(r.before, before), append(r.formerly, formerly)
+		r.computed = append(r.computed, c.Of(test, text))
 		return nil
 	})
 	return r, err

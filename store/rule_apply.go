@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -91,36 +90,6 @@ func (s *Store) applyRules(ctx context.Context, tx pgx.Tx, runs []int64) error {
 		return fmt.Errorf("apply the rules: %w", err)
 	}
 	return nil
-}
-
-// followRules lets the id and the links of a computed signature follow a stored
-// run's failures, the first time that a rule takes one from it. That needs the
-// rules alone, which the run's own transaction could not take without deadlock.
-func (s *Store) followRules(ctx context.Context, row runRow) error {
-	if current := s.rules.Load(); len(row.Report.Failures) == 0 || current != nil && current.version.count == 0 {
-		return nil
-	}
-	const firstMoves = `
-		SELECT computed_id, signature_id, count(*) FROM runs r JOIN failures ON run_id = r.id
-		WHERE r.job_id = $1 AND build_id = $2 AND computed_id <> signature_id
-			AND NOT EXISTS (SELECT FROM signature_moves WHERE from_id = computed_id AND to_id = signature_id)
-		GROUP BY 1, 2 ORDER BY 1, 2`
-	var needed bool
-	if err := s.pool.QueryRow(ctx, `SELECT EXISTS (`+firstMoves+`)`, row.jobID, row.Run.BuildID).Scan(&needed); err != nil || !needed {
-		return err
-	}
-	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, holdRulesAlone); err != nil {
-			return err
-		}
-		var moves []move
-		var m move
-		rows, _ := tx.Query(ctx, firstMoves, row.jobID, row.Run.BuildID)
-		if _, err := pgx.ForEachRow(rows, []any{&m.from, &m.to, &m.failures}, func() error { moves = append(moves, m); return nil }); err != nil {
-			return err
-		}
-		return recordMoves(ctx, tx, moves)
-	})
 }
 
 // ruledRun is a stored run as rules see it, beside what they last made of it.
@@ -217,17 +186,8 @@ func logsReadBy(set *rule.Set) []ci.Outcome {
 // rewrite is what bringing runs into line with the rules changed.
 type rewrite struct {
 	runs    int
-	moved   map[[2]string]int // failures, by the signature that they left and the one that they joined
-	touched map[string]bool   // signatures that gained or lost a found failure or the lead of a run
-}
-
-func (w rewrite) moves() []move {
-	var moves []move
-	for ends, failures := range w.moved {
-		moves = append(moves, move{from: ends[0], to: ends[1], failures: failures})
-	}
-	slices.SortFunc(moves, func(a, b move) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.to, b.to)) })
-	return moves
+	moved   moveCounts
+	touched map[string]bool // signatures that gained or lost a found failure or the lead of a run
 }
 
 func (w rewrite) touchedIDs() []string { return slices.Collect(maps.Keys(w.touched)) }
@@ -235,7 +195,7 @@ func (w rewrite) touchedIDs() []string { return slices.Collect(maps.Keys(w.touch
 // rewriteRuns works from the computed signatures alone, so the result depends on
 // the rules as they are and not on how they came about. That makes undoing exact.
 func rewriteRuns(ctx context.Context, tx pgx.Tx, set *rule.Set, ids []int64) (rewrite, error) {
-	w := rewrite{moved: map[[2]string]int{}, touched: map[string]bool{}}
+	w := rewrite{moved: moveCounts{}, touched: map[string]bool{}}
 	for chunk := range slices.Chunk(ids, ruleBatch) {
 		runs, err := readRuledRuns(ctx, tx, chunk, logsReadBy(set))
 		if err != nil {

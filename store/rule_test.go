@@ -155,7 +155,8 @@ func TestRulesReachOtherProcessesAndSurviveReclassification(t *testing.T) {
 		t.Cleanup(stores[i].Close)
 	}
 	s, worker := stores[0], stores[1]
-	saveTogether(t, worker, ruleHistory()[2]) // so that it has read the rules before they change
+	saveTogether(t, worker, ruleHistory()[0]) // so that it has read the rules before they change
+	execForRules(t, s, `INSERT INTO links (signature_id, kind, target, actor) VALUES ('vcpu', 'bug', 'BZ-1', 'ada')`)
 	rules := []rule.Rule{mergeQuota, splitAzure, findOops}
 	for _, want := range []store.RuleOutcome{{ID: 3, Added: 3, Runs: 1}, {ID: 3, Unchanged: 3}} {
 		if got, err := s.ImportRules(t.Context(), rules, "ada"); err != nil || got != want {
@@ -180,6 +181,7 @@ func TestRulesReachOtherProcessesAndSurviveReclassification(t *testing.T) {
 	wantLines(t, s, ruledRuns+" LIMIT 1", "1 vCPU quota exceeded: vCPU quota exceeded, timeout")
 	wantLeadsTo(t, s, "vcpu", "vCPU quota exceeded")
 	wantLeadsTo(t, s, "disks", "Quota reached for disks")
+	wantLines(t, s, `SELECT id FROM links JOIN signatures ON id = signature_id WHERE successor IS NULL`, "new vCPU")
 }
 
 func TestNoRunEscapesARuleSavedDuringIngest(t *testing.T) {

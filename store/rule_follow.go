@@ -1,0 +1,75 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// moveCounts are failures by the signature that they left and the one that they joined.
+type moveCounts map[[2]string]int
+
+func (c moveCounts) list() []move {
+	var moves []move
+	for ends, failures := range c {
+		moves = append(moves, move{from: ends[0], to: ends[1], failures: failures})
+	}
+	slices.SortFunc(moves, func(a, b move) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.to, b.to)) })
+	return moves
+}
+
+// followRules lets the id and the links of a computed signature follow a stored
+// run's failures, the first time that a rule takes one from it. That needs the
+// rules alone, which the run's own transaction could not take without deadlock.
+func (s *Store) followRules(ctx context.Context, row runRow) error {
+	if current := s.rules.Load(); len(row.Report.Failures) == 0 || current != nil && current.version.count == 0 {
+		return nil
+	}
+	const firstMoves = `
+		SELECT computed_id, signature_id FROM runs r JOIN failures ON run_id = r.id
+		WHERE r.job_id = $1 AND build_id = $2 AND computed_id <> signature_id
+			AND NOT EXISTS (SELECT FROM signature_moves WHERE from_id = computed_id AND to_id = signature_id)`
+	var needed bool
+	if err := s.pool.QueryRow(ctx, `SELECT EXISTS (`+firstMoves+`)`, row.jobID, row.Run.BuildID).Scan(&needed); err != nil || !needed {
+		return err
+	}
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, holdRulesAlone); err != nil {
+			return err
+		}
+		moved := moveCounts{}
+		var ends [2]string
+		rows, _ := tx.Query(ctx, firstMoves, row.jobID, row.Run.BuildID)
+		if _, err := pgx.ForEachRow(rows, []any{&ends[0], &ends[1]}, func() error { moved[ends]++; return nil }); err != nil {
+			return err
+		}
+		return recordMoves(ctx, tx, moved.list())
+	})
+}
+
+// followReclassified handles the failures that a rule holds, which seem not to move
+// when their computed signature does. The old id leads through the new one to the
+// rule's, so that deleting the rule leaves ids and links where they would have been without it.
+func followReclassified(ctx context.Context, tx pgx.Tx, r reclassified) error {
+	renamed, held := moveCounts{}, moveCounts{}
+	relabel := &pgx.Batch{}
+	for i, computed := range r.computed {
+		if former, ruled := r.formerly[i], r.before[i]; former != computed.ID && former != ruled {
+			held[[2]string{computed.ID, ruled}]++
+			renamed[[2]string{former, computed.ID}]++
+			relabel.Queue(`
+				UPDATE links SET carried_from = array_replace(carried_from, $2, $3)
+				WHERE signature_id = $1 AND $2 = ANY(carried_from)`, ruled, former, computed.ID)
+		}
+	}
+	if err := recordMoves(ctx, tx, renamed.list()); err != nil {
+		return err
+	}
+	if err := tx.SendBatch(ctx, relabel).Close(); err != nil {
+		return fmt.Errorf("note where links came from: %w", err)
+	}
+	return recordMoves(ctx, tx, held.list())
+}
