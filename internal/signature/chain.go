@@ -94,6 +94,7 @@ func errorList(message string) (before string, items []string) {
 // dropAsides removes what stands in brackets: ids, lists, and dumps of objects.
 // A subscript, as in containers[web], stays.
 func dropAsides(s string) string {
+	s = strings.ReplaceAll(s, "(s)", "s")
 	var b strings.Builder
 	for {
 		at := strings.IndexAny(s, "([{")

@@ -56,7 +56,7 @@ func (r reading) isLog(text string, lines []string) bool {
 		return true
 	}
 	if hasTrouble(first.Text) {
-		return strings.Contains(first.Text, "one or more containers exited")
+		return stepFailures.matches(fold(first.Text))
 	}
 	for _, raw := range lines[1:] {
 		if line := logline.Parse(raw); line.Level >= logline.Error && !line.Interval {
@@ -126,25 +126,29 @@ func (r reading) readLine(line logline.Line) reading {
 // writes as it gives up, and which survives when only a log's end is kept. A Go
 // test goes on after it fails, so there it takes the first.
 func (r reading) readLog(lines []string) reading {
+	c, _ := stepTests.match(r.test)
+	r.step = stepName(c)
 	var best logline.Line
 	bestWeight := 0
 	for _, raw := range lines {
 		line := logline.Parse(raw)
 		s := fold(line.Text[:min(len(line.Text), maxJudgedBytes)])
-		if bestWeight > weightStep && scriptEnds.matches(s) {
+		if bestWeight > 0 && scriptEnds.matches(s) {
 			break
+		}
+		if c, ok := stepFailures.match(s); ok {
+			r.step = stepName(c)
 		}
 		fromTest := strings.Contains(strings.TrimSuffix(raw, line.Text), ".go:") && line.Level == logline.Unstated
 		if w := weigh(line, s); w > bestWeight || w == bestWeight && w > 0 && !fromTest {
 			best, bestWeight = line, w
 		}
 	}
-	if bestWeight > 0 {
+	if bestWeight > weightWarning || bestWeight > 0 && r.step == "" {
 		return r.readLine(best)
 	}
-	if c, _ := stepTests.match(r.test); c.get("step") != "" {
-		r.component, r.kind = stepName(c), Summary
-		r.message = "step " + r.component + " failed"
+	if r.step != "" {
+		r.component, r.kind, r.message = r.step, Summary, "step "+r.step+" failed"
 		return r
 	}
 	if noise.matches(fold(logline.Parse(lines[0]).Text)) && r.test.text != "" {
@@ -155,26 +159,23 @@ func (r reading) readLog(lines []string) reading {
 
 // The weights of a log's lines.
 const (
-	weightStep    = 1 + iota // ci-operator's word that a step failed
-	weightWarning            // with a word of trouble
+	weightWarning = 1 + iota // with a word of trouble
 	weightTrouble            // no level, but a word of trouble
 	weightError
 	weightFatal
 
-	maxJudgedBytes = 600
+	maxJudgedBytes = 1000
 )
 
 func weigh(line logline.Line, s folded) int {
 	switch {
-	case line.Level == logline.Info || s.text == "" || noise.matches(s) || scriptEnds.matches(s):
+	case line.Level == logline.Info || s.text == "" || noise.matches(s) || scriptEnds.matches(s) || stepFailures.matches(s):
 		return 0
-	case strings.Contains(s.text, "one or more containers exited"):
-		return weightStep
 	case line.Level == logline.Fatal:
 		return weightFatal
 	case line.Level == logline.Error:
 		return weightError
-	case !hasTrouble(s.text):
+	case !hasTrouble(s.text) || countWords(s.text) < 2:
 		return 0
 	case line.Level == logline.Warning:
 		return weightWarning

@@ -106,6 +106,7 @@ var noise = when(
 	"Some steps failed",
 	"Reporting job state",
 	"*Some tests failed aggregation",
+	"Error executing test process: process {aborted|timed out}",
 	"Ginkgo exit error",
 	"Failing tests:",
 	"Could not create directory '/.ssh'",
@@ -123,6 +124,9 @@ var testOperators = when(
 
 // testNamespaces find the namespace that a test is about.
 var testNamespaces = when("* in {ns|namespace}/{namespace}")
+
+// stepFailures are ci-operator's word that a step failed, which the end of its log may follow.
+var stepFailures = when(`*"{target}" pod "{step}" failed: *one or more containers exited`)
 
 // stepTests are ci-operator's test cases, which hold the end of a step's log.
 var stepTests = when(

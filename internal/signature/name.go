@@ -12,11 +12,12 @@ var (
 		"etcd-guard", "etcd", "kube-apiserver-guard", "kube-apiserver", "kube-controller-manager-guard",
 		"kube-controller-manager", "openshift-kube-scheduler-guard", "openshift-kube-scheduler",
 		"kube-rbac-proxy-crio", "installer", "revision-pruner", "haproxy", "keepalived", "coredns",
+		"apiserver-watcher",
 	}
 	// nodeMarks begin the name of a node or of a CI cluster. All that follows one is volatile.
 	nodeMarks = when("ip-{#}-", "ci-{op|ln}-")
 	// roleMarks lie within a node's name, after the name of its cluster.
-	roleMarks   = when("{master|worker|compute|infra|control-plane|bootstrap}{-|.|}{#}", "worker-{_}-")
+	roleMarks   = when("{master|worker|compute|infra|bootstrap}")
 	versionMark = when("{#}.{#}.{#}", "v{#}.{#}")
 )
 
@@ -83,12 +84,12 @@ func maskParts(name string) string {
 		if from < 0 && nodeMarks.matches(rest) {
 			return nodeName(name, at)
 		}
-		if roleMarks.matches(rest) && isNodeTail(name[at:]) {
+		if roleMarks.matches(rest) && isNodeTail(name[at:], from >= 0) {
 			return nodeName(name, 0)
 		}
 		// A number in front orders files, as in 99-chrony.conf.
 		ordinal := at == 0 && n <= 2 && all(part, isDigit)
-		if !ordinal && (generated(part) || at+n == len(name) && len(name) == maxNameLen) {
+		if !ordinal && (generated(part) || versionMark.matches(rest) || at+n == len(name) && len(name) == maxNameLen) {
 			if to = at + n; from < 0 {
 				from = at
 			}
@@ -108,12 +109,17 @@ func maskParts(name string) string {
 	return maskRole(name[:from]) + anyPart + tail
 }
 
-// isNodeTail tells "master-0" and "worker-a-x7k2p" from "worker-generated-kubelet"
-// and from the hash in "rendered-master-1f0c9a2".
-func isNodeTail(tail string) bool {
+// isNodeTail reports whether a name's end, from a role on, is a node's: it has an
+// index, as "master-0" has, or follows a cluster's id and ends in a suffix. The
+// pod "ovnkube-master-x7k2p" has neither.
+func isNodeTail(tail string, afterID bool) bool {
 	tail, _, _ = strings.Cut(tail, ".")
+	index := strings.TrimPrefix(tail[span(tail, isLetter):], "-")
+	if n := span(index, isDigit); n > 0 && n < 4 && (n == len(index) || index[n] == '-') {
+		return true
+	}
 	last := tail[strings.LastIndexByte(tail, '-')+1:]
-	return len(last) < minHashLen+2 && generated(last)
+	return afterID && (len(last) <= suffixLen && generated(last) || last == "bootstrap")
 }
 
 // nodeName masks a node's name, which begins at the given offset or after a pod's name.
@@ -186,5 +192,11 @@ func isIdentifier(s string) bool {
 // workloadOf is the name that the pods of one workload share.
 func workloadOf(pod string) string {
 	name, _, _ := strings.Cut(maskName(strings.Trim(pod, `"'`)), anyPart)
+	if name == anyHost && strings.Contains(pod, "-debug") {
+		return "node-debug"
+	}
+	if isPlaceholders(name) {
+		return ""
+	}
 	return strings.TrimRight(name, "-.")
 }

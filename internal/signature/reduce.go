@@ -25,6 +25,7 @@ type reading struct {
 	controller string // the operator's controller that set the condition
 	reason     string
 	file       string // of the failed assertion
+	step       string // whose log it is
 
 	located  bool // the monitor's locator has been removed
 	message  string
@@ -34,7 +35,7 @@ type reading struct {
 
 // reduce finds the innermost error of one statement.
 func (r reading) reduce(statement string) reading {
-	r.statement = statement
+	r.statement = cmp.Or(r.statement, statement)
 	s := r.unwrap(statement)
 	if r.operator == "" {
 		c, _ := testOperators.match(r.test)
@@ -48,7 +49,7 @@ func (r reading) reduce(statement string) reading {
 	if r.say(s) {
 		return r
 	}
-	if l := locate(s.text); l.leads && !r.located {
+	if l := locate(s.text); l.leads && !r.located && r.operator == "" {
 		r.located, r.workload, r.reason = true, l.workload(), l.reason
 		return r.reduce(logline.Parse(l.message).Text)
 	}
@@ -96,8 +97,8 @@ func ownerOf(s folded) string {
 
 var conditionTypes = []string{"Degraded", "Available", "Progressing", "Upgradeable", "Failing"}
 
-// firstCondition takes the first of the messages that an operator's controllers
-// gave, "FooDegraded: one\nBarDegraded: another", and notes its controller.
+// firstCondition takes the first complaint among the messages of an operator's
+// controllers, "FooDegraded: one\nBarDegraded: another", and notes its controller.
 func (r *reading) firstCondition(s folded) folded {
 	if strings.Contains(s.text, gap) {
 		s = fold(strings.ReplaceAll(s.text, `\n`, "\n"))
@@ -106,9 +107,10 @@ func (r *reading) firstCondition(s folded) folded {
 		}
 		return s
 	}
+	chosen, message := *r, ""
 	for line := range strings.Lines(strings.ReplaceAll(s.text, `\n`, "\n")) {
-		words := strings.Fields(line)
-		for len(words) > 0 && r.noteController(words[0]) {
+		this, words := *r, strings.Fields(line)
+		for len(words) > 0 && this.noteController(words[0]) {
 			words = words[1:]
 		}
 		for i := 1; i < len(words); i++ {
@@ -117,11 +119,14 @@ func (r *reading) firstCondition(s folded) folded {
 				words = words[:i]
 			}
 		}
-		if len(words) > 0 {
-			return fold(strings.Join(words, " "))
+		if line = strings.Join(words, " "); line != "" && (message == "" || !allWell.matches(fold(line))) {
+			if chosen, message = this, line; !allWell.matches(fold(line)) {
+				break
+			}
 		}
 	}
-	return folded{}
+	*r = chosen
+	return fold(message)
 }
 
 func (r *reading) noteController(word string) bool {
@@ -188,6 +193,9 @@ func (r *reading) describe(s string) {
 	} else if c.stock {
 		controller = r.controller
 	}
+	if s == "" {
+		reason = tidy(Mask(strings.TrimLeft(r.reason, "_")))
+	}
 	about := cmp.Or(Mask(controller), server, c.outer, reason)
 	switch {
 	case about != "" && c.inner != "":
@@ -199,7 +207,7 @@ func (r *reading) describe(s string) {
 		r.component = cmp.Or(r.component, r.file)
 	}
 	if about == "" && r.who() == "" {
-		r.message = strings.Trim(testName(r.test.text)+": "+c.inner, ": ")
+		r.message = strings.Trim(cmp.Or(r.step, testName(r.test.text))+": "+c.inner, ": ")
 	}
 }
 
@@ -220,7 +228,10 @@ func serverIn(s string) string {
 			}
 		}
 		if isURL || before == "lookup" {
-			if host := maskHost(address); host != anyHost {
+			switch host := maskHost(address); {
+			case host == "api."+anyPart, host == "api-int."+anyPart:
+				return servers[0].name
+			case !isPlaceholders(host):
 				named = tidy(host)
 			}
 		}

@@ -27,9 +27,9 @@ var sentences = []sentence{
 	{kind: Summary, title: "cluster operators {operators} are degraded", when: when("*cluster operators {operators*} are degraded")},
 	{kind: Summary, title: "cluster operators {operators} are not available", when: when("*cluster operators {operators*} are not available")},
 	{kind: Summary, title: "the upgrade is waiting on {operators}", when: when(
-		"*minutes for these operators: {operators*}", "*% complete), waiting *on {operators*}")},
+		"*minutes for these operators: {operators*}", "*% complete), waiting *on {operators*}", "waiting on {operators*} over {#} minutes")},
 	{kind: Summary, title: "the update did not finish", when: when(
-		"Working towards ", "*: Working towards ", "cluster is still being upgraded")},
+		"Working towards {#}.", "*Working towards {_}: {#}", "cluster is still being upgraded")},
 
 	// Operators.
 	{title: "a machine config pool is not ready", component: "machine-config", when: when("*(pool degraded: ", "*pool {_} is not ready")},
@@ -45,21 +45,24 @@ var sentences = []sentence{
 	{title: "nodes are not all at the latest revision", when: when("*{#} node{s are| is} at revision {#}")},
 	{title: "{name} rollout is not making progress: a pod is in {state}", when: when("*{DaemonSet|Deployment} {name} rollout is not making progress - pod {_} is in {state}")},
 	{title: "{name} rollout is not making progress", when: when("*{DaemonSet|Deployment} {name} rollout is not making progress")},
+	{title: "too few workers are running", component: "machine-api", when: when("*minimum worker replica count")},
+	{title: "no node can run a pod", when: when("*0/{#} nodes are available: ")},
 	{title: "{operator} never reported Progressing=True during the upgrade", when: when("clusteroperator/{operator} was never Progressing")},
 
 	// The monitor of openshift-tests.
-	{component: "{subject}", title: "alert {alert}", listed: true, when: when(
+	{component: "{subject}", title: "alert {alert} was pending or firing", listed: true, when: when(
 		`*alertname="{alert}"`, "{alert} was at or above ", "{V2 |}alert {alert} {fired|pending} for ", "{alert} has no test data")},
 	{component: "{backend}", title: "{backend} was disrupted", when: when(
 		"*backend-disruption-name/{backend} *{was unreachable|stopped responding}",
 		"*disruption/{backend*} {was unreach|had |stopped responding}",
-		"{backend} {was failing for|disruption calculated}",
+		"{backend} was failing for *of the test duration",
+		"{backend} disruption calculated for",
 		`API "{backend}" wa`,
 		"*Mean disruption of {backend} ",
-		"{backend*} {was|were} unreachable during")},
+		"{backend*} {was|were} unreachable during dis")},
 	{component: "{workload}", title: "a lease was not released gracefully", listed: true, when: when("*constructed/lease-checker")},
 	{component: "{workload}", title: "a container failed to start", listed: true, when: when("container failed to start at ")},
-	{component: "{workload}", title: "a container restarted repeatedly", listed: true, when: when("* restarted {#} times")},
+	{component: "{workload}", title: "a container restarted repeatedly", listed: true, when: when("*container/{_} restarted {#} times")},
 	{component: "{pod}", title: "pods lack the required-scc annotation", listed: true, when: when("annotation missing from pod '{pod}'")},
 	{component: "{pod}", title: "containers lack terminationMessagePolicy=FallbackToLogsOnError", listed: true, when: when("pods/{pod} * have terminationMessagePolicy")},
 	{component: "{pod}", title: "pods use the default service account", listed: true, when: when("*pod {pod} is using the default service account")},
@@ -86,8 +89,9 @@ var sentences = []sentence{
 	{component: "release import", title: "cannot get the CLI image: {error}", when: when("*failed to get CLI image: {error*}")},
 	{component: "release import", title: "cannot import the image stream: {error}", when: when("*unable to import image stream {error*}")},
 	{title: "an artifact is too large to read", when: when("Malformed artifacts: *bytes > ")},
-	{title: "the job timed out", when: when("Process did not finish before ")},
-	{kind: Summary, component: "{step}", title: "step {step} failed", when: when(`*"{target}" pod "{step}" failed: *one or more containers exited`)},
+	{title: "the process did not finish in time", when: when("Process did not finish before ")},
+	{kind: Summary, title: "the process was interrupted", when: when("Entrypoint received interrupt")},
+	{kind: Summary, component: "{step}", title: "step {step} failed", when: stepFailures},
 	{kind: Summary, component: "openshift-tests", title: "tests failed", when: when(
 		"{#} {blocking |}fail, ", "*: {#} {blocking |}fail, ", "*failed due to a MonitorTest failure")},
 	{title: "failed in too many runs: {test}", when: when("Test Failed! suite=*, testCase={test*}", "Passed {#} times, failed {#} times")},

@@ -49,6 +49,9 @@ var plumbing = when(
 	"client rate limiter Wait returned an error",
 )
 
+// allWell are the messages of the controllers that have no complaint.
+var allWell = when("All is well", "The registry is ready", "* has available replicas", "* has been created")
+
 // causeMarks begin a sentence that gives the cause of the one before it.
 var causeMarks = when("{Error|Last error|Reason|Cause|Caused by}: {rest*}")
 
