@@ -20,7 +20,8 @@ const (
 type Line struct {
 	Text     string // the message
 	Level    Level
-	Process  string // as the journal names it
+	Host     string // as the journal names it
+	Process  string // likewise
 	Framed   bool   // a logger's framing was found, so a program wrote the line
 	Interval bool   // it is an entry of openshift-tests' monitor
 }
@@ -101,7 +102,7 @@ func (l *Line) journal() {
 	if !hasPID && (!strings.ContainsAny(host, "-.0123456789") && host != "localhost" || strings.ContainsAny(name, "/\"") || shaped(host, "-")) {
 		return
 	}
-	l.Text, l.Process = text, name
+	l.Text, l.Host, l.Process = text, host, name
 }
 
 // ciOperator reads "INFO[time] ". Its level is ignored: ci-operator gives every

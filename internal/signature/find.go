@@ -199,3 +199,15 @@ func (r reading) readCut(text string) reading {
 	line.Text += tail
 	return r.readLine(line)
 }
+
+// Troubled reports whether a line's message says that something went wrong.
+func Troubled(message string) bool { return hasTrouble(message) }
+
+// Noise reports whether a line's message follows any failure, or none.
+func Noise(message string) bool {
+	s := fold(message[:min(len(message), maxJudgedBytes)])
+	return noise.matches(s) || scriptEnds.matches(s)
+}
+
+// Introduces reports whether a line's message only announces the errors below it.
+func Introduces(message string) bool { return headerOf(message) != nil }

@@ -41,7 +41,7 @@ func (r reading) reduce(statement string) reading {
 		c, _ := testOperators.match(r.test)
 		r.operator = c.get("operator")
 	}
-	if r.operator != "" {
+	if r.operator != "" || r.reason != "" && !r.located {
 		r.kind = Condition
 	}
 	r.owner = ownerOf(s)

@@ -1,0 +1,137 @@
+package paste
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/flaketrail/flaketrail/internal/buildlog"
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/logline"
+	"github.com/flaketrail/flaketrail/internal/redact"
+	"github.com/flaketrail/flaketrail/internal/signature"
+)
+
+const (
+	maxExcerptBytes = 4 << 10
+	// maxRedactedBytes is more, so that no secret is cut in two before it is recognised.
+	maxRedactedBytes = 4 * maxExcerptBytes
+)
+
+// A weight says how likely a failure is to be the cause of the others in its text.
+type weight int
+
+const (
+	none      weight = iota
+	warning          // shown only where nothing graver is
+	summary          // it says only that something else failed
+	complaint        // a line without a level that speaks of trouble
+	stated           // logged as an error
+	failed           // a test's or a task's failure
+	degraded         // an operator's condition
+	stopped          // a unit failed on a node, beneath every operator
+	crashed          // a process's last words
+)
+
+type found struct {
+	ci.Failure
+	weight weight
+	doubt  int // 1 for a unit that no journal line names: the journal is the better evidence
+}
+
+// search finds the errors in a text that may be mostly prose. The gravest are its causes.
+func search(ctx context.Context, text string) ([]ci.Failure, error) {
+	lines := splitLines(text)
+	alone := !strings.Contains(strings.TrimSpace(text), "\n")
+	var all []found
+	for p := range passages(lines) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if f := judge(p, alone); f.weight != none {
+			all = append(all, f)
+		}
+	}
+	if len(all) == 0 {
+		return nil, nil
+	}
+	slices.SortStableFunc(all, func(a, b found) int { return cmp.Or(int(b.weight-a.weight), a.doubt-b.doubt) })
+	top := all[0].weight
+	// Among the errors of one program's output, the classifier knows which one it gave up with.
+	if top == stated || top == complaint {
+		whole := signature.Of("", redact.Text(text[max(0, len(text)-maxRedactedBytes):]))
+		if at := slices.IndexFunc(all, func(f found) bool { return f.weight == top && f.Signature.ID == whole.ID }); at > 0 {
+			all = slices.Concat(all[at:at+1], all[:at], all[at+1:])
+		}
+	}
+	var failures []ci.Failure
+	for _, f := range all {
+		if f.weight == warning && top > warning {
+			break
+		}
+		// Tests fail and operators degrade side by side; a program's other errors lead up to its last.
+		if f.Role = ci.Effect; f.weight == top && (top >= failed || len(failures) == 0) {
+			f.Role = ci.Cause
+		}
+		failures = append(failures, f.Failure)
+	}
+	return failures, nil
+}
+
+// judge classifies a passage, if a program wrote it and it tells of trouble.
+// A text of one line is more likely to be an error than a line of a report is.
+func judge(p passage, alone bool) found {
+	line := p.first
+	logged := line.Framed || line.Level != logline.Unstated
+	if !p.block {
+		quiet := line.Level == logline.Info || logged && line.Level < logline.Error && !signature.Troubled(line.Text)
+		if quiet && !alone || signature.Noise(line.Text) || !line.Framed && isProse(line.Text) {
+			return found{}
+		}
+	}
+	text := strings.TrimSpace(strings.Join(p.lines, "\n"))
+	finding := signature.Find("", text)
+	w := weigh(p, finding, alone)
+	if w == none {
+		return found{}
+	}
+	excerpt := buildlog.Cut(redact.Text(buildlog.Cut(text, maxRedactedBytes)), maxExcerptBytes)
+	if excerpt != text {
+		finding = signature.Find("", excerpt)
+	}
+	f := found{Failure: ci.Failure{Signature: finding.Signature, Excerpt: excerpt}, weight: w}
+	if w == stopped && !line.Framed {
+		f.doubt = 1
+	}
+	return f
+}
+
+func weigh(p passage, f signature.Finding, alone bool) weight {
+	line := p.first
+	switch {
+	case f.Kind == signature.Panic:
+		return crashed
+	case f.Kind == signature.Unit:
+		return stopped
+	case f.Kind == signature.Summary:
+		return summary
+	case line.Process == "systemd":
+		return none // it repeats a unit's failure in other words
+	case line.Interval && line.Level < logline.Error && f.Kind != signature.Known && !signature.Troubled(line.Text):
+		return none
+	case f.Kind == signature.Condition && (p.block || alone || signature.Troubled(f.Title) || signature.Troubled(line.Text)):
+		return degraded
+	case p.block, f.Kind == signature.Known && line.Level != logline.Warning:
+		return failed
+	case line.Level == logline.Fatal && line.Process != "":
+		return crashed
+	case line.Level >= logline.Error:
+		return stated
+	case line.Level == logline.Warning && signature.Troubled(line.Text):
+		return warning
+	case line.Level == logline.Unstated && signature.Troubled(line.Text) && (line.Framed && !hasPrefix(p.lines[0], "INFO[") || isErrorChain(line.Text) || alone && hasMachineValues(f)):
+		return complaint
+	}
+	return none
+}
