@@ -47,6 +47,19 @@ type Range struct {
 	RateDuring float64 `json:"rate_during"`
 }
 
+// Candidates returns those of the range's onsets that lie inside it.
+func (r Range) Candidates() []Onset {
+	order := func(name string) string { tag, _ := ParseTag(name); return tag.Order }
+	good, bad := order(r.LastGood), order(r.FirstBad)
+	var inside []Onset
+	for _, onset := range r.Onset {
+		if at := order(onset.Payload); good < at && at <= bad {
+			inside = append(inside, onset)
+		}
+	}
+	return inside
+}
+
 // Onset is the probability that one payload introduced a rise.
 type Onset struct {
 	Payload     string  `json:"payload"`

@@ -1,0 +1,81 @@
+package verdict
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// PeriodLength is the length of a period. Periods are counted from 1970, and
+// window p holds the runs that started in periods p-1 and p. So each window
+// depends on a bounded, fixed set of runs, however long the history is.
+const PeriodLength = 28 * 24 * time.Hour
+
+// PeriodOf returns the period that holds a time.
+func PeriodOf(t time.Time) int { return int(t.Unix() / int64(PeriodLength/time.Second)) }
+
+// PeriodStart returns the time at which a period begins.
+func PeriodStart(period int) time.Time {
+	return time.Unix(int64(period)*int64(PeriodLength/time.Second), 0).UTC()
+}
+
+// Join makes one signature's regressions of its rises, which are given by window.
+// The windows that exist are those with runs in their later period.
+func Join(rises map[int][]Rise, exists map[int]bool) []Rise {
+	var joined []Rise
+	for _, period := range slices.Sorted(maps.Keys(rises)) {
+		earlier := len(joined)
+		for _, r := range rises[period] {
+			// The next window sees more of what followed, and at least two weeks of what
+			// went before, or all there is.
+			superseded := exists[period+1] && (!exists[period-1] || r.BeganAt.Sub(PeriodStart(period)) >= PeriodLength/2)
+			if superseded {
+				continue
+			}
+			continued := false
+			for i := range joined[:earlier] {
+				if joined[i].continuesAs(&r) {
+					joined[i].extend(&r)
+					continued = true
+				}
+			}
+			if !continued && r.Listed {
+				joined = append(joined, r)
+			}
+		}
+	}
+	return joined
+}
+
+// continuesAs reports whether a later window's rise is this one again.
+func (r *Rise) continuesAs(next *Rise) bool {
+	if !r.sharesStream(next) || !r.overlaps(next) {
+		return false
+	}
+	return next.OpenLeft || next.BeganAt.Sub(r.BeganAt).Abs() <= together
+}
+
+// extend keeps the rise's onset and takes its end from a later window.
+func (r *Rise) extend(next *Rise) {
+	r.LastSeenAt, r.Ended = later(r.LastSeenAt, next.LastSeenAt), next.Ended
+	r.Ranges = slices.Clone(r.Ranges)
+	for _, rng := range next.Ranges {
+		if at := r.rangeIn(rng.Stream); at >= 0 && next.Release == r.Release {
+			r.Ranges[at].FixedIn = rng.FixedIn
+		} else if next.Verdict == r.Verdict && next.Release == r.Release {
+			r.Ranges = append(r.Ranges, rng)
+		}
+	}
+	lost := map[int]int{}
+	maps.Copy(lost, r.Lost)
+	for period, n := range next.Lost {
+		lost[period] = max(lost[period], n)
+	}
+	r.Lost, r.Streams = lost, slices.Concat(r.Streams, next.Streams)
+	for _, effect := range next.Effects {
+		if !slices.Contains(r.Effects, effect) {
+			r.Effects = append(slices.Clip(r.Effects), effect)
+		}
+	}
+	r.tidy()
+}

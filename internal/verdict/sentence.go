@@ -1,0 +1,74 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// sentence says the verdict in one sentence.
+func (r *Rise) sentence() string {
+	const clock = "2006-01-02 15:04"
+	rates := fmt.Sprintf("%d of %d runs showed it", r.During.Shown, r.During.Runs)
+	if len(r.ConfinedTo) > 0 {
+		rates = fmt.Sprintf("%d of %d runs with %s showed it, and next to no others", r.During.Shown, r.During.Runs, describe(r.ConfinedTo))
+	}
+	if !r.OpenLeft {
+		rates += fmt.Sprintf(", against %d of %d before", r.Before.Shown, r.Before.Runs)
+	}
+
+	var s string
+	switch {
+	case r.Verdict == ci.VerdictOutage && r.Ended:
+		s = fmt.Sprintf("An outage or a change in CI, not a payload: from %s to %s UTC, %s",
+			r.BeganAt.UTC().Format(clock), r.LastSeenAt.UTC().Format(clock), rates)
+	case r.Verdict == ci.VerdictOutage:
+		s = fmt.Sprintf("An outage or a change in CI, not a payload: since %s UTC, %s", r.BeganAt.UTC().Format(clock), rates)
+	case r.Verdict == ci.VerdictSourceVersion:
+		s = fmt.Sprintf("A fault in the version upgraded from, %s: %s", r.origin(), rates)
+	default:
+		s = fmt.Sprintf("A regression, %s: %s", r.origin(), rates)
+	}
+	if r.Ended && r.Verdict != ci.VerdictOutage {
+		s += "; it has been fixed"
+	}
+	if r.Rival != "" && !r.OpenLeft {
+		s += "; " + map[ci.Verdict]string{
+			ci.VerdictRegression:    "a regression in the payload",
+			ci.VerdictSourceVersion: "a fault in the version upgraded from",
+			ci.VerdictOutage:        "an outage",
+		}[r.Rival] + " fits about as well"
+	}
+	return s + "."
+}
+
+// origin names the surest of the ranges.
+func (r *Rise) origin() string {
+	best := slices.MinFunc(r.Ranges, func(a, b ci.Range) int { return doubt(a) - doubt(b) })
+	switch {
+	case best.LastGood == "":
+		return fmt.Sprintf("already in %s, with no good payload known", best.FirstBad)
+	case len(best.Candidates()) == 1:
+		return "introduced by " + best.FirstBad
+	}
+	return fmt.Sprintf("introduced by one of the %d payloads up to %s", len(best.Candidates()), best.FirstBad)
+}
+
+func doubt(r ci.Range) int {
+	if r.LastGood == "" {
+		return 1 << 30
+	}
+	return len(r.Candidates())
+}
+
+func describe(variant ci.VariantFilter) string {
+	var parts []string
+	for _, d := range ci.Dimensions {
+		if value := variant[d]; value != "" {
+			parts = append(parts, strings.ReplaceAll(string(d), "_", " ")+" "+value)
+		}
+	}
+	return strings.Join(parts, " and ")
+}
