@@ -3,23 +3,23 @@
 -- The analysis works on overlapping calendar windows, so that its cost follows
 -- the new runs and its result does not depend on the order in which they came.
 CREATE TABLE analysed_windows (
-    period     integer PRIMARY KEY, -- the later of the window's two periods
-    signatures integer NOT NULL -- how many were tested, for the control of false discoveries
+    period integer PRIMARY KEY -- the later of the window's two periods
 );
 
--- What must be analysed again: the signatures of a stream, or one signature.
+-- What must be analysed again in a window: the signatures of a stream, or one
+-- signature. With neither, only the rises that it already has.
 CREATE TABLE analysis_backlog (
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     period       integer NOT NULL,
-    stream       text NOT NULL DEFAULT '',
-    signature_id text NOT NULL DEFAULT '',
-    PRIMARY KEY (period, stream, signature_id)
+    stream       text,
+    signature_id text
 );
 
--- What one window says about one signature whose rate was not flat in it.
+-- What one window says about each signature that it shows often enough to test.
 CREATE TABLE findings (
     period       integer NOT NULL,
     signature_id text NOT NULL REFERENCES signatures ON DELETE CASCADE,
-    rises        jsonb NOT NULL,
+    rises        jsonb, -- null if its rate is flat; empty if it only seemed to rise
     PRIMARY KEY (period, signature_id)
 );
 CREATE INDEX findings_signature ON findings (signature_id);
@@ -41,4 +41,5 @@ CREATE TABLE regressions (
 );
 CREATE INDEX regressions_signature ON regressions (signature_id);
 CREATE INDEX regressions_began ON regressions (began_at, id);
+CREATE INDEX regressions_ended ON regressions (ended_at);
 CREATE INDEX regressions_effects ON regressions USING gin (effects);

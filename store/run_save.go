@@ -201,11 +201,11 @@ func (s *Store) writeRun(ctx context.Context, tx pgx.Tx, row runRow) error {
 // clearRun removes what hangs from a run, and has what it counted towards analysed again.
 func clearRun(ctx context.Context, tx pgx.Tx, id int64) error {
 	_, err := tx.Exec(ctx, `
-		WITH old AS (DELETE FROM failures WHERE run_id = $1 RETURNING signature_id),
+		WITH old AS (DELETE FROM failures WHERE run_id = $1 RETURNING signature_id, started_at),
 			logs AS (DELETE FROM run_logs WHERE run_id = $1),
 			details AS (DELETE FROM run_details WHERE run_id = $1)
-		UPDATE signatures SET analysed = false WHERE id IN (
-			SELECT id FROM signatures WHERE id IN (SELECT signature_id FROM old) ORDER BY id FOR NO KEY UPDATE)`, id)
+		INSERT INTO analysis_backlog (period, signature_id)
+		SELECT DISTINCT period, signature_id FROM old, `+windowsOf("started_at"), id)
 	return err
 }
 

@@ -14,6 +14,18 @@ import (
 // evidenceSightings bounds the presubmits that are weighed for one regression.
 const evidenceSightings = 50
 
+// Suspects ranks the changes in a regression's ranges. An outage has none.
+func (s *Store) Suspects(ctx context.Context, r ci.Regression) ([]ci.Suspect, error) {
+	if len(r.Ranges) == 0 {
+		return nil, nil
+	}
+	evidence, err := s.SuspectEvidence(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return suspect.Rank(evidence), nil
+}
+
 // SuspectEvidence gathers what suspect.Rank weighs. The regression need not be
 // stored, and its signature has no ID when a test, a job or a search was bisected.
 func (s *Store) SuspectEvidence(ctx context.Context, r ci.Regression) (suspect.Evidence, error) {

@@ -1,0 +1,171 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"unique"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/flaketrail/flaketrail/internal/bisect"
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/verdict"
+)
+
+// HistoryQuery selects the runs to bisect. Only runs that count in a payload's rates are among them.
+type HistoryQuery struct {
+	Scope
+	// Keep, if set, narrows them by their payload.
+	Keep func(tag string) bool
+	// Known payloads are in the history even if they have no runs.
+	Known map[string]bisect.Knowledge
+	// MaxRuns, if set, is how many runs the scope may hold.
+	MaxRuns int
+}
+
+// History is a window of runs, in which subjects can be looked up and bisected.
+type History struct {
+	*verdict.Window
+	// Details has what the release controller said of each of the window's payloads, without results.
+	Details []ci.Payload
+
+	scope Scope
+	place map[int64]int // of each run, by its id
+}
+
+// History reads a window of runs, in an order that does not depend on when they were stored.
+func (s *Store) History(ctx context.Context, q HistoryQuery) (*History, error) {
+	h := &History{scope: q.Scope, place: map[int64]int{}}
+	var (
+		p            params
+		runs         []verdict.Run
+		run          verdict.Run
+		payload      string
+		from         *string
+		jobIDs       = map[int]int{}
+		tags         = map[string]int{} // each with a number that stands for it until the payloads are read
+		phase, cause string
+	)
+	number := func(tag string) int {
+		if _, ok := tags[tag]; !ok {
+			tags[tag] = len(tags)
+		}
+		return tags[tag]
+	}
+	query := `
+		SELECT r.id, r.started_at, r.job_id, r.payload, r.from_payload, r.outcome = 'failure',
+		       coalesce(r.phase, ''), coalesce(r.test_set_id, 0), coalesce(r.cause_id, '')
+		FROM runs r JOIN jobs j ON j.id = r.job_id
+		WHERE r.counts AND ` + q.where("r", &p) + `
+		ORDER BY r.started_at, r.build_id COLLATE "C", j.name COLLATE "C"`
+	if q.MaxRuns > 0 {
+		query += " LIMIT " + p.add(q.MaxRuns+1)
+	}
+	rows, _ := s.pool.Query(ctx, query, p...)
+	into := []any{&run.ID, &run.StartedAt, &run.Job, &payload, &from, &run.Failed, &phase, &run.TestSet, &cause}
+	read, err := pgx.ForEachRow(rows, into, func() error {
+		if q.Keep != nil && !q.Keep(payload) {
+			return nil
+		}
+		run.StartedAt, run.Payload, run.From = run.StartedAt.UTC(), number(payload), bisect.None
+		if from != nil {
+			run.From = number(*from)
+		}
+		run.Phase, run.Cause = ci.Phase(unique.Make(phase).Value()), unique.Make(cause).Value()
+		h.place[run.ID], jobIDs[run.Job] = len(runs), 0
+		runs = append(runs, run)
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the runs of a history: %w", err)
+	}
+	if q.MaxRuns > 0 && read.RowsAffected() > int64(q.MaxRuns) {
+		return nil, ci.Errorf(ci.ErrInvalid, "this window holds more than %d runs; choose a shorter one, or a release or a stream", q.MaxRuns)
+	}
+	for tag := range q.Known {
+		number(tag)
+	}
+
+	jobs, err := s.historyJobs(ctx, jobIDs)
+	if err != nil {
+		return nil, fmt.Errorf("read the jobs of a history: %w", err)
+	}
+	payloads, err := s.historyPayloads(ctx, h, slices.Collect(maps.Keys(tags)))
+	if err != nil {
+		return nil, fmt.Errorf("read the payloads of a history: %w", err)
+	}
+	places := make([]int, len(tags))
+	for i, payload := range payloads {
+		payloads[i].Known = q.Known[payload.Tag]
+		if n, ok := tags[payload.Tag]; ok {
+			places[n] = i
+		}
+	}
+	for i := range runs {
+		r := &runs[i]
+		r.Job, r.Payload = jobIDs[r.Job], places[r.Payload]
+		if r.From != bisect.None {
+			r.From = places[r.From]
+		}
+	}
+	h.Window = verdict.NewWindow(jobs, payloads, runs)
+	return h, nil
+}
+
+// historyJobs reads the jobs with the given ids, and sets each id's place among them.
+func (s *Store) historyJobs(ctx context.Context, places map[int]int) ([]ci.Job, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT id, name, family, release, platform, architecture, network, topology, upgrade, feature_set, from_release
+		FROM jobs WHERE id = ANY ($1) ORDER BY family COLLATE "C", name COLLATE "C"`, slices.Collect(maps.Keys(places)))
+	var (
+		jobs []ci.Job
+		job  ci.Job
+		id   int
+	)
+	v := &job.Variant
+	_, err := pgx.ForEachRow(rows, []any{
+		&id, &job.Name, &job.Family, &job.Release,
+		&v.Platform, &v.Architecture, &v.Network, &v.Topology, &v.Upgrade, &v.FeatureSet, &v.FromRelease,
+	}, func() error {
+		places[id], jobs = len(jobs), append(jobs, job)
+		return nil
+	})
+	return jobs, err
+}
+
+// historyPayloads reads the named payloads and those that were built between
+// them: one without runs can still be the culprit.
+func (s *Store) historyPayloads(ctx context.Context, h *History, tags []string) ([]verdict.Payload, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT p.tag, p.stream, p.release, coalesce(p.pull_count, -1), p.phase, p.pull_spec, p.controller
+		FROM (SELECT stream, release, min(position) AS first, max(position) AS last
+		      FROM payloads WHERE tag = ANY ($1) GROUP BY stream, release) span,
+		     LATERAL (SELECT * FROM payloads WHERE stream = span.stream AND position BETWEEN span.first AND span.last OFFSET 0) p
+		WHERE p.release = span.release AND (p.phase <> $2 OR p.tag = ANY ($1))
+		ORDER BY p.stream COLLATE "C", p.position`, tags, ci.NeverBuilt)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (p verdict.Payload, err error) {
+		var d ci.Payload
+		err = row.Scan(&p.Tag, &p.Stream, &p.Release, &p.Pulls, &d.Phase, &d.PullSpec, &d.Controller)
+		d.Tag, d.Stream = p.Tag, p.Stream
+		h.Details = append(h.Details, d)
+		return p, err
+	})
+}
+
+// Controllers returns, for each of the payloads that is stored, the release
+// controller that listed it. That is empty if none did.
+func (s *Store) Controllers(ctx context.Context, tags []string) (map[string]string, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT tag, controller FROM payloads WHERE tag = ANY ($1)`, storableAll(tags))
+	controllers := map[string]string{}
+	var tag, controller string
+	_, err := pgx.ForEachRow(rows, []any{&tag, &controller}, func() error {
+		controllers[tag] = controller
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the release controllers of payloads: %w", err)
+	}
+	return controllers, nil
+}

@@ -1,0 +1,169 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/verdict"
+)
+
+// roles are in order of weight: a run that has a signature in several has it in the first.
+var roles = []ci.Role{ci.Cause, ci.Effect, ci.Informing, ci.Flake}
+
+// SignatureSubjects calls visit for each of the signatures that the history shows,
+// one at a time. The subjects lack Executed, which AddExecuted gives them.
+func (s *Store) SignatureSubjects(ctx context.Context, h *History, ids []string, visit func(id string, subject verdict.Subject)) error {
+	if len(h.Runs) == 0 {
+		return nil
+	}
+	rows, _ := s.pool.Query(ctx, `
+		SELECT wanted.id, f.* FROM unnest($1::text[]) wanted (id), LATERAL (
+			SELECT array_agg(run_id) AS runs, array_agg(array_position($4::text[], role)::int2),
+			       array_agg(coalesce(array_position($5::text[], phase), 1)::int2), array_agg(coalesce(test_id, 0))
+			FROM failures WHERE signature_id = wanted.id AND counts AND started_at BETWEEN $2 AND $3) f
+		WHERE f.runs IS NOT NULL`,
+		ids, h.Runs[0].StartedAt, h.Runs[len(h.Runs)-1].StartedAt, roles, ci.Phases)
+	var (
+		id              string
+		runs            []int64
+		weights, phases []int16
+		tests           []int32
+	)
+	_, err := pgx.ForEachRow(rows, []any{&id, &runs, &weights, &phases, &tests}, func() error {
+		var subject verdict.Subject
+		earliest, byTests := int16(len(ci.Phases)), map[int32]bool{}
+		for i, runID := range runs {
+			if place, ok := h.place[runID]; ok {
+				subject.Sightings = append(subject.Sightings, verdict.Sighting{Run: place, Role: roles[weights[i]-1]})
+				earliest, byTests[tests[i]] = min(earliest, phases[i]), true
+			}
+		}
+		if len(subject.Sightings) == 0 {
+			return nil
+		}
+		slices.SortFunc(subject.Sightings, func(a, b verdict.Sighting) int {
+			if a.Run != b.Run {
+				return a.Run - b.Run
+			}
+			return slices.Index(roles, a.Role) - slices.Index(roles, b.Role)
+		})
+		subject.Sightings = slices.CompactFunc(subject.Sightings, func(a, b verdict.Sighting) bool { return a.Run == b.Run })
+		subject.Phase = ci.Phases[earliest-1]
+		if !byTests[0] {
+			subject.Tests = slices.Sorted(maps.Keys(byTests))
+		}
+		visit(id, subject)
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("read the sightings of signatures: %w", err)
+	}
+	return nil
+}
+
+// AddExecuted tells each subject that came from tests which of the history's runs executed one of them.
+func (s *Store) AddExecuted(ctx context.Context, h *History, subjects ...*verdict.Subject) error {
+	subjects = slices.DeleteFunc(slices.Clone(subjects), func(s *verdict.Subject) bool { return len(s.Tests) == 0 })
+	if len(subjects) == 0 {
+		return nil
+	}
+	sets := map[int32]bool{}
+	for _, run := range h.Runs {
+		sets[run.TestSet] = true
+	}
+	for _, subject := range subjects {
+		subject.Executed = map[int32]bool{}
+	}
+	rows, _ := s.pool.Query(ctx, `SELECT id, test_ids FROM test_sets WHERE id = ANY ($1)`, slices.Collect(maps.Keys(sets)))
+	var (
+		set   int32
+		tests []int32
+	)
+	holds := func(test int32) bool { _, ok := slices.BinarySearch(tests, test); return ok }
+	_, err := pgx.ForEachRow(rows, []any{&set, &tests}, func() error {
+		for _, subject := range subjects {
+			if slices.ContainsFunc(subject.Tests, holds) {
+				subject.Executed[set] = true
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("read the tests that runs executed: %w", err)
+	}
+	return nil
+}
+
+// TestSubject returns the failures of a test, in any suite. A flake is no failure.
+func (s *Store) TestSubject(ctx context.Context, h *History, name string) (verdict.Subject, error) {
+	var (
+		subject verdict.Subject
+		failed  []int64
+		p       = params{storable(name)}
+	)
+	err := s.pool.QueryRow(ctx, `
+		WITH named AS (SELECT ARRAY (SELECT id FROM tests WHERE name = $1) AS ids)
+		SELECT ids, ARRAY (SELECT r.id FROM runs r WHERE r.failed_tests && ids AND `+h.scope.where("r", &p)+`) FROM named`,
+		p...).Scan(&subject.Tests, &failed)
+	if err != nil {
+		return subject, fmt.Errorf("read the failures of a test: %w", err)
+	}
+	if len(subject.Tests) == 0 {
+		return subject, ci.Errorf(ci.ErrNotFound, "no stored run has a test named %q", name)
+	}
+	subject.Sightings = h.sightings(failed)
+	return subject, s.AddExecuted(ctx, h, &subject)
+}
+
+// RunsSubject returns the subject that the runs with the given ids showed. A run
+// could have shown it if it got as far as the one of them that stopped first.
+func (h *History) RunsSubject(ids []int64) verdict.Subject {
+	subject := verdict.Subject{Sightings: h.sightings(ids)}
+	if len(subject.Sightings) > 0 {
+		order := func(s verdict.Sighting) int { return slices.Index(ci.Phases, h.Runs[s.Run].Phase) }
+		first := slices.MinFunc(subject.Sightings, func(a, b verdict.Sighting) int { return cmp.Compare(order(a), order(b)) })
+		subject.Phase = h.Runs[first.Run].Phase
+	}
+	return subject
+}
+
+// FailureSubject returns the subject that every failed run showed.
+func (h *History) FailureSubject() verdict.Subject {
+	var subject verdict.Subject
+	for i, run := range h.Runs {
+		if run.Failed {
+			subject.Sightings = append(subject.Sightings, verdict.Sighting{Run: i, Role: ci.Cause})
+		}
+	}
+	return subject
+}
+
+func (h *History) sightings(ids []int64) []verdict.Sighting {
+	var sightings []verdict.Sighting
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		if place, ok := h.place[id]; ok {
+			sightings = append(sightings, verdict.Sighting{Run: place, Role: ci.Cause})
+		}
+	}
+	return sightings
+}
+
+// LastSighting returns when the newest run that counts and that showed a signature started, or the zero time.
+func (s *Store) LastSighting(ctx context.Context, signature string) (time.Time, error) {
+	var last *time.Time
+	err := s.pool.QueryRow(ctx, `SELECT max(started_at) FROM failures WHERE signature_id = $1 AND counts`, signature).Scan(&last)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("find the last sighting of %s: %w", signature, err)
+	}
+	if last == nil {
+		return time.Time{}, nil
+	}
+	return last.UTC(), nil
+}

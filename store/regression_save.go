@@ -1,0 +1,82 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// sameRegression is how far apart two accounts of one regression may lie in time.
+const sameRegression = 2 * 24 * time.Hour
+
+// SaveRegressions replaces the regressions of the given signatures. One that
+// overlaps a stored one takes over its id, and only what changed is written.
+func (s *Store) SaveRegressions(ctx context.Context, signatures []string, regressions []ci.Regression) error {
+	old, err := s.Regressions(ctx, RegressionFilter{Signatures: orEmpty(signatures)})
+	if err != nil {
+		return err
+	}
+	ids := inheritIDs(old, regressions)
+	batch := &pgx.Batch{}
+	batch.Queue(`DELETE FROM regressions WHERE signature_id = ANY ($1) AND id <> ALL ($2)`, signatures, ids)
+	const (
+		columns = `(signature_id, verdict, summary, began_at, ended_at, runs_lost, streams, ranges, confined_to, suspects, effects)`
+		values  = `($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`
+	)
+	for i, r := range regressions {
+		effects := make([]string, len(r.Effects))
+		for i, effect := range r.Effects {
+			effects[i] = effect.ID
+		}
+		if r.ConfinedTo == nil {
+			r.ConfinedTo = ci.VariantFilter{}
+		}
+		args := []any{
+			r.Signature.ID, r.Verdict, r.Summary, r.BeganAt, orNull(r.EndedAt.UTC()), r.RunsLost,
+			orEmpty(r.Streams), jsonList(r.Ranges), r.ConfinedTo, jsonList(r.Suspects), effects,
+		}
+		if ids[i] == 0 {
+			batch.Queue(`INSERT INTO regressions `+columns+` VALUES `+values, args...)
+		} else {
+			batch.Queue(`UPDATE regressions SET `+columns+` = `+values+` WHERE id = $12 AND `+columns+` IS DISTINCT FROM `+values,
+				append(args, ids[i])...)
+		}
+	}
+	if err := s.pool.SendBatch(ctx, batch).Close(); err != nil {
+		return fmt.Errorf("save regressions: %w", err)
+	}
+	return nil
+}
+
+// inheritIDs returns, for each of the fresh regressions, the id of the old one that it continues, or zero.
+func inheritIDs(old, fresh []ci.Regression) []int64 {
+	type pair struct {
+		id    int64
+		fresh int
+		apart time.Duration
+	}
+	before := func(a, b ci.Regression) bool { return !a.Open() && b.BeganAt.Sub(a.EndedAt) > sameRegression }
+	var pairs []pair
+	for i, f := range fresh {
+		for _, o := range old {
+			if o.Signature.ID == f.Signature.ID && !before(o, f) && !before(f, o) &&
+				slices.ContainsFunc(o.Streams, func(stream string) bool { return slices.Contains(f.Streams, stream) }) {
+				pairs = append(pairs, pair{o.ID, i, o.BeganAt.Sub(f.BeganAt).Abs()})
+			}
+		}
+	}
+	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(a.apart, b.apart) })
+	ids, taken := make([]int64, len(fresh)), map[int64]bool{}
+	for _, p := range pairs {
+		if ids[p.fresh] == 0 && !taken[p.id] {
+			ids[p.fresh], taken[p.id] = p.id, true
+		}
+	}
+	return ids
+}
