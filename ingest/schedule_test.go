@@ -1,0 +1,56 @@
+package ingest_test
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/flaketrail/flaketrail/ingest"
+	"github.com/flaketrail/flaketrail/internal/citest"
+)
+
+// start runs an ingester on a schedule until the test ends.
+func (r *rig) start(schedule string) {
+	in := r.ingester()
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := in.Run(ctx, ingest.RunOptions{Schedule: schedule}); err != nil {
+			r.t.Error(err)
+		}
+	})
+	r.t.Cleanup(func() { stop(); running.Wait() })
+}
+
+func TestTheScheduleOutlastsAnUpstreamOutage(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, smallCI())
+	r.SetTrouble(citest.Trouble{Down: http.StatusBadGateway})
+	r.start("@every 1s")
+	r.await(`SELECT count(*) = 2 FROM sources WHERE error LIKE '%502%'`)
+	r.SetTrouble(citest.Trouble{})
+	r.await(`SELECT count(*) = 2 FROM sources WHERE error = '' AND kind <> 'tracker'`)
+	r.want(`SELECT count(*) FROM runs`, "12")
+}
+
+func TestIngestersThatShareAScheduleMakeEachPassOnce(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, citest.New())
+	r.start("@every 1s")
+	r.start("@every 1s")
+	// Each also makes a pass of its own at its start, which falls on no whole second.
+	const scheduled = `FROM river_job WHERE kind = 'pass' AND args->>'due' NOT LIKE '%.%'`
+	r.await(`SELECT count(*) >= 3 ` + scheduled)
+	r.want(`SELECT count(*) - count(DISTINCT args) `+scheduled, "0")
+}
+
+func TestCheckSchedule(t *testing.T) {
+	t.Parallel()
+	for expression, want := range map[string]string{"*/10 * * * *": "", "@hourly": "", "10m": "no cron schedule", "0 0 30 2 *": "never comes"} {
+		if err := ingest.CheckSchedule(expression); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("CheckSchedule(%q) = %v; want %q", expression, err, want)
+		}
+	}
+}
