@@ -12,15 +12,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// fileSetting is a setting's value in the YAML file.
-type fileSetting struct {
-	values []string
-	origin string
-}
-
 // parseSettings reads the YAML file, whose keys are the names of flags.
-func parseSettings(path, text string, known map[string]*kong.Flag) (map[string]fileSetting, error) {
-	settings := map[string]fileSetting{}
+func parseSettings(path, text string, known map[string]*kong.Flag) (map[string]string, error) {
+	settings := map[string]string{}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
 		var document yaml.Node
@@ -47,7 +41,13 @@ func parseSettings(path, text string, known map[string]*kong.Flag) (map[string]f
 			if err != nil {
 				return nil, fmt.Errorf("%s %w", origin, err)
 			}
-			settings[name] = fileSetting{values: values, origin: origin}
+			if len(values) == 0 {
+				continue
+			}
+			settings[name] = strings.Join(values, ",")
+			if err := checkValue(flag, settings[name]); err != nil {
+				return nil, fmt.Errorf("%s: %w", origin, err)
+			}
 		}
 	}
 }

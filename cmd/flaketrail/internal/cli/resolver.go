@@ -31,8 +31,8 @@ func helpWithVariable(value *kong.Value) string {
 type resolver struct {
 	getenv func(string) string
 	loaded bool
-	file   map[string]fileSetting // by flag name
-	err    error                  // kept for Validate, since kong would blame whichever flag was being resolved
+	file   map[string]string // by flag name
+	err    error             // kept for Validate, since kong would blame whichever flag was being resolved
 }
 
 func (r *resolver) Validate(*kong.Application) error { return r.err }
@@ -44,21 +44,24 @@ func (r *resolver) Resolve(ctx *kong.Context, _ *kong.Path, flag *kong.Flag) (an
 	if !r.loaded {
 		r.loaded, r.err = true, r.load(ctx)
 	}
-	setting := r.file[flag.Name]
+	value, set := r.file[flag.Name]
 	// An empty variable counts as unset, as Compose and Kubernetes write one.
-	if value := r.getenv(variableOf(flag)); value != "" {
-		setting = fileSetting{values: []string{value}, origin: variableOf(flag)}
+	if variable := r.getenv(variableOf(flag)); variable != "" && r.err == nil {
+		value, set = variable, true
+		if err := checkValue(flag, value); err != nil {
+			r.err = fmt.Errorf("%s: %w", variableOf(flag), err)
+		}
 	}
-	if len(setting.values) == 0 || r.err != nil {
-		return nil, nil
-	}
-	value := strings.Join(setting.values, ",")
-	trial := kong.ScanFromTokens(kong.Token{Type: kong.FlagValueToken, Value: value})
-	if err := flag.Mapper.Decode(&kong.DecodeContext{Value: flag.Value, Scan: trial}, reflect.New(flag.Target.Type()).Elem()); err != nil {
-		r.err = fmt.Errorf("%s: %w", setting.origin, err)
+	if !set || r.err != nil {
 		return nil, nil
 	}
 	return value, nil
+}
+
+// checkValue parses a value ahead of kong, whose error would name only the flag.
+func checkValue(flag *kong.Flag, value string) error {
+	scan := kong.ScanFromTokens(kong.Token{Type: kong.FlagValueToken, Value: value})
+	return flag.Mapper.Decode(&kong.DecodeContext{Value: flag.Value, Scan: scan}, reflect.New(flag.Target.Type()).Elem())
 }
 
 func (r *resolver) load(ctx *kong.Context) error {

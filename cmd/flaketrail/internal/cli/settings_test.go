@@ -49,7 +49,7 @@ func TestAListReplacesItsDefaultWholly(t *testing.T) {
 		"variable":   {variable: "http://a, http://b", want: []baseURL{"http://a", "http://b"}},
 		"list":       {file: "release_controller:\n  - http://a\n  - http://b\n", want: []baseURL{"http://a", "http://b"}},
 		"one value":  {file: "\uFEFF---\r\nrelease-controller: http://a # ours\r\n", want: []baseURL{"http://a"}},
-		"empty list": {file: "release-controller: []"},
+		"empty list": {file: "release-controller: []", want: []baseURL{}},
 	} {
 		got, err := parseSync(t, tc.file, map[string]string{"FLAKETRAIL_RELEASE_CONTROLLER": tc.variable}, tc.args...)
 		if diff := cmp.Diff(tc.want, got.ReleaseController); err != nil || diff != "" {
