@@ -39,8 +39,8 @@ type cluster struct {
 	handle *os.File
 }
 
-// openCluster finds the programs for the folder's data, and creates the data if there is none.
-func openCluster(ctx context.Context, f *folder, opts Options) (*cluster, error) {
+// openCluster finds the programs for the folder's data, and a place for its socket.
+func openCluster(f *folder, opts Options) (*cluster, error) {
 	major, err := f.dataVersion()
 	if err != nil {
 		return nil, err
@@ -58,10 +58,7 @@ func openCluster(ctx context.Context, f *folder, opts Options) (*cluster, error)
 			return nil, err
 		}
 	}
-	if c.socketDir, err = f.makeSocketDir(); err == nil && major == 0 {
-		err = c.create(ctx)
-	}
-	if err != nil {
+	if c.socketDir, err = f.makeSocketDir(); err != nil {
 		c.close()
 		return nil, err
 	}

@@ -91,7 +91,7 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 		if !errors.Is(err, errLocked) {
 			return nil, err
 		}
-		if c, ok := f.readClaim(); ok && ping(ctx, c.socketDir) == nil {
+		if c, ok := f.readClaim(); ok && ping(ctx, c.socketDir, databaseName) == nil {
 			return &Server{folder: f, claim: c, close: func() error { return nil }}, nil
 		}
 		if err := sleep(ctx, pollInterval); err != nil {
@@ -102,19 +102,12 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 
 // own starts the server and keeps it running. It takes over the held lock.
 func own(ctx context.Context, f *folder, held *lock, opts Options) (*Server, error) {
-	c, err := openCluster(ctx, f, opts)
+	c, err := openCluster(f, opts)
 	if err != nil {
-		return nil, errors.Join(err, held.release())
-	}
-	p, err := c.start(ctx)
-	if err != nil {
-		c.close()
 		return nil, errors.Join(err, held.release())
 	}
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var supervisor sync.WaitGroup
-	supervisor.Go(func() { c.supervise(running, p) })
-
 	s := &Server{folder: f, owner: true, claim: claim{pid: os.Getpid(), socketDir: c.socketDir}}
 	s.close = sync.OnceValue(func() error {
 		// Withdraw first, so that guests know why their connections break.
@@ -124,10 +117,21 @@ func own(ctx context.Context, f *folder, held *lock, opts Options) (*Server, err
 		c.close()
 		return errors.Join(err, held.release())
 	})
-	if err = createDatabase(ctx, c.socketDir); err == nil {
-		err = held.publish(s.claim)
+
+	if err := held.publish(s.claim); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
+	if !exists(f.path(dataName)) {
+		if err := c.create(ctx); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+	}
+	p, err := c.start(ctx)
 	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	supervisor.Go(func() { c.supervise(running, p) })
+	if err := createDatabase(ctx, c.socketDir); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil

@@ -12,7 +12,8 @@ var errLocked = errors.New("another command owns the data folder")
 // A lock is the ownership of a data folder. The kernel releases it however its holder ends.
 type lock struct{ file *os.File }
 
-// A claim is what the owner writes in the lock file for its guests, once the server is up.
+// A claim is what the owner writes in the lock file for its guests, and for the
+// next owner to tidy up after a kill.
 type claim struct {
 	pid       int
 	socketDir string

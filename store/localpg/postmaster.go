@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -87,7 +88,7 @@ func (c *cluster) launch(ctx context.Context) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	for ping(ctx, c.socketDir) != nil {
+	for ping(ctx, c.socketDir, adminDatabase) != nil {
 		select {
 		case <-p.done:
 			said := lastLines(log, logStart)
@@ -164,7 +165,7 @@ func (c *cluster) clearDeadPostmaster() error {
 }
 
 func (c *cluster) removeSocketLock() error {
-	if err := os.Remove(c.socketDir + "/" + socketName + ".lock"); !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(filepath.Join(c.socketDir, socketName+".lock")); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

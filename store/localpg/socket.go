@@ -16,6 +16,8 @@ import (
 const (
 	superuser    = "postgres"
 	databaseName = "flaketrail"
+	// adminDatabase is the one that initdb makes.
+	adminDatabase = "postgres"
 
 	// port only names the socket.
 	port       = "5432"
@@ -61,10 +63,10 @@ func socketURL(socketDir, database string) string {
 	return "postgres:///" + database + "?" + strings.ReplaceAll(query.Encode(), "+", "%20")
 }
 
-func ping(ctx context.Context, socketDir string) error {
+func ping(ctx context.Context, socketDir, database string) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	conn, err := pgx.Connect(ctx, socketURL(socketDir, "postgres"))
+	conn, err := pgx.Connect(ctx, socketURL(socketDir, database))
 	if err != nil {
 		return err
 	}
@@ -72,7 +74,7 @@ func ping(ctx context.Context, socketDir string) error {
 }
 
 func createDatabase(ctx context.Context, socketDir string) error {
-	conn, err := pgx.Connect(ctx, socketURL(socketDir, "postgres"))
+	conn, err := pgx.Connect(ctx, socketURL(socketDir, adminDatabase))
 	if err != nil {
 		return fmt.Errorf("connect to the embedded Postgres: %w", err)
 	}
