@@ -55,7 +55,9 @@ CREATE TABLE audit (
 CREATE INDEX audit_signature ON audit (signature_id, id);
 CREATE INDEX audit_subject ON audit (subject, id);
 
-CREATE INDEX changes_reverts ON changes (repo) WHERE subject ~* 'revert|reapply';
+-- The few changes whose titles may make them a fix, though their bugs do not.
+CREATE INDEX changes_telling ON changes (payload) WHERE subject ~* 'revert|#[0-9]|[a-z][a-z]-[0-9]{3}|(bz|bug) ?[0-9]';
+CREATE INDEX changes_folded_url ON changes (lower(url));
 
 -- What has been noticed, announced or not, so that nothing is announced twice.
 CREATE TABLE events (
@@ -64,16 +66,16 @@ CREATE TABLE events (
     at           timestamptz NOT NULL DEFAULT clock_timestamp(),
     kind         text NOT NULL,
     signature_id text NOT NULL, -- empty for stale data
-    scope        text NOT NULL, -- a stream or a source
-    -- Two events of one kind, signature and scope are the same if these spans of the data's time overlap.
-    span         tstzrange NOT NULL,
+    -- Two events of one kind and signature are the same if their keys are equal or their spans overlap.
+    key          text NOT NULL,
+    span         tstzrange NOT NULL, -- the time that a regression lasted; empty for other kinds
     title        text NOT NULL,
     body         text NOT NULL,
     path         text NOT NULL,
     silent       boolean NOT NULL, -- history that a backfill found
-    posted_at    timestamptz -- to Slack
+    posted_at    timestamptz, -- to Slack
+    UNIQUE (signature_id, kind, key)
 );
-CREATE INDEX events_signature ON events (signature_id, kind);
 CREATE INDEX events_announced ON events (id) WHERE NOT silent;
 
 -- One row, written when the first backfill ends.

@@ -29,14 +29,7 @@ type AuditFilter struct {
 
 // Audit returns recorded changes, newest first.
 func (s *Store) Audit(ctx context.Context, f AuditFilter) ([]ci.AuditEntry, error) {
-	rows, _ := s.pool.Query(ctx, `
-		WITH RECURSIVE lineage (id) AS (
-			SELECT $1::text
-			UNION
-			SELECT earlier.id FROM lineage, LATERAL (
-				SELECT from_id AS id FROM signature_moves WHERE to_id = lineage.id
-				UNION SELECT id FROM signatures WHERE successor = lineage.id) earlier
-		)
+	rows, _ := s.pool.Query(ctx, `WITH RECURSIVE `+lineage("ARRAY[$1::text]")+`
 		SELECT id, at, actor, action, signature_id, subject, detail FROM audit
 		WHERE ($1 = '' OR signature_id = ANY(ARRAY(SELECT id FROM lineage))) AND ($2 = '' OR subject = $2) AND ($3::bigint = 0 OR id < $3)
 		ORDER BY id DESC LIMIT $4`, storable(f.SignatureID), storable(f.Subject), f.Before, orNull(f.Limit))

@@ -80,3 +80,14 @@ func returnLinks(ctx context.Context, tx pgx.Tx, m move) (bool, error) {
 		WHERE signature_id = $1 AND $2 = ANY(carried_from) AND NOT carried_from <@ ARRAY[$2::text]`, m.from, m.to)
 	return true, err
 }
+
+// lineage is a recursive table of the signatures in an array, and of all that gave them failures.
+func lineage(array string) string {
+	return `lineage (id) AS (
+		SELECT unnest(` + array + `)
+		UNION
+		SELECT earlier.id FROM lineage, LATERAL (
+			SELECT from_id AS id FROM signature_moves WHERE to_id = lineage.id
+			UNION SELECT id FROM signatures WHERE successor = lineage.id) earlier
+	)`
+}

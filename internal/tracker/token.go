@@ -36,8 +36,8 @@ func (t Token) bearer() Token {
 
 // ReadToken returns the token in the file at path, or if there is no path, the
 // one in the environment variable. Neither being set gives an empty token.
-func ReadToken(variable, path string) (Token, error) {
-	text, origin := os.Getenv(variable), variable
+func ReadToken(getenv func(string) string, variable, path string) (Token, error) {
+	text, origin := getenv(variable), variable
 	if path != "" {
 		file, err := os.Open(path)
 		if err != nil {

@@ -257,7 +257,8 @@ func TestFormsAndOwnURLs(t *testing.T) {
 }
 
 func TestTokens(t *testing.T) {
-	t.Setenv("TRACKER_TEST_TOKEN", " s3cret\n")
+	t.Parallel()
+	env := func(name string) string { return map[string]string{"TOKEN": " s3cret\n"}[name] }
 	for content, valid := range map[string]bool{
 		"s3cret": true, "\ufeffs3cret\r\n": true, "\xff\xfes\x003\x00c\x00r\x00e\x00t\x00": true, "s3cret\nmore": false, "\n": false,
 	} {
@@ -265,13 +266,13 @@ func TestTokens(t *testing.T) {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		got, err := tracker.ReadToken("UNSET", path)
+		got, err := tracker.ReadToken(env, "UNSET", path)
 		if (got == "s3cret") != valid || errors.Is(err, ci.ErrInvalid) == valid || strings.Contains(fmt.Sprint(err), "s3cret") {
 			t.Errorf("a file with %q gives %q, %v", content, string(got), err)
 		}
 	}
-	token, _ := tracker.ReadToken("TRACKER_TEST_TOKEN", "")
-	_, noFile := tracker.ReadToken("UNSET", "s3cret")
+	token, _ := tracker.ReadToken(env, "TOKEN", "")
+	_, noFile := tracker.ReadToken(env, "UNSET", "s3cret")
 	_, inURL := tracker.New(tracker.Options{JiraURL: "https://me:s3cret@jira.invalid"})
 	var out strings.Builder
 	options := tracker.Options{JiraToken: token}

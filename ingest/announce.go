@@ -1,0 +1,206 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/fix"
+	"github.com/flaketrail/flaketrail/store"
+)
+
+const (
+	day = 24 * time.Hour
+	// What happened longer before the newest run is history, such as a wider --since brings in.
+	newsHorizon = 30 * day
+	// A fix is watched for so long after its signature's last failure. A new failure starts the watch again.
+	watchHorizon = 90 * day
+	// Sources may answer and yet bring nothing, as when jobs are renamed. Nightlies can pause for a day.
+	quietLimit        = 2 * day
+	defaultStaleAfter = 3 * time.Hour
+	// An event that Slack could not take for a day is left to the feed.
+	postHorizon = day
+	postBudget  = 30 * time.Second
+)
+
+// announce ends a pass: it records what is new, and posts it to Slack. During
+// the first backfill all that it notices is recorded in silence.
+func (p *pass) announce(ctx context.Context) error {
+	state, err := p.store.Announcer(ctx)
+	if err != nil {
+		return err
+	}
+	newest, err := p.store.NewestRun(ctx, store.Scope{})
+	if err != nil {
+		return err
+	}
+	n := noticer{store: p.store, state: state, newest: newest, backfill: state.BackfilledTo.IsZero()}
+	if err := n.regressions(ctx); err != nil {
+		return err
+	}
+	if err := n.fixes(ctx); err != nil {
+		return err
+	}
+	if n.backfill {
+		return p.store.EndBackfill(ctx)
+	}
+	if err := n.staleness(ctx, cmp.Or(p.opts.StaleAfter, defaultStaleAfter)); err != nil {
+		return err
+	}
+	return p.postEvents(ctx)
+}
+
+// A noticer records events. The store drops those that it has already.
+type noticer struct {
+	store    *store.Store
+	state    store.Announcer
+	newest   time.Time
+	backfill bool
+}
+
+func signatureEvent(kind ci.EventKind, sig ci.Signature, body string) ci.Event {
+	return ci.Event{Kind: kind, Title: sig.Title, Body: body, Path: "/signatures/" + url.PathEscape(sig.ID)}
+}
+
+func (n noticer) regressions(ctx context.Context) error {
+	regressions, err := n.store.Regressions(ctx, store.RegressionFilter{Since: n.newest.Add(-newsHorizon)})
+	if err != nil {
+		return err
+	}
+	for _, r := range slices.Backward(regressions) {
+		recent, err := n.store.FailedAfter(ctx, r.Signature.ID, n.state.BackfilledTo)
+		if err != nil {
+			return err
+		}
+		notice := store.Notice{
+			Event:      signatureEvent(ci.NewRegression, r.Signature, describeRegression(r)),
+			Signatures: []string{r.Signature.ID},
+			Key:        strconv.FormatInt(r.ID, 10), From: r.BeganAt, Until: cmp.Or(r.EndedAt, n.newest),
+			Silent: n.backfill || !recent || !r.Open() && r.EndedAt.Before(n.state.BackfilledTo),
+		}
+		// More runs can make another of the signatures the cause; it is still the same regression.
+		for _, effect := range r.Effects {
+			notice.Signatures = append(notice.Signatures, effect.ID)
+		}
+		if err := n.store.RecordEvent(ctx, notice); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func describeRegression(r ci.Regression) string {
+	if len(r.Suspects) == 0 || r.Suspects[0].Kind != ci.PullRequest {
+		return r.Summary
+	}
+	top := r.Suspects[0]
+	return fmt.Sprintf("%s\nLeading suspect (%.0f%%): %s, %s", r.Summary, 100*top.Probability, fix.Name(top.Change), top.Subject)
+}
+
+func (n noticer) fixes(ctx context.Context) error {
+	signatures, err := n.store.WatchedSignatures(ctx, n.newest.Add(-watchHorizon))
+	if err != nil {
+		return err
+	}
+	for _, sig := range signatures {
+		report, err := n.store.FixReport(ctx, sig.ID)
+		if err != nil {
+			return err
+		}
+		for _, judgement := range report.Streams {
+			if err := n.judged(ctx, sig, judgement); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (n noticer) judged(ctx context.Context, sig ci.Signature, j fix.Judgement) error {
+	if j.Fix == nil {
+		return nil
+	}
+	// The news is as old as the run that decided it.
+	var decided time.Time
+	clean := 0
+	for _, r := range j.Readings[slices.IndexFunc(j.Readings, func(r fix.Reading) bool { return r.Tag == j.Since }):] {
+		if clean += r.Runs; r.Failures > 0 || j.State == fix.Fixed && clean >= j.Needed {
+			decided = r.LastRun
+			break
+		}
+	}
+	notice := store.Notice{Signatures: []string{sig.ID}, Key: j.Since, Silent: n.backfill || decided.Before(n.newest.Add(-newsHorizon))}
+	notice.Event = signatureEvent(ci.VerifiedFix, sig, fmt.Sprintf(
+		"Fixed in %s: %d clean runs, where %d of %d failed before.", j.Since, j.Clean, j.Before.Failures, j.Before.Runs))
+	switch j.State {
+	case fix.Fixed:
+		return n.store.RecordEvent(ctx, notice)
+	case fix.StillFailing:
+		// A late run can fail on the very payload that was announced as fixed.
+		if wasFixed, err := n.store.Noticed(ctx, notice); err != nil || !wasFixed {
+			return err
+		}
+		j.FixedIn = j.Since
+	case fix.CameBack:
+	default:
+		return nil
+	}
+	// Keyed by the fix that it ends, since a late run can show that it began a payload earlier.
+	notice.Key = j.FixedIn
+	notice.Event = signatureEvent(ci.FaultCameBack, sig, fmt.Sprintf("It fails again in %s, after the fix in %s was verified.", j.Stream, j.Fix.Payload))
+	return n.store.RecordEvent(ctx, notice)
+}
+
+// staleness keys each event by the last success, so that one spell is announced once.
+func (n noticer) staleness(ctx context.Context, limit time.Duration) error {
+	sources, err := n.store.Sources(ctx)
+	if err != nil {
+		return err
+	}
+	stale := func(name string, since time.Time, title, body string) error {
+		return n.store.RecordEvent(ctx, store.Notice{
+			Event: ci.Event{Kind: ci.StaleData, Title: title + " since " + since.UTC().Format("2 Jan 15:04 UTC"), Body: body, Path: "/status"},
+			Key:   name + " " + since.UTC().Format(time.RFC3339Nano),
+		})
+	}
+	failing := false
+	for _, s := range sources {
+		if s.Kind == store.TrackerSource || s.Error == "" || s.SucceededAt == nil || s.AttemptedAt.Sub(*s.SucceededAt) <= limit {
+			continue
+		}
+		failing = true
+		if err := stale(s.Name, *s.SucceededAt, s.Name+" has not been read", s.Error); err != nil {
+			return err
+		}
+	}
+	if failing || time.Since(n.state.ArrivedAt) <= max(limit, quietLimit) {
+		return nil
+	}
+	return stale("runs", n.state.ArrivedAt, "No new run has arrived", "The jobs may have stopped, or have names that --jobs no longer matches.")
+}
+
+// postEvents leaves what Slack does not take for the next pass.
+func (p *pass) postEvents(ctx context.Context) error {
+	if p.opts.Slack == nil {
+		return nil
+	}
+	for deadline := time.Now().Add(postBudget); time.Now().Before(deadline); {
+		marked, err := p.store.PostNextEvent(ctx, postHorizon, func(e ci.Event) bool {
+			err := p.opts.Slack.Post(ctx, e, p.opts.PublicURL)
+			if err != nil {
+				p.warn(err)
+			}
+			return err == nil || errors.Is(err, ci.ErrInvalid)
+		})
+		if err != nil || !marked {
+			return err
+		}
+	}
+	return nil
+}
