@@ -20,6 +20,8 @@ import (
 	"github.com/flaketrail/flaketrail/internal/gcs"
 	"github.com/flaketrail/flaketrail/internal/prow"
 	"github.com/flaketrail/flaketrail/internal/release"
+	"github.com/flaketrail/flaketrail/internal/slack"
+	"github.com/flaketrail/flaketrail/internal/tracker"
 	"github.com/flaketrail/flaketrail/store"
 )
 
@@ -45,6 +47,13 @@ type Options struct {
 	RunBudget int64
 	// Fetch sets the connections, retries and timeouts of requests to the bucket and the release controllers.
 	Fetch fetch.Options
+	// Trackers refresh the linked bugs. Without them no tracker is contacted.
+	Trackers *tracker.Trackers
+	// Slack, if set, is told of each event, with a link under PublicURL.
+	Slack     *slack.Webhook
+	PublicURL string
+	// StaleAfter is how long a source may fail before that is announced. Default 3 hours.
+	StaleAfter time.Duration
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
 }

@@ -126,7 +126,10 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 	p.enter(Refreshing)
-	return p.refreshBugs(ctx)
+	if err := p.refreshBugs(ctx); err != nil {
+		return err
+	}
+	return p.announce(ctx)
 }
 
 // collect stores the new payloads and runs.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/access"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/tracker"
 	"github.com/flaketrail/flaketrail/server/api"
 	"github.com/flaketrail/flaketrail/server/internal/problem"
 	"github.com/flaketrail/flaketrail/server/internal/report"
@@ -32,6 +33,8 @@ type Options struct {
 	Queue Queue
 	// Access says who may write. The default suits loopback.
 	Access *access.Policy
+	// Trackers look up a bug when it is linked. Without them, bugs wait for the next sync.
+	Trackers *tracker.Trackers
 	// Follows reports whether the ingester follows a job. By default it follows all.
 	Follows func(job string) bool
 	// Simulated labels every page as showing made-up data.
@@ -67,7 +70,7 @@ func New(opts Options) (http.Handler, error) {
 			return nil, err
 		}
 	}
-	s := &server{Options: opts, report: &report.Reporter{Store: opts.Store, Follows: opts.Follows}}
+	s := &server{Options: opts, report: &report.Reporter{Store: opts.Store, Follows: opts.Follows, Trackers: opts.Trackers, BaseURL: opts.Access.BaseURL()}}
 
 	r := chi.NewRouter()
 	r.Use(securityHeaders, s.recoverPanics, middleware.GetHead, middleware.Compress(1))

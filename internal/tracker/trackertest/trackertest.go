@@ -72,6 +72,19 @@ func New(bugs ...Bug) *Fake {
 	return f
 }
 
+// Holding returns a fake that holds public bugs with these details.
+func Holding(bugs []ci.Bug) *Fake {
+	f := New()
+	for _, b := range bugs {
+		f.Set(Bug{
+			Key: b.Key, Title: b.Title, Status: b.Status, Resolution: b.Resolution, Component: b.Component,
+			Closed: b.Closed, DuplicateOf: b.DuplicateOf, Blocks: b.Backports,
+			Restricted: b.Lookup == ci.LookupRestricted, Private: b.Lookup == ci.LookupPrivate,
+		})
+	}
+	return f
+}
+
 // Set adds bugs, or replaces those with the same keys.
 func (f *Fake) Set(bugs ...Bug) {
 	f.mu.Lock()

@@ -5,6 +5,7 @@ package report
 import (
 	"context"
 
+	"github.com/flaketrail/flaketrail/internal/tracker"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )
@@ -12,6 +13,10 @@ import (
 // Reporter builds views. It is safe for concurrent use.
 type Reporter struct {
 	Store *store.Store
+	// Trackers may be nil, and then none is contacted.
+	Trackers *tracker.Trackers
+	// BaseURL starts every link that leaves the site.
+	BaseURL string
 	// Follows reports whether the ingester follows a job.
 	Follows func(job string) bool
 }

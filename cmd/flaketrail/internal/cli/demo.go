@@ -6,15 +6,17 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/flaketrail/flaketrail/ingest"
+	"github.com/flaketrail/flaketrail/internal/bugref"
+	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/citest"
 	"github.com/flaketrail/flaketrail/internal/tracker/trackertest"
+	"github.com/flaketrail/flaketrail/store"
 )
 
 // demoClockFile marks a folder as the demo's, and holds the time at which its simulated CI ends.
@@ -24,6 +26,7 @@ type demoCmd struct {
 	// Not a setting: a variable or a file that names the real data must not send simulated runs there.
 	DataDir string `placeholder:"DIR" type:"path" help:"Keep the demo, with the links and rules that you add, in this folder. Default: a temporary one."`
 	webSettings
+	PublicURL baseURL `group:"Web" placeholder:"URL" help:"The address at which people reach the demo through a proxy."`
 }
 
 func (*demoCmd) Help() string {
@@ -36,7 +39,10 @@ Example:
 
 func (c *demoCmd) Run(ctx context.Context, proc Process) error {
 	s := &settings{LogLevel: slog.LevelWarn, DataDir: c.DataDir, Jobs: ".*", disposable: c.DataDir == ""}
-	listener, policy, err := c.bind(proc, s.logger(proc))
+	// The demo takes no token and no webhook from the environment: they are for the real services.
+	proc.Getenv = onlyVariable(proc.Getenv, "FLAKETRAIL_TOKENS")
+	s.PublicURL = c.PublicURL
+	listener, policy, err := c.bind(proc, s)
 	if err != nil {
 		return err
 	}
@@ -53,7 +59,7 @@ func (c *demoCmd) Run(ctx context.Context, proc Process) error {
 	}
 
 	demo := citest.Demo(now)
-	upstream, trackers := httptest.NewServer(demo), httptest.NewServer(demoTrackers(demo))
+	upstream, trackers := httptest.NewServer(demo), httptest.NewServer(trackertest.Holding(demo.Bugs))
 	defer upstream.Close()
 	defer trackers.Close()
 	s.Since.at, s.GCSEndpoint, s.ReleaseController = demo.Since, baseURL(upstream.URL), []baseURL{baseURL(upstream.URL)}
@@ -68,6 +74,9 @@ func (c *demoCmd) Run(ctx context.Context, proc Process) error {
 		if !summary.Complete() {
 			return fmt.Errorf("the simulated CI could not be ingested: %s set aside: %w", count(summary.Unstored, "run"), errors.Join(summary.Problems...))
 		}
+		if err := linkDemoBugs(ctx, svc, demo); err != nil {
+			return err
+		}
 		say(proc.Stdout, "The demo is at %s (simulated data; Ctrl-C ends it).", policy.BaseURL())
 		opts := svc.serverOptions()
 		opts.Access, opts.Simulated = policy, true
@@ -75,7 +84,37 @@ func (c *demoCmd) Run(ctx context.Context, proc Process) error {
 	})
 }
 
-func demoTrackers(*citest.DemoCI) http.Handler { return trackertest.New() }
+func onlyVariable(getenv func(string) string, allowed string) func(string) string {
+	return func(name string) string {
+		if name != allowed {
+			return ""
+		}
+		return getenv(name)
+	}
+}
+
+// linkDemoBugs links each incident's bug to its cause, unless a kept demo already has a history of changes.
+func linkDemoBugs(ctx context.Context, svc *service, demo *citest.DemoCI) error {
+	if changes, err := svc.store.Audit(ctx, store.AuditFilter{Limit: 1}); err != nil || len(changes) > 0 {
+		return err
+	}
+	var refs []ci.BugRef
+	for _, incident := range demo.Incidents() {
+		ref, ok := bugref.FromKey(incident.Bug)
+		if !ok {
+			continue
+		}
+		run, err := svc.store.Run(ctx, incident.Runs[0])
+		if err != nil {
+			return err
+		}
+		if _, err := svc.store.LinkBug(ctx, store.BugLink{SignatureID: run.CauseID, Bug: ref, Actor: "demo"}); err != nil {
+			return fmt.Errorf("link the demo's bug %s: %w", ref.Key, err)
+		}
+		refs = append(refs, ref)
+	}
+	return svc.store.SaveBugs(ctx, svc.trackers.Lookup(ctx, refs))
+}
 
 // demoClock returns the time at which a folder's simulated CI ends: now for a new
 // folder. The payloads' names follow from it, so it must not move afterwards.

@@ -18,7 +18,6 @@ const shutdownGrace = 10 * time.Second
 // webSettings say where the service listens and who may write.
 type webSettings struct {
 	Listen       string   `group:"Web" default:"127.0.0.1:8080" help:"Address to listen on. Any but loopback is read-only until tokens or a proxy are set."`
-	PublicURL    baseURL  `group:"Web" placeholder:"URL" help:"The address at which people reach the service through a proxy; the base of links that it sends out."`
 	TokenFile    string   `group:"Web" placeholder:"FILE" type:"path" help:"File of name:token lines that may write. FLAKETRAIL_TOKENS takes the same, separated by commas."`
 	CreateToken  bool     `group:"Web" help:"Write --token-file with a random token if it is missing, and log that token once."`
 	TrustedProxy []string `group:"Web" placeholder:"CIDR" help:"Address or range of a proxy whose user header is believed; repeatable."`
@@ -26,7 +25,7 @@ type webSettings struct {
 }
 
 // bind listens before anything slow starts, so that a port in use or a bad setting is reported at once.
-func (w *webSettings) bind(proc Process, log *slog.Logger) (net.Listener, *access.Policy, error) {
+func (w *webSettings) bind(proc Process, s *settings) (net.Listener, *access.Policy, error) {
 	listener, err := net.Listen("tcp", w.Listen)
 	if err != nil {
 		return nil, nil, fmt.Errorf("--listen %s: %w", w.Listen, err)
@@ -38,12 +37,13 @@ func (w *webSettings) bind(proc Process, log *slog.Logger) (net.Listener, *acces
 		CreateToken:    w.CreateToken,
 		TrustedProxies: w.TrustedProxy,
 		UserHeader:     w.UserHeader,
-		PublicURL:      string(w.PublicURL),
-		Logger:         log,
+		PublicURL:      string(s.PublicURL),
+		Logger:         s.logger(proc),
 	})
 	if err != nil {
 		return nil, nil, errors.Join(err, listener.Close())
 	}
+	s.listenURL = policy.BaseURL()
 	return listener, policy, nil
 }
 

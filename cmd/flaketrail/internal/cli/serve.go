@@ -26,7 +26,7 @@ Example:
 }
 
 func (c *serveCmd) Run(ctx context.Context, proc Process) error {
-	listener, policy, err := c.bind(proc, c.logger(proc))
+	listener, policy, err := c.bind(proc, &c.settings)
 	if err != nil {
 		return err
 	}

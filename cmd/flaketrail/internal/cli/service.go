@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/flaketrail/flaketrail/ingest"
 	"github.com/flaketrail/flaketrail/internal/fetch"
+	"github.com/flaketrail/flaketrail/internal/slack"
+	"github.com/flaketrail/flaketrail/internal/tracker"
 	"github.com/flaketrail/flaketrail/server"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/store/localpg"
@@ -18,6 +21,8 @@ type service struct {
 	log      *slog.Logger
 	store    *store.Store
 	ingester *ingest.Ingester
+	trackers *tracker.Trackers
+	slack    *slack.Webhook
 }
 
 // withDatabase calls work with the URL of the database, and runs the embedded
@@ -42,13 +47,18 @@ func (s *settings) withDatabase(ctx context.Context, log *slog.Logger, work func
 // withService opens the service, calls work and closes it.
 func (s *settings) withService(ctx context.Context, proc Process, work func(context.Context, *service) error) error {
 	log := s.logger(proc)
+	trackers, trackersErr := s.openTrackers(proc)
+	webhook, slackErr := s.openSlack(proc)
+	if err := errors.Join(trackersErr, slackErr); err != nil {
+		return err
+	}
 	return s.withDatabase(ctx, log, func(ctx context.Context, url string, _ *localpg.Server) error {
 		db, err := store.Open(ctx, store.Options{URL: url})
 		if err != nil {
 			return err
 		}
 		defer db.Close()
-		svc := &service{log: log, store: db}
+		svc := &service{log: log, store: db, trackers: trackers, slack: webhook}
 		if svc.ingester, err = ingest.New(s.ingestOptions(proc, svc)); err != nil {
 			return err
 		}
@@ -67,6 +77,10 @@ func (s *settings) ingestOptions(proc Process, svc *service) ingest.Options {
 		MaxAge:      time.Duration(s.Since.age),
 		Workers:     int(s.Workers),
 		RunBudget:   int64(s.RunBudget) << 20,
+		Trackers:    svc.trackers,
+		Slack:       svc.slack,
+		PublicURL:   cmp.Or(string(s.PublicURL), s.listenURL),
+		StaleAfter:  time.Duration(s.StaleAfter),
 		Fetch: fetch.Options{
 			Connections:  int(s.Connections),
 			StallTimeout: time.Duration(s.StallTimeout),
@@ -80,5 +94,5 @@ func (s *settings) ingestOptions(proc Process, svc *service) ingest.Options {
 }
 
 func (svc *service) serverOptions() server.Options {
-	return server.Options{Store: svc.store, Queue: svc.ingester, Follows: svc.ingester.Follows, Logger: svc.log}
+	return server.Options{Store: svc.store, Queue: svc.ingester, Trackers: svc.trackers, Follows: svc.ingester.Follows, Logger: svc.log}
 }

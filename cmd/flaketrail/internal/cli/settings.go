@@ -23,9 +23,8 @@ type settings struct {
 	StallTimeout      age        `group:"Upstream" default:"1m" help:"Give up on a reply that sends nothing for this long, and ask again."`
 	RunBudget         positive   `group:"Upstream" default:"256" help:"Most MiB to fetch for one run."`
 
-	JiraURL     baseURL `group:"Bug trackers" default:"https://redhat.atlassian.net" help:"Jira."`
-	BugzillaURL baseURL `group:"Bug trackers" default:"https://bugzilla.redhat.com" help:"Bugzilla."`
-	GitHubURL   baseURL `group:"Bug trackers" name:"github-url" default:"https://api.github.com" help:"GitHub's API."`
+	trackerSettings
+	announceSettings
 
 	disposable bool // the embedded database need not survive a power cut
 }
