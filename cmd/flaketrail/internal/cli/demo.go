@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/flaketrail/flaketrail/ingest"
@@ -104,11 +105,16 @@ func linkDemoBugs(ctx context.Context, svc *service, demo *citest.DemoCI) error 
 		if !ok {
 			continue
 		}
-		run, err := svc.store.Run(ctx, incident.Runs[0])
+		struck := incident.Runs[0]
+		runs, err := svc.store.Runs(ctx, store.RunSelection{Scope: store.Scope{Job: struck.Job}, Outcome: ci.Failed}, store.RunPart{Limit: 1000})
 		if err != nil {
 			return err
 		}
-		if _, err := svc.store.LinkBug(ctx, store.BugLink{SignatureID: run.CauseID, Bug: ref, Actor: "demo"}); err != nil {
+		i := slices.IndexFunc(runs, func(r store.RunSummary) bool { return r.RunKey == struck })
+		if i < 0 {
+			return fmt.Errorf("the demo's run %s is not stored", struck)
+		}
+		if _, err := svc.store.LinkBug(ctx, store.BugLink{SignatureID: runs[i].CauseID, Bug: ref, Actor: "demo"}); err != nil {
 			return fmt.Errorf("link the demo's bug %s: %w", ref.Key, err)
 		}
 		refs = append(refs, ref)
