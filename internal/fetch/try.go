@@ -72,11 +72,7 @@ func (c *Client) try(ctx context.Context, target *url.URL, retry bool, read func
 	defer reply.Body.Close()
 	body.stall.Stop()
 	body.source, event.Status = reply.Body, reply.StatusCode
-	defer func() {
-		if body.broken == nil && reply.ContentLength-body.bytes <= maxDrain {
-			_, _ = io.CopyN(io.Discard, body, maxDrain+1) // only to keep the connection
-		}
-	}()
+	defer body.drain(reply.ContentLength)
 	if reply.StatusCode != http.StatusOK {
 		return refusal(reply)
 	}
@@ -85,6 +81,9 @@ func (c *Client) try(ctx context.Context, target *url.URL, retry bool, read func
 		err = Gunzip(body, read)
 	} else {
 		err = read(body)
+	}
+	if err != nil {
+		body.drain(reply.ContentLength) // read may have choked just before the break
 	}
 	switch {
 	case body.broken != nil: // whatever read made of it
@@ -138,6 +137,13 @@ func (t *transfer) Read(p []byte) (int, error) {
 		t.broken = err
 	}
 	return n, err
+}
+
+// drain reads what is left of a body of that length, unless it is much.
+func (t *transfer) drain(length int64) {
+	if t.broken == nil && length-t.bytes <= maxDrain {
+		_, _ = io.CopyN(io.Discard, t, maxDrain+1) // Read records a failure
+	}
 }
 
 // A gzip reader holds a 32 KiB window and its tables, more than most files are long.

@@ -21,6 +21,9 @@ const (
 	linksRoot = "pr-logs/directory/" // a link for each presubmit run
 )
 
+// lastCounterID is a time by which OpenShift's Prow had changed to snowflake ids.
+var lastCounterID = time.Date(2020, 8, 1, 0, 0, 0, 0, time.UTC)
+
 // Bucket is the bucket that Prow writes.
 type Bucket struct {
 	client *gcs.Client
@@ -76,10 +79,14 @@ func (b *Bucket) explain(err error) error {
 // So a presubmit's Path may be empty, which Open mends, and runs with counter ids
 // are all included, which DropOlder mends.
 func (b *Bucket) Runs(ctx context.Context, job JobFolder, since time.Time) ([]ci.Location, error) {
-	lowest := BuildIDAt(since)
-	runs, err := b.listRuns(ctx, job, lowest)
-	if err == nil && lowest != "" && len(runs) > 0 && isCounter(runs[0]) {
-		runs, err = b.listRuns(ctx, job, "") // counters sort as text, on both sides of any offset
+	// Counters sort as text, on both sides of any offset, so where there may be some the whole job is listed.
+	lowest, offset := BuildIDAt(since), ""
+	if since.After(lastCounterID) {
+		offset = lowest
+	}
+	runs, err := b.listRuns(ctx, job, offset)
+	if err == nil && offset != "" && len(runs) > 0 && isCounter(runs[0]) {
+		runs, err = b.listRuns(ctx, job, "")
 	}
 	if err != nil {
 		return nil, b.explain(err)
