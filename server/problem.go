@@ -3,12 +3,14 @@ package server
 import (
 	"cmp"
 	"net/http"
+	"path"
 	"regexp"
 	"strings"
 
 	"github.com/go-chi/chi/v5"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/prow"
 	"github.com/flaketrail/flaketrail/server/api"
 	"github.com/flaketrail/flaketrail/server/internal/problem"
 	"github.com/flaketrail/flaketrail/web"
@@ -40,9 +42,9 @@ func (s *server) refuse(w http.ResponseWriter, r *http.Request, p problem.Proble
 }
 
 func (s *server) notFound(w http.ResponseWriter, r *http.Request) {
-	if path := r.URL.EscapedPath(); strings.HasSuffix(path, "/") && r.Method == http.MethodGet {
+	if escaped := r.URL.EscapedPath(); strings.HasSuffix(escaped, "/") && r.Method == http.MethodGet {
 		to := *r.URL
-		to.Path, to.RawPath = strings.TrimRight(r.URL.Path, "/"), strings.TrimRight(path, "/")
+		to.Path, to.RawPath = strings.TrimRight(r.URL.Path, "/"), strings.TrimRight(escaped, "/")
 		http.Redirect(w, r, localURL(to.RequestURI()), http.StatusFound)
 		return
 	}
@@ -59,9 +61,29 @@ func (s *server) wrongMethod(w http.ResponseWriter, r *http.Request) {
 	s.refuse(w, r, problem.New(http.StatusMethodNotAllowed, r.URL.Path+" does not take "+r.Method))
 }
 
+// lists are the pages that list what lies under a path's first segment.
+var lists = map[string]web.Suggestion{
+	"streams":    {Text: "See the streams", URL: "/streams"},
+	"payloads":   {Text: "See the streams and their payloads", URL: "/streams"},
+	"runs":       {Text: "See the stored runs", URL: "/runs"},
+	"jobs":       {Text: "See the stored runs and their jobs", URL: "/runs"},
+	"signatures": {Text: "See the signatures", URL: "/signatures"},
+}
+
 // suggest offers ways on from something that is not there.
 func (s *server) suggest(r *http.Request) []web.Suggestion {
-	return []web.Suggestion{{Text: "See what needs attention now", URL: "/"}}
+	section, rest, _ := strings.Cut(strings.Trim(r.URL.Path, "/"), "/")
+	suggestions, err := s.report.Suggest(r.Context(), path.Base(r.URL.Path))
+	if err != nil {
+		s.Logger.WarnContext(r.Context(), "no suggestions for a missing page", "error", err)
+	}
+	if at, err := prow.ParseRunURL(prow.RunURL(ci.Location{Bucket: prow.DefaultBucket, Path: "logs/" + rest})); err == nil && section == "runs" {
+		suggestions = append(suggestions, web.Suggestion{Text: "Ingest this run", URL: web.URL("/ingest", "url", prow.RunURL(at))})
+	}
+	if list, ok := lists[section]; ok {
+		suggestions = append(suggestions, list)
+	}
+	return append(suggestions, web.Suggestion{Text: "See what needs attention now", URL: "/"})
 }
 
 var firstWord = regexp.MustCompile(`^[a-z]+ `)

@@ -6,6 +6,8 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/prow"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
@@ -16,6 +18,30 @@ func (s *server) runPages(r chi.Router) {
 		table, err := s.runTable(r, q)
 		return web.Runs(q, table), err
 	}))
+	r.Get("/runs/{job}/{build_id}", page(s, s.report.Run, web.Run))
+	r.Post("/runs/{job}/{build_id}/retry", s.action(func(r *http.Request) (next, notice string, err error) {
+		key := ci.RunKey{Job: pathValue(r, "job"), BuildID: pathValue(r, "build_id")}
+		return "/status", "Run " + key.BuildID + " is queued again.", s.Queue.Retry(r.Context(), key)
+	}))
+	r.Get("/ingest", s.offerIngest)
+	r.Post("/ingest", s.action(func(r *http.Request) (next, notice string, err error) {
+		url := r.PostForm.Get("url")
+		key, err := s.Queue.Ingest(r.Context(), url)
+		if err != nil {
+			return web.URL("/ingest", "url", url), "", err
+		}
+		return web.RunURL(key.Job, key.BuildID), "The run is stored.", nil
+	}))
+}
+
+func (s *server) offerIngest(w http.ResponseWriter, r *http.Request) {
+	url := r.URL.Query().Get("url")
+	at, err := prow.ParseRunURL(url)
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	s.render(w, r, http.StatusOK, web.Ingest(url, view.RunRef(at.RunKey), s.Follows(at.Job)))
 }
 
 // runTable reads the part of web.RunTable that a request asks for.

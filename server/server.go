@@ -91,7 +91,12 @@ func New(opts Options) (http.Handler, error) {
 	}
 	api.Mount(r, api.Options{Report: s.report, Queue: opts.Queue, Logger: opts.Logger})
 
+	s.frontPages(r)
+	s.boxPages(r)
+	s.signInPages(r)
+	s.streamPages(r)
 	s.runPages(r)
+	s.signaturePages(r)
 
 	return r, nil
 }

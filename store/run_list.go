@@ -47,12 +47,15 @@ type RunSelection struct {
 	Scope
 	Payload     string
 	FromPayload string
-	Signature   string // shown in any role
-	Test        string // failed or flaked
+	Signature   string
+	Role        ci.Role // in which Signature was shown
+	Test        string  // failed or flaked
 	Outcome     ci.Outcome
 	Phase       ci.Phase
 	Counted     bool // only runs that count in a payload's rates
 	Unexplained bool // only failed runs without a cause
+	// WithoutInfrastructure leaves out the runs that died in infrastructure.
+	WithoutInfrastructure bool
 }
 
 func (q RunSelection) where(p *params) string {
@@ -64,13 +67,17 @@ func (q RunSelection) where(p *params) string {
 	}
 	if q.Signature != "" {
 		span := Scope{Since: q.Since, Until: q.Until}
-		where += " AND r.id IN (SELECT run_id FROM failures f WHERE signature_id = " + p.add(q.Signature) + " AND " + span.where("f", p) + ")"
+		where += " AND r.id IN (SELECT run_id FROM failures f WHERE signature_id = " + p.add(q.Signature) +
+			" AND " + p.add(q.Role) + " IN ('', role) AND " + span.where("f", p) + ")"
 	}
 	if q.Test != "" {
 		where += " AND (r.failed_tests || r.flaked_tests) && ARRAY(SELECT id FROM tests WHERE name = " + p.add(q.Test) + ")"
 	}
 	if q.Counted {
 		where += " AND r.counts"
+	}
+	if q.WithoutInfrastructure {
+		where += " AND r.phase IS DISTINCT FROM " + p.add(ci.PhaseInfrastructure)
 	}
 	if q.Unexplained {
 		where += " AND r.outcome = 'failure' AND r.cause_id IS NULL"

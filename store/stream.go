@@ -69,11 +69,8 @@ type TallyQuery struct {
 
 // counted is the condition on the runs r that are tallied.
 func (q TallyQuery) counted(p *params) string {
-	where := "r.counts AND " + Scope{Release: q.Release, Job: q.Job, Variant: q.Variant}.where("r", p)
-	if q.WithoutInfrastructure {
-		where += " AND r.phase IS DISTINCT FROM " + p.add(ci.PhaseInfrastructure)
-	}
-	return where
+	jobs := Scope{Release: q.Release, Job: q.Job, Variant: q.Variant}
+	return RunSelection{Scope: jobs, Counted: true, WithoutInfrastructure: q.WithoutInfrastructure}.where(p)
 }
 
 // PayloadTallies returns a stream's payloads, newest first.

@@ -22,6 +22,8 @@ type RateChart struct {
 	Posterior string
 	// Aligned puts the legend on the left, so that the bars line up with a HeatMap's columns.
 	Aligned bool
+	// Low halves its height, for a page with several charts.
+	Low bool
 }
 
 // Bar is one payload of a RateChart.
@@ -80,6 +82,9 @@ func (c RateChart) Render(ctx context.Context, w io.Writer) error {
 	lanes := p.placeMarks()
 	p.top = 10 + lanes*laneHeight
 	p.bottom = p.top + plotHeight
+	if c.Low {
+		p.bottom -= plotHeight / 2
+	}
 	p.axis = p.bottom + 16
 	if c.hasPhases() {
 		p.axis += 16
@@ -154,7 +159,7 @@ func (p plot) centre(i int) float64 { return p.left(i) + p.slot()/2 }
 func (p plot) barWidth() float64    { return min(0.7*p.slot(), 0.04) }
 
 func (p plot) y(rate float64) float64 {
-	return math.Round(10*(float64(p.bottom)-plotHeight*min(1, rate/p.scale))) / 10
+	return math.Round(10*(float64(p.bottom)-float64(p.bottom-p.top)*min(1, rate/p.scale))) / 10
 }
 
 // segment is one layer of one bar.
@@ -217,10 +222,11 @@ func axisLabels(tags []string) []string {
 
 // HeatMap is a component that shows a rate for each row and column.
 type HeatMap struct {
-	Label   string   // what the rows are, such as "Signature"
-	Columns []string // payloads, oldest first
-	Rows    []HeatRow
-	Empty   string // why there may be no rows
+	Label    string   // what the rows are, such as "Signature"
+	Columns  []string // payloads, oldest first
+	Rows     []HeatRow
+	Empty    string // why there may be no rows
+	NoLegend bool   // another heat map follows, with the legend for both
 }
 
 // HeatRow is one row of a HeatMap, with a cell for each column.

@@ -314,7 +314,7 @@ func box() templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 24, "<form class=\"box\" method=\"post\" action=\"/go\" role=\"search\"><textarea id=\"box\" name=\"q\" rows=\"1\" required spellcheck=\"false\" autocapitalize=\"off\" aria-label=\"Run URL, payload, bug, test name, regex or log\" placeholder=\"Paste a run URL, payload, bug, test name, regex or log\"></textarea> <kbd class=\"needs-script\" aria-hidden=\"true\">/</kbd> <button>Go</button></form>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 24, "<form class=\"box\" method=\"post\" action=\"/go\" role=\"search\"><textarea id=\"box\" name=\"text\" rows=\"1\" required spellcheck=\"false\" autocapitalize=\"off\" aria-label=\"Run URL, payload, bug, test name, regex or log\" placeholder=\"Paste a run URL, payload, bug, test name, regex or log\"></textarea> <kbd class=\"needs-script\" aria-hidden=\"true\">/</kbd> <button>Go</button></form>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -8,8 +8,11 @@ package web
 
 import (
 	"context"
+	"io"
 	"net/url"
 	"time"
+
+	"github.com/a-h/templ"
 
 	"github.com/flaketrail/flaketrail/internal/access"
 	"github.com/flaketrail/flaketrail/web/view"
@@ -49,6 +52,15 @@ func frameOf(ctx context.Context) Frame {
 		return Frame{URL: &url.URL{Path: "/"}, Now: time.Now()}
 	}
 	return f
+}
+
+// InWindow renders a page whose handler chose another window than its query's.
+func InWindow(window string, page templ.Component) templ.Component {
+	return templ.ComponentFunc(func(ctx context.Context, w io.Writer) error {
+		f := frameOf(ctx)
+		f.Window = window
+		return page.Render(WithFrame(ctx, f), w)
+	})
 }
 
 // Page describes a page to Layout.

@@ -49,6 +49,7 @@ func Mount(router chi.Router, opts Options) *huma.OpenAPI {
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
 	a := &api{Options: opts, huma: humachi.New(router, config)}
 
+	a.watchRoutes()
 	a.streamRoutes()
 	a.runRoutes()
 	a.signatureRoutes()

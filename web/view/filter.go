@@ -1,7 +1,9 @@
 package view
 
 import (
+	"cmp"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -109,4 +111,11 @@ type Choices struct {
 	Releases []string
 	Streams  []string
 	Variants map[ci.Dimension][]string
+}
+
+// CompareReleases orders releases by their numbers, so that 4.9 comes before 4.10.
+func CompareReleases(a, b string) int {
+	return slices.CompareFunc(strings.Split(a, "."), strings.Split(b, "."), func(x, y string) int {
+		return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
+	})
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"slices"
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -36,14 +37,16 @@ type TestCounts struct {
 type RunsQuery struct {
 	Filter
 	Paging
-	Payload     string     `query:"payload" doc:"Only runs of this payload"`
-	FromPayload string     `query:"from_payload" doc:"Only upgrades from this payload"`
-	Signature   string     `query:"signature" doc:"Only runs that show this signature, in any role"`
-	Test        string     `query:"test" doc:"Only runs in which the test of this name failed or flaked"`
-	Outcome     ci.Outcome `query:"outcome" enum:"success,failure,aborted,error,running,lost"`
-	Phase       ci.Phase   `query:"phase" enum:"infrastructure,install,upgrade,test" doc:"Only runs that got this far and no further"`
-	Counted     bool       `query:"counted" doc:"Only runs that count in their payload's rates"`
-	Unexplained bool       `query:"unexplained" doc:"Only failed runs without a cause"`
+	Payload        string     `query:"payload" doc:"Only runs of this payload"`
+	FromPayload    string     `query:"from_payload" doc:"Only upgrades from this payload"`
+	Signature      string     `query:"signature" doc:"Only runs that show this signature"`
+	Role           ci.Role    `query:"role" enum:"cause,effect,flake,informing" doc:"With signature: only where it had this role"`
+	Test           string     `query:"test" doc:"Only runs in which the test of this name failed or flaked"`
+	Outcome        ci.Outcome `query:"outcome" enum:"success,failure,aborted,error,running,lost"`
+	Phase          ci.Phase   `query:"phase" enum:"infrastructure,install,upgrade,test" doc:"Only runs that got this far and no further"`
+	Counted        bool       `query:"counted" doc:"Only runs that count in their payload's rates"`
+	Unexplained    bool       `query:"unexplained" doc:"Only failed runs without a cause"`
+	Infrastructure string     `query:"infrastructure" enum:"in,out" default:"in" doc:"With out, none that died in infrastructure"`
 }
 
 // RunTable is the part of a list of runs that a page's table shows.
@@ -52,4 +55,55 @@ type RunTable struct {
 	Total     int
 	Window    Window
 	Signature string // the title of the signature asked for
+}
+
+// RunQuery asks for one run.
+type RunQuery struct {
+	Job     string `path:"job"`
+	BuildID string `path:"build_id"`
+}
+
+// RunPage is a run with all that was read of it.
+type RunPage struct {
+	RunSummary
+	Variant     ci.Variant `json:"variant"`
+	Description *string    `json:"description" doc:"Prow's reason for a run that left no log"`
+	Cluster     *string    `json:"cluster" doc:"The build farm"`
+	Pulls       []ci.Pull  `json:"pulls" doc:"The unmerged pull requests that it tested"`
+	Failures    []Failure  `json:"failures" doc:"The leading cause first"`
+	Timeline    []ci.Span  `json:"timeline"`
+	Gaps        []ci.Gap   `json:"gaps" doc:"What could not be read, and why"`
+	Logs        []Evidence `json:"logs" doc:"The parts of its logs that are kept"`
+	Links       RunLinks   `json:"links"`
+}
+
+// RunLinks lead to a run on other sites. They are null for a run read from a folder.
+type RunLinks struct {
+	Prow       *string `json:"prow"`
+	Artifacts  *string `json:"artifacts"`
+	JobHistory *string `json:"job_history"`
+	Sippy      *string `json:"sippy"`
+}
+
+// Failure is one thing that went wrong in a run.
+type Failure struct {
+	SignatureID string    `json:"signature_id"`
+	Title       string    `json:"title"`
+	Role        ci.Role   `json:"role" enum:"cause,effect,flake,informing"`
+	Phase       ci.Phase  `json:"phase" doc:"The phase that a run must reach to show it"`
+	Test        *string   `json:"test"`
+	Evidence    Evidence  `json:"evidence"`
+	FirstSeen   time.Time `json:"first_seen" doc:"Start of the first stored run with this signature"`
+	Bugs        []Bug     `json:"bugs"`
+}
+
+// WithRole returns the run's failures in one role.
+func (r RunPage) WithRole(role ci.Role) []Failure {
+	return slices.DeleteFunc(slices.Clone(r.Failures), func(f Failure) bool { return f.Role != role })
+}
+
+// RunRef identifies a run.
+type RunRef struct {
+	Job     string `json:"job"`
+	BuildID string `json:"build_id"`
 }

@@ -46,3 +46,57 @@ type LeadingCause struct {
 	Title       string `json:"title"`
 	Runs        int    `json:"runs"`
 }
+
+// StreamSummary is the state of a stream at its newest end.
+type StreamSummary struct {
+	Name          string        `json:"name"`
+	Release       string        `json:"release"`
+	HasRuns       bool          `json:"has_runs" doc:"False when no followed job has run on it"`
+	LastAccepted  *string       `json:"last_accepted" doc:"Null if no stored payload was accepted"`
+	AcceptedBuilt *time.Time    `json:"last_accepted_built_at"`
+	RejectedSince int           `json:"rejected_since" doc:"Rejected payloads after the last accepted one"`
+	Recent        []PayloadRate `json:"recent_payloads" doc:"Newest first"`
+	Total         Rate          `json:"total" doc:"Over the recent payloads"`
+}
+
+// StreamsQuery asks for streams.
+type StreamsQuery struct {
+	Filter
+	Paging
+}
+
+// StreamPage is a stream over a window of payloads.
+type StreamPage struct {
+	StreamSummary
+	Window         Window        `json:"window"`
+	Infrastructure string        `json:"infrastructure" enum:"in,out"`
+	Payloads       []PayloadRate `json:"payloads" doc:"All in the window, newest first"`
+	Ranges         []StreamRange `json:"ranges"`
+	Causes         []HeatRow     `json:"causes" doc:"The commonest causes, by recent payload"`
+	MoreCauses     int           `json:"more_causes" doc:"How many rarer causes are left out"`
+	Jobs           []HeatRow     `json:"jobs" doc:"Each job, by recent payload"`
+}
+
+// StreamRange is where a regression entered a stream, and where it left.
+type StreamRange struct {
+	SignatureID string     `json:"signature_id"`
+	Title       string     `json:"title"`
+	Verdict     ci.Verdict `json:"verdict"`
+	LastGood    *string    `json:"last_good"`
+	FirstBad    string     `json:"first_bad"`
+	FixedIn     *string    `json:"fixed_in"`
+}
+
+// HeatRow is a signature or a job, with a cell for each recent payload in their order.
+type HeatRow struct {
+	ID       string     `json:"id" doc:"A signature's id or a job's name"`
+	Title    string     `json:"title"`
+	Failures int        `json:"failures"`
+	Cells    []HeatCell `json:"cells"`
+}
+
+// HeatCell counts the runs that could have shown something, and those that did.
+type HeatCell struct {
+	Runs     int `json:"runs"`
+	Failures int `json:"failures"`
+}

@@ -34,8 +34,8 @@ func (r *Reporter) selectRuns(ctx context.Context, q view.RunsQuery) (store.RunS
 		sig, err = r.Store.Signature(ctx, q.Signature)
 	}
 	return store.RunSelection{
-		Scope: scope, Payload: q.Payload, FromPayload: q.FromPayload, Signature: sig.ID, Test: q.Test,
-		Outcome: q.Outcome, Phase: q.Phase, Counted: q.Counted, Unexplained: q.Unexplained,
+		Scope: scope, Payload: q.Payload, FromPayload: q.FromPayload, Signature: sig.ID, Role: q.Role, Test: q.Test,
+		Outcome: q.Outcome, Phase: q.Phase, Counted: q.Counted, Unexplained: q.Unexplained, WithoutInfrastructure: q.Infrastructure == "out",
 	}, view.RunTable{Window: window, Signature: sig.Title}, err
 }
 

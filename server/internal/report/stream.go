@@ -1,7 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -59,4 +62,110 @@ func (r *Reporter) StreamPayloads(ctx context.Context, q view.PayloadsQuery) (vi
 	}
 	list.Items = view.Map(tallies, payloadRate)
 	return list, err
+}
+
+const (
+	// drawnPayloads is as many columns as a heat map can show legibly.
+	drawnPayloads = 60
+	drawnCauses   = 15
+)
+
+// Stream returns a stream's payloads in a window, with the ranges and the heat maps of the newest.
+func (r *Reporter) Stream(ctx context.Context, q view.StreamQuery) (view.StreamPage, error) {
+	s, err := r.streamScope(ctx, q)
+	if err != nil {
+		return view.StreamPage{}, err
+	}
+	tallies, err := r.Store.PayloadTallies(ctx, s.tally)
+	if err != nil {
+		return view.StreamPage{}, err
+	}
+	page := view.StreamPage{Window: s.window, Infrastructure: q.Infrastructure, Payloads: view.Map(tallies, payloadRate)}
+	page.StreamSummary = streamSummary(s.stream, page.Payloads[:min(len(tallies), drawnPayloads)])
+	regressions, err := r.Store.Regressions(ctx, store.RegressionFilter{Stream: q.Name, Since: s.tally.Since, Until: s.tally.Until})
+	if err != nil {
+		return page, err
+	}
+	page.Ranges = rangesIn(q.Name, regressions)
+
+	tags := view.Map(page.Recent, func(p view.PayloadRate) string { return p.Tag })
+	jobs, err := r.Store.JobCells(ctx, s.tally, tags)
+	if err != nil {
+		return page, err
+	}
+	causes, err := r.Store.CauseCells(ctx, s.tally, tags)
+	page.Jobs = jobRows(tags, jobs)
+	page.Causes, page.MoreCauses = causeRows(tags, causes, jobs)
+	return page, err
+}
+
+// rangesIn returns the regressions' ranges in one stream, the costliest first.
+func rangesIn(stream string, regressions []ci.Regression) []view.StreamRange {
+	ranges := []view.StreamRange{}
+	for _, reg := range slices.SortedStableFunc(slices.Values(regressions), func(a, b ci.Regression) int { return b.RunsLost - a.RunsLost }) {
+		for _, in := range reg.Ranges {
+			if in.Stream == stream {
+				ranges = append(ranges, view.StreamRange{
+					SignatureID: reg.Signature.ID, Title: reg.Signature.Title, Verdict: reg.Verdict,
+					LastGood: view.OrNil(in.LastGood), FirstBad: in.FirstBad, FixedIn: view.OrNil(in.FixedIn),
+				})
+			}
+		}
+	}
+	return ranges
+}
+
+// heatRows gathers cells into rows.
+type heatRows struct {
+	tags []string
+	rows map[string]*view.HeatRow
+}
+
+func (h heatRows) add(id, title, tag string, cell view.HeatCell) {
+	row := h.rows[id]
+	if row == nil {
+		row = &view.HeatRow{ID: id, Title: title, Cells: make([]view.HeatCell, len(h.tags))}
+		h.rows[id] = row
+	}
+	sum := &row.Cells[slices.Index(h.tags, tag)]
+	sum.Runs += cell.Runs
+	sum.Failures += cell.Failures
+	row.Failures += cell.Failures
+}
+
+// sorted puts the rows with most failures first.
+func (h heatRows) sorted() []view.HeatRow {
+	rows := slices.SortedFunc(maps.Values(h.rows), func(a, b *view.HeatRow) int { return cmp.Or(b.Failures-a.Failures, cmp.Compare(a.ID, b.ID)) })
+	return view.Map(rows, view.Value)
+}
+
+func jobRows(tags []string, cells []store.JobCell) []view.HeatRow {
+	h := heatRows{tags, map[string]*view.HeatRow{}}
+	for _, c := range cells {
+		h.add(c.Job, c.Job, c.Payload, view.HeatCell{Runs: c.Runs, Failures: c.Failures})
+	}
+	return h.sorted()
+}
+
+// causeRows holds each of the commonest causes against the runs that reached its phase.
+func causeRows(tags []string, cells []store.CauseCell, runs []store.JobCell) (rows []view.HeatRow, leftOut int) {
+	h, phases := heatRows{tags, map[string]*view.HeatRow{}}, map[string]ci.Phase{}
+	for _, c := range cells {
+		h.add(c.SignatureID, c.Title, c.Payload, view.HeatCell{Failures: c.Runs})
+		if phase, ok := phases[c.SignatureID]; !ok || phase.Reached(c.Phase) {
+			phases[c.SignatureID] = c.Phase
+		}
+	}
+	rows = h.sorted()[:min(len(h.rows), drawnCauses)]
+	for _, row := range rows {
+		for _, c := range runs {
+			if c.Phase.Reached(phases[row.ID]) {
+				row.Cells[slices.Index(tags, c.Payload)].Runs += c.Runs
+			}
+		}
+		for i, c := range row.Cells {
+			row.Cells[i].Runs = max(c.Runs, c.Failures) // a run that showed it could show it
+		}
+	}
+	return rows, len(h.rows) - len(rows)
 }

@@ -1,0 +1,51 @@
+package report
+
+import (
+	"context"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/prow"
+	"github.com/flaketrail/flaketrail/store"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+func evidence(q store.Quotation) view.Evidence {
+	return view.Evidence{
+		Job: q.Job, BuildID: q.BuildID, Artifact: q.Artifact, Excerpt: q.Excerpt,
+		URL: view.OrNil(prow.ArtifactURL(q.Location, q.Artifact)),
+	}
+}
+
+// Run returns all that was read of one run.
+func (r *Reporter) Run(ctx context.Context, q view.RunQuery) (view.RunPage, error) {
+	run, err := r.Store.RunDetail(ctx, ci.RunKey(q))
+	if err != nil {
+		return view.RunPage{}, err
+	}
+	bugs, err := r.bugsOf(ctx, view.Map(run.Failures, func(f store.StoredFailure) string { return f.ID }))
+	if err != nil {
+		return view.RunPage{}, err
+	}
+	quote := func(artifact, text string) view.Evidence {
+		return evidence(store.Quotation{Location: run.Location, Artifact: artifact, Excerpt: text})
+	}
+	page := view.RunPage{
+		RunSummary: runSummary(run.RunSummary), Variant: run.Variant,
+		Description: view.OrNil(run.Description), Cluster: view.OrNil(run.Cluster),
+		Pulls: view.All(run.Pulls), Timeline: view.All(run.Timeline), Gaps: view.All(run.Gaps),
+		Logs: view.Map(run.Logs, func(l ci.Log) view.Evidence { return quote(l.Artifact, l.Text) }),
+		Failures: view.Map(run.Failures, func(f store.StoredFailure) view.Failure {
+			return view.Failure{
+				SignatureID: f.ID, Title: f.Title, Role: f.Role, Phase: f.Phase, Test: view.OrNil(f.Test),
+				Evidence: quote(f.Artifact, f.Excerpt), FirstSeen: f.FirstSeen, Bugs: view.All(bugs[f.ID]),
+			}
+		}),
+	}
+	if url := prow.RunURL(run.Location); url != "" {
+		page.Links = view.RunLinks{
+			Prow: &url, Artifacts: new(prow.ArtifactURL(run.Location, "")),
+			JobHistory: new(prow.JobHistoryURL(run.Location)), Sippy: new(prow.SippyRunURL(run.RunKey)),
+		}
+	}
+	return page, nil
+}

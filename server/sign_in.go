@@ -1,0 +1,28 @@
+package server
+
+import (
+	"net/http"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/flaketrail/flaketrail/web"
+)
+
+func (s *server) signInPages(r chi.Router) {
+	r.Get("/sign-in", func(w http.ResponseWriter, r *http.Request) {
+		s.render(w, r, http.StatusOK, web.SignIn(localURL(r.URL.Query().Get("next"))))
+	})
+	r.Post("/sign-in", func(w http.ResponseWriter, r *http.Request) {
+		s.action(func(r *http.Request) (next, notice string, err error) {
+			next = r.PostForm.Get("next")
+			if err := s.Access.SignIn(w, r, r.PostForm.Get("token")); err != nil {
+				return web.URL("/sign-in", "next", next), "", err
+			}
+			return next, "You are signed in.", nil
+		})(w, r)
+	})
+	r.Post("/sign-out", func(w http.ResponseWriter, r *http.Request) {
+		s.Access.SignOut(w, r)
+		http.Redirect(w, r, "/", http.StatusSeeOther)
+	})
+}

@@ -1,0 +1,62 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// Named is what a text is the name of. A field is empty if nothing of its kind has that name.
+type Named struct {
+	Payload   string // by its tag, the end of its tag, or the URL of a pull request that it brought
+	Stream    string
+	Signature string
+	Job       string // by its name, or its name without a prefix
+	Test      string
+	RunJob    string // the job of the run with this build id
+}
+
+// Named looks a text up among all kinds of name.
+func (s *Store) Named(ctx context.Context, text string) (Named, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT
+		coalesce((SELECT tag FROM payloads WHERE tag = $1),
+			(SELECT tag FROM changes JOIN payloads ON tag = payload WHERE url = $1 AND url <> '' ORDER BY built_at, tag LIMIT 1),
+			(SELECT min(tag) FROM payloads WHERE $1 ~ '^[0-9-]+-[0-9]{6}$' AND tag LIKE '%-' || $1), ''),
+		coalesce((SELECT stream FROM payloads WHERE stream = $1 LIMIT 1), ''),
+		coalesce((SELECT id FROM signatures WHERE id = $1), ''),
+		coalesce((SELECT name FROM jobs WHERE name = $1 OR $1 ~ '[0-9]\.[0-9].*-' AND right(name, length($1) + 1) = '-' || $1 ORDER BY length(name), id DESC LIMIT 1), ''),
+		coalesce((SELECT name FROM tests WHERE name = $1 LIMIT 1), ''),
+		coalesce((SELECT min(name) FROM jobs WHERE $1 ~ '^[0-9]{8,}$' AND EXISTS (SELECT FROM runs WHERE job_id = jobs.id AND build_id = $1 OFFSET 0)), '')`,
+		storable(text))
+	named, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[Named])
+	if err != nil {
+		return named, fmt.Errorf("look up a name: %w", err)
+	}
+	return named, nil
+}
+
+// TestsNamedLike returns a few names of tests that hold a text.
+func (s *Store) TestsNamedLike(ctx context.Context, text string) ([]string, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT DISTINCT name FROM tests WHERE strpos(name, $1) > 0 ORDER BY name LIMIT 5`, storable(text))
+	names, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return nil, fmt.Errorf("look up tests by name: %w", err)
+	}
+	return names, nil
+}
+
+// PayloadsAround returns the stored payloads just before and after a tag, which need not be stored.
+func (s *Store) PayloadsAround(ctx context.Context, tag ci.Tag) ([]string, error) {
+	rows, _ := s.pool.Query(ctx, `
+		(SELECT tag FROM payloads WHERE stream = $1 AND position < $2 ORDER BY position DESC LIMIT 1)
+		UNION ALL
+		(SELECT tag FROM payloads WHERE stream = $1 AND position > $2 ORDER BY position LIMIT 1)`, tag.Stream, tag.Order)
+	tags, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return nil, fmt.Errorf("find the payloads around %s: %w", tag.Name, err)
+	}
+	return tags, nil
+}

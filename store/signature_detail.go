@@ -1,0 +1,157 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// sampledSightings bounds the newest sightings from which a signature's examples and companions are drawn.
+const sampledSightings = 200
+
+// SeenBetween returns the starts of the first and the last stored run that show a signature, or nil.
+func (s *Store) SeenBetween(ctx context.Context, signatureID string) (first, last *time.Time, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT min(started_at), max(started_at) FROM failures WHERE signature_id = $1`, signatureID).Scan(&first, &last)
+	if err != nil {
+		return nil, nil, fmt.Errorf("find when signature %s was seen: %w", signatureID, err)
+	}
+	return first, last, nil
+}
+
+// SignatureSpread is where a signature showed within a scope.
+type SignatureSpread struct {
+	Runs    int
+	Led     int
+	Roles   []ci.Role
+	Phase   ci.Phase // that a run must reach to show it
+	Streams []string // the one with most sightings first
+	Tests   []string // a few, the commonest first
+}
+
+// SignatureSpread sums up a signature's sightings.
+func (s *Store) SignatureSpread(ctx context.Context, signatureID string, scope Scope) (SignatureSpread, error) {
+	var p params
+	id := p.add(signatureID)
+	query := `
+		WITH f AS MATERIALIZED (SELECT run_id, role, phase, stream, counts, test_id FROM failures f WHERE signature_id = ` + id + ` AND ` + scope.where("f", &p) + `)
+		SELECT count(DISTINCT run_id), (SELECT count(*) FROM runs r WHERE cause_id = ` + id + ` AND ` + scope.where("r", &p) + `),
+			ARRAY(SELECT role FROM f GROUP BY role ORDER BY count(*) DESC, role), ` + earliestPhase(&p) + `,
+			ARRAY(SELECT stream FROM f WHERE counts GROUP BY stream ORDER BY count(*) DESC, stream),
+			ARRAY(SELECT t.name FROM f JOIN tests t ON t.id = f.test_id GROUP BY t.name ORDER BY count(*) DESC, t.name LIMIT 5)
+		FROM f`
+	rows, _ := s.pool.Query(ctx, query, p...)
+	spread, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[SignatureSpread])
+	if err != nil {
+		return spread, fmt.Errorf("sum up signature %s: %w", signatureID, err)
+	}
+	return spread, nil
+}
+
+// Exposure asks how often a signature showed in the runs that reached its phase.
+type Exposure struct {
+	Scope
+	SignatureID string
+	Phase       ci.Phase
+}
+
+// Share is how many of a payload's or a job's runs showed a signature.
+type Share struct {
+	Name  string
+	Runs  int // that could have shown it
+	Shown int
+}
+
+// SharesByPayload counts all the runs of the given payloads, whenever they ran.
+func (s *Store) SharesByPayload(ctx context.Context, e Exposure, payloads []string) ([]Share, error) {
+	var p params
+	runs := "r.payload = ANY(" + p.add(payloads) + ") AND " + TallyQuery{Scope: e.Scope}.counted(&p)
+	return s.shares(ctx, e, "r.payload", runs, p)
+}
+
+// SharesByJob counts the runs in the scope that count in a payload's rates.
+func (s *Store) SharesByJob(ctx context.Context, e Exposure) ([]Share, error) {
+	var p params
+	runs := "r.counts AND " + e.where("r", &p)
+	return s.shares(ctx, e, "j.name", runs, p)
+}
+
+func (s *Store) shares(ctx context.Context, e Exposure, by, runs string, p params) ([]Share, error) {
+	var reached []ci.Phase
+	for _, phase := range ci.Phases {
+		if phase.Reached(e.Phase) {
+			reached = append(reached, phase)
+		}
+	}
+	query := `
+		WITH selected AS MATERIALIZED (SELECT r.id, r.phase, r.started_at, ` + by + ` AS name FROM runs r JOIN jobs j ON j.id = r.job_id WHERE ` + runs + `),
+		shown AS MATERIALIZED (
+			SELECT DISTINCT run_id FROM failures WHERE signature_id = ` + p.add(e.SignatureID) + `
+				AND started_at BETWEEN (SELECT min(started_at) FROM selected) AND (SELECT max(started_at) FROM selected))
+		SELECT name, count(*), count(run_id) FROM selected LEFT JOIN shown ON run_id = id
+		WHERE run_id IS NOT NULL OR phase = ANY(` + p.add(reached) + `) GROUP BY name ORDER BY 3 DESC, name`
+	rows, _ := s.pool.Query(ctx, query, p...)
+	shares, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Share])
+	if err != nil {
+		return nil, fmt.Errorf("count the runs that could have shown signature %s: %w", e.SignatureID, err)
+	}
+	return shares, nil
+}
+
+// Quotation is a failure's excerpt, with where it came from.
+type Quotation struct {
+	ci.Location
+	Artifact string
+	Excerpt  string
+}
+
+// newestSightings selects the newest failures of a signature in a scope.
+func newestSightings(signatureID string, scope Scope, p *params) string {
+	return `SELECT * FROM failures f WHERE signature_id = ` + p.add(signatureID) + ` AND ` + scope.where("f", p) +
+		` ORDER BY started_at DESC LIMIT ` + p.add(sampledSightings)
+}
+
+// Quotations returns a few recent excerpts of a signature, each from another job, newest first.
+func (s *Store) Quotations(ctx context.Context, signatureID string, scope Scope) ([]Quotation, error) {
+	var p params
+	query := `
+		SELECT j.name, r.build_id, r.bucket, r.path, f.artifact, e.body
+		FROM (SELECT DISTINCT ON (job_id) * FROM (` + newestSightings(signatureID, scope, &p) + `) newest ORDER BY job_id, started_at DESC, position) f
+		JOIN runs r ON r.id = f.run_id JOIN jobs j ON j.id = r.job_id JOIN excerpts e ON e.id = f.excerpt_id
+		ORDER BY r.aggregator, f.started_at DESC, r.id LIMIT 4`
+	rows, _ := s.pool.Query(ctx, query, p...)
+	quotations, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Quotation])
+	if err != nil {
+		return nil, fmt.Errorf("quote signature %s: %w", signatureID, err)
+	}
+	return quotations, nil
+}
+
+// Companion is another signature in the runs that show one.
+type Companion struct {
+	SignatureID string
+	Title       string
+	Role        ci.Role // its commonest in those runs
+	Runs        int
+	Of          int // the runs that were looked at
+}
+
+// Companions returns the causes and effects in at least a third of a signature's newest runs.
+func (s *Store) Companions(ctx context.Context, signatureID string, scope Scope) ([]Companion, error) {
+	var p params
+	query := `
+		WITH sample AS (SELECT DISTINCT run_id FROM (` + newestSightings(signatureID, scope, &p) + `) newest)
+		SELECT s.id, s.title, mode() WITHIN GROUP (ORDER BY f.role), count(DISTINCT f.run_id) AS runs, (SELECT count(*) FROM sample)
+		FROM sample JOIN failures f USING (run_id) JOIN signatures s ON s.id = f.signature_id
+		WHERE s.id <> ` + p.add(signatureID) + ` AND f.role IN ('cause', 'effect')
+		GROUP BY s.id HAVING 3 * count(DISTINCT f.run_id) >= (SELECT count(*) FROM sample) ORDER BY runs DESC, 3, s.id LIMIT 50`
+	rows, _ := s.pool.Query(ctx, query, p...)
+	companions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Companion])
+	if err != nil {
+		return nil, fmt.Errorf("find what comes with signature %s: %w", signatureID, err)
+	}
+	return companions, nil
+}

@@ -1,0 +1,85 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// TrendSteps is the number of equal spans of time in a SignatureTally's trend.
+const TrendSteps = 14
+
+// SignatureSelection asks for the signatures that a scope's runs show.
+type SignatureSelection struct {
+	Scope
+	Role ci.Role // empty for any
+	Text string  // in the title or the component, in any case
+	// NewAndUnlinked keeps those that led a run, were first seen within the scope's time, and have no bug.
+	NewAndUnlinked bool
+	Limit          int // zero for all
+	Offset         int
+}
+
+// SignatureTally is a signature with the selected runs that show it.
+type SignatureTally struct {
+	ci.Signature
+	Runs      int
+	Led       int       // runs in which it is the leading cause
+	FirstSeen time.Time // in any stored run
+	LastSeen  time.Time
+	Trend     []int // runs in each step of the scope's time, oldest first
+}
+
+// SignatureTallies lists signatures, those that led the most runs first.
+func (s *Store) SignatureTallies(ctx context.Context, q SignatureSelection) ([]SignatureTally, error) {
+	var p params
+	runs, kept := q.where("r", &p), "true"
+	if q.Role == ci.Cause || q.Role == ci.Effect {
+		runs += " AND r.outcome <> 'success'"
+	}
+	if q.Text != "" {
+		kept += " AND strpos(lower(s.title || ' ' || s.component), lower(" + p.add(q.Text) + ")) > 0"
+	}
+	if q.NewAndUnlinked {
+		kept += " AND t.led > 0 AND first.at >= " + p.add(q.Since) + " AND NOT EXISTS (SELECT FROM links WHERE signature_id = s.id AND kind = 'bug')"
+	}
+	// Failures are reached through their runs, so that the cost follows the window.
+	query := `
+		WITH span AS (
+			SELECT extract(epoch FROM coalesce(` + p.add(orNull(q.Since)) + `, (SELECT min(started_at) FROM runs)))::float8 AS since,
+				extract(epoch FROM coalesce(` + p.add(orNull(q.Until)) + `, (SELECT max(started_at) FROM runs)))::float8 AS until
+		), steps AS (
+			SELECT f.signature_id, count(*) AS runs, count(*) FILTER (WHERE r.cause_id = f.signature_id) AS led, max(r.started_at) AS last_seen,
+				width_bucket(date_part('epoch', r.started_at), since, greatest(since, until) + 1, ` + p.add(TrendSteps) + `::int) AS step
+			FROM span, runs r JOIN LATERAL (
+				SELECT DISTINCT signature_id FROM failures WHERE run_id = r.id AND ` + p.add(q.Role) + ` IN ('', role)) f ON true
+			WHERE ` + runs + ` GROUP BY f.signature_id, step
+		), tallies AS (
+			SELECT signature_id, sum(runs)::int AS runs, sum(led)::int AS led, max(last_seen) AS last_seen,
+				array_agg(step) AS steps, array_agg(runs) AS counts
+			FROM steps GROUP BY signature_id)
+		SELECT s.id, s.title, s.component, t.runs, t.led, first.at, t.last_seen, t.steps, t.counts
+		FROM tallies t JOIN signatures s ON s.id = t.signature_id
+		JOIN LATERAL (SELECT min(started_at) AS at FROM failures WHERE signature_id = s.id) first ON true
+		WHERE ` + kept + ` ORDER BY t.led DESC, t.runs DESC, s.id LIMIT nullif(` + p.add(q.Limit) + `, 0) OFFSET ` + p.add(q.Offset)
+	rows, _ := s.pool.Query(ctx, query, p...)
+	tallies, err := pgx.CollectRows(rows, scanSignatureTally)
+	if err != nil {
+		return nil, fmt.Errorf("tally signatures: %w", err)
+	}
+	return tallies, nil
+}
+
+func scanSignatureTally(row pgx.CollectableRow) (SignatureTally, error) {
+	t := SignatureTally{Trend: make([]int, TrendSteps)}
+	var steps, counts []int
+	err := row.Scan(&t.ID, &t.Title, &t.Component, &t.Runs, &t.Led, &t.FirstSeen, &t.LastSeen, &steps, &counts)
+	for i, runs := range counts {
+		t.Trend[min(max(steps[i], 1), TrendSteps)-1] += runs
+	}
+	return t, err
+}

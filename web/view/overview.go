@@ -1,0 +1,12 @@
+package view
+
+// OverviewQuery asks for the front page.
+type OverviewQuery struct{ Filter }
+
+// Overview is what needs attention now.
+type Overview struct {
+	Freshness Freshness          `json:"freshness"`
+	Window    Window             `json:"window"`
+	Streams   []StreamSummary    `json:"streams" doc:"Those with runs in the window, the ones with most rejections first"`
+	NewCauses []SignatureSummary `json:"new_causes" doc:"Leading causes first seen in the window that have no bug"`
+}
