@@ -22,7 +22,7 @@ func (r *Reporter) Run(ctx context.Context, q view.RunQuery) (view.RunPage, erro
 	if err != nil {
 		return view.RunPage{}, err
 	}
-	bugs, err := r.bugsOf(ctx, view.Map(run.Failures, func(f store.StoredFailure) string { return f.ID }))
+	bugs, err := r.bugsIn(ctx, view.Map(run.Failures, func(f store.StoredFailure) string { return f.ID }), run.Payload, run.FromPayload)
 	if err != nil {
 		return view.RunPage{}, err
 	}
@@ -37,7 +37,7 @@ func (r *Reporter) Run(ctx context.Context, q view.RunQuery) (view.RunPage, erro
 		Failures: view.Map(run.Failures, func(f store.StoredFailure) view.Failure {
 			return view.Failure{
 				SignatureID: f.ID, Title: f.Title, Role: f.Role, Phase: f.Phase, Test: view.OrNil(f.Test),
-				Evidence: quote(f.Artifact, f.Excerpt), FirstSeen: f.FirstSeen, Bugs: view.All(bugs[f.ID]),
+				Evidence: quote(f.Artifact, f.Excerpt), FirstSeen: f.FirstSeen, Bugs: bugs[f.ID],
 			}
 		}),
 	}

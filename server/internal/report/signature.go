@@ -57,7 +57,7 @@ func (r *Reporter) Signature(ctx context.Context, q view.SignatureQuery) (view.S
 
 func (r *Reporter) addBugs(ctx context.Context, page *view.SignaturePage, _ store.Scope) error {
 	bugs, err := r.bugsOf(ctx, []string{page.ID})
-	page.Bugs = view.All(bugs[page.ID])
+	page.Bugs = bugs[page.ID]
 	return err
 }
 

@@ -18,7 +18,7 @@ func (r *Reporter) signatureSummaries(ctx context.Context, q store.SignatureSele
 	return view.Map(tallies, func(t store.SignatureTally) view.SignatureSummary {
 		return view.SignatureSummary{
 			ID: t.ID, Title: t.Title, Component: view.OrNil(t.Component), Runs: t.Runs, Led: t.Led,
-			FirstSeen: t.FirstSeen, LastSeen: t.LastSeen, Trend: t.Trend, Bugs: view.All(bugs[t.ID]),
+			FirstSeen: t.FirstSeen, LastSeen: t.LastSeen, Trend: t.Trend, Bugs: bugs[t.ID],
 		}
 	}), err
 }
