@@ -152,7 +152,7 @@ func (w *writer) journal(node string, struck bool, until time.Time) string {
 	return text.String()
 }
 
-// stamped puts a time into the headers of klog's lines.
+// stamped puts a time into the headers of klog's and the journal's lines.
 func stamped(text string, at time.Time) string {
-	return strings.ReplaceAll(text, "{klog}", at.Format("0102 15:04:05.000000"))
+	return strings.NewReplacer("{klog}", at.Format("0102 15:04:05.000000"), "{syslog}", at.Format("Jan 02 15:04:05")+" master-0").Replace(text)
 }

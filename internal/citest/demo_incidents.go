@@ -158,13 +158,13 @@ func controllersRace() *Fault {
 	}
 	log := "RUNNING HANDLER [restart the controllers] **************************************\n" +
 		`fatal: [{node}]: FAILED! => {"changed": false, "msg": "Unable to start service openshift-controllers: its control process exited with an error code."}` +
-		"\n\nThe unit's last lines:\n" + strings.Join(journal, "\n")
+		"\n\nThe unit's last lines:\n{syslog} " + strings.Join(journal, "\n{syslog} ")
 	return &Fault{Phase: ci.PhaseTest, Step: controllersStep, Message: log, Journal: journal}
 }
 
 func sdnNotRestarted() *Fault {
 	fault := TestFault(DeploymentTest, "fail [k8s.io/kubernetes/test/e2e/apps/deployment.go:1{n}]: "+
-		`deployment "rollout-check" exceeded its progress deadline: 0 of 2 updated replicas are available`)
+		`deployment "rollout-check" exceeded its progress deadline`)
 	fault.Journal = []string{
 		"rpm-ostree[5120]: Upgraded: openshift-sdn-4.16.0-{n}.el9",
 		`openshift-sdn-node[2290]: W{klog}    2290 pod.go:212] pod setup script said: ovs-ofctl: -1: a port number must not be negative`,

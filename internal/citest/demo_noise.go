@@ -76,11 +76,11 @@ func (p *planner) disturb(r *Run, tag ci.Tag) bool {
 			Message: "pod pending for more than 1h0m0s: 0/{n} nodes are available: insufficient memory",
 		}
 	case roll < 11 && onAWS:
-		r.Fault = InstallFault("failed to create the bootstrap machine: InsufficientInstanceCapacity: no m6a.xlarge capacity in us-east-2b, request id: {uuid}")
+		r.Fault = InstallFault("failed to create the bootstrap machine: InsufficientInstanceCapacity: the availability zone has no capacity for this instance type")
 	case roll < 17:
 		r.Fault = TestFault(DisruptionTest, "kube-api-new-connections was unreachable during disruption: for at least {n}s (maxAllowed=7s)")
 	case roll < 21:
-		r.Fault = TestFault(VolumeTest, "fail [k8s.io/kubernetes/test/e2e/storage/csi.go:3{n}]: Multi-Attach error for volume \"pvc-{uuid}\": it is still attached to {node}")
+		r.Fault = TestFault(VolumeTest, "fail [k8s.io/kubernetes/test/e2e/storage/csi.go:3{n}]: Multi-Attach error for volume \"pvc-{uuid}\" Volume is already attached to another node")
 	case roll < 24:
 		r.Outcome = ci.Aborted
 	case roll < 25:

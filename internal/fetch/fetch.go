@@ -53,11 +53,13 @@ const (
 	maxDialAttempts = 3
 	// A longer Retry-After fails the request, so that a worker is not held by one run.
 	maxRetryAfter = 2 * time.Minute
+	// A reply that keeps coming back empty is being worked on, which takes longer than retries wait.
+	maxRejections = 4
 	maxJSONBytes  = 64 << 20
 )
 
-// ErrAgain is what a reader of a reply wraps to have the request retried.
-var ErrAgain = errors.New("incomplete reply")
+// errIncomplete is what a reader of a reply wraps to have the request retried.
+var errIncomplete = errors.New("incomplete reply")
 
 // Client sends GET requests. It is safe for concurrent use.
 type Client struct {
@@ -123,6 +125,7 @@ func (c *Client) Get(ctx context.Context, address string, read func(io.Reader) e
 // again; complete may be nil.
 func JSON[T any](ctx context.Context, c *Client, address string, complete func(*T) bool) (T, error) {
 	var value T
+	rejected := 0
 	err := c.Get(ctx, address, func(body io.Reader) error {
 		value = *new(T)
 		limited := &io.LimitedReader{R: body, N: maxJSONBytes}
@@ -131,11 +134,14 @@ func JSON[T any](ctx context.Context, c *Client, address string, complete func(*
 		case err == nil && (complete == nil || complete(&value)):
 			return nil
 		case err == nil:
-			return ErrAgain
+			if rejected++; rejected == maxRejections {
+				return ci.Errorf(ci.ErrUnavailable, "%d replies were empty", rejected)
+			}
+			return errIncomplete
 		case limited.N == 0:
 			return ci.Errorf(ci.ErrTooLarge, "the reply is larger than %d MiB", maxJSONBytes>>20)
 		case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-			return fmt.Errorf("%w: %w", ErrAgain, err)
+			return fmt.Errorf("%w: %w", errIncomplete, err)
 		}
 		return ci.Errorf(ci.ErrUnavailable, "the reply is not the JSON expected: %w", err)
 	})

@@ -88,7 +88,7 @@ func (c *Client) try(ctx context.Context, target *url.URL, retry bool, read func
 	switch {
 	case body.broken != nil: // whatever read made of it
 		return &passingFault{err: fmt.Errorf("the transfer broke: %w", body.broken)}
-	case errors.Is(err, ErrAgain):
+	case errors.Is(err, errIncomplete):
 		return &passingFault{err: err}
 	}
 	return err
