@@ -85,7 +85,7 @@ var (
 )
 
 func (p *parser) add(line string) {
-	text, at := message(line)
+	text, at := Message(line)
 	weight := Weigh(text)
 	p.log.kept.Add(line, weight)
 	if !at.IsZero() && p.addProgress(text, at) {

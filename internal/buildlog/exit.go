@@ -10,7 +10,7 @@ type Exit struct {
 }
 
 // reach is how many lines before the end a line of each weight can still be the reason for it.
-var reach = [...]int{Verdict: 20, Hint: 8, Stated: 150, Fatal: 1 << 62}
+var reach = [...]int{Verdict: 20, Hint: 16, Stated: 150, Fatal: 1 << 62}
 
 // exitFinder picks the heaviest line within reach of the end of some output, and the last among equals.
 type exitFinder struct {
@@ -25,6 +25,20 @@ type sighting struct {
 	line int
 }
 
+// continues reports whether text belongs to the sighting: it is indented, or part of a panic's stack.
+func (s *sighting) continues(text string) bool {
+	if s == nil || len(s.text) >= maxLine/2 {
+		return false
+	}
+	return text[0] == ' ' || text[0] == '\t' ||
+		strings.HasPrefix(s.text, "panic: ") && (text[0] == '[' || strings.HasPrefix(text, "goroutine ") || strings.HasSuffix(text, ")"))
+}
+
+// isWarning tells a hint that a program outlived from one that it may have ended with.
+func isWarning(text string) bool {
+	return klogLevel(text) == 'W' || strings.Contains(strings.ToLower(text), "warn")
+}
+
 func (f *exitFinder) add(text string, weight Weight) {
 	if f.ended || text == "" || text[0] == '+' {
 		return
@@ -32,16 +46,16 @@ func (f *exitFinder) add(text string, weight Weight) {
 	f.line++
 	switch {
 	case strings.HasPrefix(text, `{"component":"entrypoint"`):
-		f.ended = true
+		f.ended = strings.Contains(text, `"level":"error"`)
 		if reason := killedBecause(text); reason != "" {
 			f.last[Fatal] = sighting{reason, f.line}
 		}
 	case strings.HasPrefix(text, "make: *** "):
 		f.ended = true
 		f.last[Hint] = sighting{text, f.line}
-	case f.open != nil && (text[0] == ' ' || text[0] == '\t') && len(f.open.text) < maxLine/2:
+	case f.open.continues(text):
 		f.open.text += "\n" + text
-	case weight == Plain:
+	case weight == Plain, weight == Hint && isWarning(text):
 		f.open = nil
 	default:
 		if weight == Verdict {
@@ -64,7 +78,7 @@ func (f *exitFinder) exit() Exit {
 
 // killedBecause returns the message with which Prow's entrypoint ends a process, if line has one.
 func killedBecause(line string) string {
-	for _, start := range []string{"Process did not finish before", "Entrypoint received interrupt"} {
+	for _, start := range []string{"Process did not finish before", "Process did not exit before", "Entrypoint received interrupt"} {
 		if i := strings.Index(line, start); i >= 0 {
 			text, _, _ := strings.Cut(line[i:], `"`)
 			return text

@@ -50,7 +50,7 @@ func (k *Keeper) Add(line string, weight Weight) {
 		k.shapes = map[uint64]keptLine{}
 	}
 	kept.text = Cut(line, maxKeptLine)
-	key := shape(kept.text)
+	key := Shape(kept.text)
 	if _, seen := k.shapes[key]; seen {
 		return
 	}
@@ -58,7 +58,7 @@ func (k *Keeper) Add(line string, weight Weight) {
 	k.shapes[key] = kept
 	if len(k.shapes) == 2*maxShapes {
 		for _, dropped := range k.best()[maxShapes:] {
-			delete(k.shapes, shape(dropped.text))
+			delete(k.shapes, Shape(dropped.text))
 		}
 	}
 }
@@ -85,7 +85,7 @@ func (k *Keeper) Text() string {
 			continue
 		}
 		if line.number > last+1 {
-			fmt.Fprintf(&out, "%s%d lines]\n", omission, line.number-last-1)
+			fmt.Fprintf(&out, "[... %d lines]\n", line.number-last-1)
 		}
 		out.WriteString(Cut(line.text, maxKeptLine))
 		out.WriteByte('\n')
@@ -93,11 +93,6 @@ func (k *Keeper) Text() string {
 	}
 	return Safe(out.String())
 }
-
-const omission = "[... "
-
-// IsOmission reports whether a line of a kept log only stands for lines left out.
-func IsOmission(line string) bool { return strings.HasPrefix(line, omission) }
 
 func fit(lines []keptLine, size int) []keptLine {
 	for i, line := range lines {
@@ -108,9 +103,9 @@ func fit(lines []keptLine, size int) []keptLine {
 	return lines
 }
 
-// shape hashes a line (FNV-1a) without the words that hold a digit. It is
+// Shape hashes a line (FNV-1a) without the words that hold a digit. It is
 // cruder than a signature's mask, and fast enough for every line of a gigabyte.
-func shape(line string) uint64 {
+func Shape(line string) uint64 {
 	const basis, prime = 14695981039346656037, 1099511628211
 	whole, withWord, digit := uint64(basis), uint64(basis), false
 	for i := range len(line) {

@@ -59,8 +59,8 @@ func Cut(text string, limit int) string {
 // first, so that a colour code cannot hide a credential.
 func Safe(text string) string { return redact.Text(textfile.Clean(text)) }
 
-// message takes ci-operator's prefix off a line. The time is zero if it has none.
-func message(line string) (string, time.Time) {
+// Message takes ci-operator's prefix off a line. The time is zero if it has none.
+func Message(line string) (string, time.Time) {
 	const (
 		logrus = "INFO[2006-01-02T15:04:05Z]" // since 2021
 		plain  = "2006/01/02 15:04:05"

@@ -35,22 +35,16 @@ var markers = []struct {
 		" blocking fail, ", " fail, ", "due to a monitortest failure", "mass test failures", "^failed: (",
 		"test failures:", "^failing tests:", "^failing invariants:", "finished with ret=", " failed after ",
 	}},
-	{Hint, []string{"level=warn"}},
+	{Hint, []string{"level=warn", "^warn"}},
 	{Fatal, []string{
 		"^panic: ", "^fatal error: ", "level=fatal", "bootstrap failed to complete", "failed to initialize the cluster",
 		"failed to fetch cluster", "failed to create cluster", "error running a test suite",
 	}},
-	{Stated, []string{"^error", "^fatal", "^fail [", "^[error]", "level=error", " error: ", "failed! => ", "failed with result"}},
+	{Stated, []string{"^error", "^fatal", "^fail [", "^[error]", "level=error", "error: ", "exception: ", "failed! => ", "failed with result"}},
 	{Hint, []string{
-		"error", "fail", "warn", "|err|", "timed out", "unable to", "cannot ", "could not", "denied", "refused",
+		"error", "fail", "warn", "exception", "|err|", "timed out", "unable to", "cannot ", "could not", "denied", "refused",
 		"not found", "no such ", "invalid", "not ready", "degraded", "out of memory", "segfault", "regression",
 	}},
-}
-
-// Boilerplate reports whether a line is one that any failed run prints, whatever its fault.
-func Boilerplate(line string) bool {
-	text, _ := message(line)
-	return holdsAny(strings.ToLower(text), boilerplate) || Weigh(text) == Verdict
 }
 
 // Weigh returns the weight of a line, judged by its beginning.

@@ -4,8 +4,8 @@
 package cluster
 
 import (
+	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	maxFile    = 16 << 20 // a cluster of 500 nodes needs about 8 MB
+	maxFile    = 16 << 20
+	maxObjects = 100_000 // JSON objects in a file, each of which takes more memory than its text
 	maxMessage = 4 << 10
 )
 
@@ -88,13 +89,16 @@ func Read(base string, r io.Reader) (State, error) {
 		object
 		Items []object
 	}
-	limited := &io.LimitedReader{R: r, N: maxFile}
-	switch err := json.NewDecoder(limited).Decode(&file); {
-	case err != nil && limited.N == 0:
-		return State{}, ci.Errorf(ci.ErrTooLarge, "it is larger than %d MB", maxFile>>20)
-	case errors.Is(err, io.EOF):
-		return State{}, ci.Errorf(ci.ErrInvalid, "it is empty: the cluster did not answer")
+	content, err := io.ReadAll(io.LimitReader(r, maxFile+1))
+	switch {
 	case err != nil:
+		return State{}, err
+	case len(content) > maxFile || bytes.Count(content, []byte("{")) > maxObjects:
+		return State{}, ci.Errorf(ci.ErrTooLarge, "it holds more than %d MB or %d objects", maxFile>>20, maxObjects)
+	case len(bytes.TrimSpace(content)) == 0:
+		return State{}, ci.Errorf(ci.ErrInvalid, "it is empty: the cluster did not answer")
+	}
+	if err := json.Unmarshal(content, &file); err != nil {
 		return State{}, ci.Errorf(ci.ErrInvalid, "not a Kubernetes object: %w", err)
 	}
 	if file.Metadata.Name != "" {

@@ -36,15 +36,13 @@ func ReadJournal(r io.Reader, near time.Time) (Journal, error) {
 	keeper := buildlog.Keeper{Telling: 24 << 10}
 	var units failedUnits
 	err := buildlog.Lines(r, func(line string) {
-		prefix, text, found := strings.Cut(line, "]: ")
-		if !found {
-			prefix, text = "", line
-		}
+		host, program, text := Entry(line)
 		keeper.Add(line, buildlog.Weigh(text))
-		if prefix, ok := strings.CutSuffix(prefix, " systemd[1"); ok {
-			units.add(prefix[strings.LastIndexByte(prefix, ' ')+1:], text, line)
-		} else if strings.Contains(line, " kernel: Linux version ") {
-			units.boot(line)
+		switch {
+		case program == "systemd[1]" || program == "systemd":
+			units.add(host, text, line)
+		case program == "kernel" && strings.HasPrefix(text, "Linux version "):
+			units = slices.DeleteFunc(units, func(u failedUnit) bool { return u.host == host }) // it booted afresh
 		}
 	})
 	if err != nil {
@@ -88,9 +86,20 @@ func (units *failedUnits) add(host, text, line string) {
 	})
 }
 
-// boot forgets the failures of the node that line comes from.
-func (units *failedUnits) boot(line string) {
-	*units = slices.DeleteFunc(*units, func(u failedUnit) bool { return strings.Contains(line, " "+u.host+" kernel: ") })
+// Entry takes a journal's line apart. A line that continues a message is all text.
+func Entry(line string) (host, program, text string) {
+	prefix, text, found := strings.Cut(line, ": ")
+	before, program := cutLast(prefix)
+	stamp, host := cutLast(before)
+	if !found || strings.Count(stamp, ":") < 2 || len(stamp) > len(time.RFC3339Nano) {
+		return "", "", line
+	}
+	return host, program, text
+}
+
+func cutLast(s string) (before, word string) {
+	i := strings.LastIndexByte(s, ' ')
+	return s[:max(i, 0)], s[i+1:]
 }
 
 // Stamp reads the time that a journal's or a monitor's line begins with, such

@@ -65,7 +65,11 @@ func rank(findings []finding, c course) []finding {
 	for i := range findings {
 		f := &findings[i]
 		f.Excerpt = excerpt(f.Excerpt, f.Role)
-		f.Signature = signature.Of(f.Test.Name, f.Excerpt)
+		found := signature.Find(f.Test.Name, f.Excerpt)
+		f.Signature = found.Signature
+		if found.Kind == signature.Summary && f.kind == ownTest {
+			f.kind = umbrella // its text only points at another failure
+		}
 		if f.Role == "" && f.kind == ownTest {
 			alike[f.Signature.ID]++
 		}
@@ -130,6 +134,7 @@ func compare(a, b finding) int {
 		compareBool(a.since.IsZero(), b.since.IsZero()),
 		a.since.Compare(b.since),
 		cmp.Compare(depth(a.operator), depth(b.operator)),
+		compareBool(a.Excerpt == a.Test.Name, b.Excerpt == b.Test.Name),
 		// A monitor's account leads, since runs that gathered nothing have it too.
 		compareBool(a.final, b.final),
 	)

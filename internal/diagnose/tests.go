@@ -250,5 +250,10 @@ func (e *evidence) judgements() (found []finding) {
 			shortage = []finding{{Failure: ci.Failure{Artifact: f.Artifact, Excerpt: text}, stage: verifying, kind: stageVerdict}}
 		}
 	}
+	for i, f := range found {
+		if shortage != nil && f.Artifact == buildLogName && !strings.Contains(f.Excerpt, "\nMessage:") {
+			found[i].kind = summary // the log is cut short; its verdict was most likely the same
+		}
+	}
 	return append(found, shortage...)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
-// The limits of one file. The largest real files nest 8 deep and hold 10,000 cases.
+// The limits of one file. A large real one holds about 9,000 cases.
 const (
 	maxDepth  = 100
 	maxMarkup = 15 << 20 // one tag, comment or CDATA section; plain text may have any length

@@ -63,7 +63,7 @@ func failureText(message string, failure, output *clip) string {
 	switch {
 	case body == "" && message == "":
 		return output.text()
-	case strings.Contains(body, message):
+	case strings.Contains(body, message), body != "" && message == "Failed": // go test's, which says nothing
 		return body
 	case strings.Contains(message, body):
 		return message
