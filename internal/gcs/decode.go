@@ -6,12 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"unicode/utf8"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/fetch"
+	"github.com/flaketrail/flaketrail/internal/textfile"
 )
 
 // RemovalNotice is all that the leak scanner leaves of a file.
@@ -32,11 +31,10 @@ func decode(name string, stored io.Reader, limit int64, parse func(io.Reader) er
 			return &ci.FileError{Gap: ci.Gap{Artifact: name, Kind: ci.Removed, Detail: "the leak scanner removed its content"}}
 		}
 		bounded := &boundedReader{source: content, left: limit}
-		var text io.Reader = bounded
-		if hasByteOrderMark(head) {
-			text = transform.NewReader(text, unicode.BOMOverride(transform.Nop))
+		text, err := asUTF8(bounded, head)
+		if err == nil {
+			err = parse(text)
 		}
-		err := parse(text)
 		if bounded.left < 0 {
 			detail := fmt.Sprintf("it is larger than %d MiB when decompressed", limit>>20)
 			return &ci.FileError{Gap: ci.Gap{Artifact: name, Kind: ci.OverLimit, Detail: detail}}
@@ -54,8 +52,13 @@ func unwrap(r io.Reader, layers int, read func(*bufio.Reader) error) error {
 	return fetch.Gunzip(content, func(inner io.Reader) error { return unwrap(inner, layers-1, read) })
 }
 
-func hasByteOrderMark(head []byte) bool {
-	return bytes.HasPrefix(head, []byte("\xef\xbb\xbf")) || bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))
+// asUTF8 converts a file that somebody's editor saved. What CI writes starts with
+// ASCII and is passed on as it is, since a log may hold any bytes further down.
+func asUTF8(r io.Reader, head []byte) (io.Reader, error) {
+	if len(head) < 2 || (head[0] < utf8.RuneSelf && head[0] != 0 && head[1] != 0) {
+		return r, nil
+	}
+	return textfile.NewReader(r)
 }
 
 func fileError(name string, err error) error {

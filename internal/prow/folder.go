@@ -48,6 +48,9 @@ func OpenFolder(ctx context.Context, dir string, now time.Time) (ci.Run, ci.Arti
 
 	key := folderKey(absolute, &prowJob.value, telling, head)
 	run, err := ReadRun(ctx, ci.Location{RunKey: key}, files, now)
+	if logged := textTime(logTime.Find(head)).time(); run.StartedAt.Equal(now) && !logged.IsZero() {
+		run.StartedAt = logged // nothing else told
+	}
 	if err == nil && (run.Outcome == ci.Running || run.Outcome == ci.Lost) {
 		// People often leave finished.json behind, and the folder will not gain one.
 		run.Outcome = cmp.Or(outcomeOf(prowJob.value.Status.State), reportedOutcome(ctx, reader), ci.Lost)
@@ -85,6 +88,8 @@ func folderKey(dir string, job *prowJobFile, files []ci.Artifact, logHead []byte
 	}
 	return key
 }
+
+var logTime = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ`)
 
 // jobLike tells a job's name from that of a folder such as Downloads or my-runs.
 var jobLike = regexp.MustCompile(`^(periodic|pull|branch|release|rehearse|aggregated|aggregator)-|-e2e-`)

@@ -216,12 +216,12 @@ func TestOpenFolder(t *testing.T) {
 		}
 		return run
 	}
-	log := files{"build-log.txt": "Resolved release latest to " + registry + newTag + strings.Repeat("\nfiller", 30000) + "\nReporting job state 'failed' with reason 'x'"}
+	log := files{"build-log.txt": "INFO[2026-05-01T10:00:00Z] Resolved release latest to " + registry + newTag + strings.Repeat("\nfiller", 30000) + "\nReporting job state 'failed' with reason 'x'"}
 
 	named := open("download", files{"prowjob.json": "\ufeff" + `{"spec": {"job": "job"}, "status": {"build_id": "12", "state": "aborted"}}`})
 	byPath, bare := open(upgradeJob+"/754", log), open("my-runs/754", log)
-	got := []string{named.RunKey.String(), string(named.Outcome), byPath.RunKey.String(), bare.Job, string(bare.Outcome), bare.Payload}
-	if diff := cmp.Diff([]string{"job/12", "aborted", upgradeJob + "/754", LocalJob, "failure", newTag}, got); diff != "" {
+	got := []string{named.RunKey.String(), string(named.Outcome), byPath.RunKey.String(), bare.Job, string(bare.Outcome), bare.Payload, bare.StartedAt.Format(time.DateOnly)}
+	if diff := cmp.Diff([]string{"job/12", "aborted", upgradeJob + "/754", LocalJob, "failure", newTag, "2026-05-01"}, got); diff != "" {
 		t.Error(diff)
 	}
 	if moved, other := open("elsewhere", log), open("my-runs/754", files{"build-log.txt": "other"}); moved.RunKey != bare.RunKey || other.RunKey == bare.RunKey {
