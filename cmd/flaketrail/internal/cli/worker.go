@@ -1,13 +1,10 @@
 package cli
 
-import (
-	"context"
-
-	"github.com/flaketrail/flaketrail/ingest"
-)
+import "context"
 
 type workerCmd struct {
 	settings
+	workerProbes
 }
 
 func (*workerCmd) Help() string {
@@ -21,6 +18,6 @@ Example:
 func (c *workerCmd) Run(ctx context.Context, proc Process) error {
 	return c.withService(ctx, proc, func(ctx context.Context, svc *service) error {
 		svc.log.Info("waiting for jobs", "endpoint", c.GCSEndpoint, "workers", c.Workers)
-		return svc.ingester.Run(ctx, ingest.RunOptions{})
+		return c.work(ctx, svc)
 	})
 }
