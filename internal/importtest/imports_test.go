@@ -25,10 +25,13 @@ var mayImport = map[string][]string{
 	"internal":   {},
 }
 
+// demoFakes are the packages for tests that the demo command ships.
+var demoFakes = []string{"internal/citest", "internal/tracker/trackertest"}
+
 // supportsTests reports whether a package exists only for tests and tools, and
-// so may wire the others together. The made-up CI is not one: the demo ships it.
+// so may wire the others together.
 func supportsTests(pkg string) bool {
-	return pkg == "server/internal/screenshots" || (strings.HasSuffix(pkg, "test") && pkg != "internal/citest")
+	return pkg == "server/internal/screenshots" || strings.HasSuffix(pkg, "test")
 }
 
 // checkImport says why pkg may not import the path, or returns nil.
@@ -47,6 +50,8 @@ func checkImport(pkg, importPath string) error {
 	case target == "store/localpg" && from != "cmd" && pkg != "store/storetest" && pkg != "server/internal/screenshots":
 		return fmt.Errorf("only commands and storetest may import %s", target)
 	case supportsTests(pkg) && from != "internal":
+		return nil
+	case from == "cmd" && slices.Contains(demoFakes, target):
 		return nil
 	case supportsTests(target) && !supportsTests(pkg):
 		return fmt.Errorf("%s is for tests", target)
@@ -103,6 +108,7 @@ func TestWrongImportsAreCaught(t *testing.T) {
 		{"ingest", module + "store/localpg"},
 		{"store", module + "store/localpg"},
 		{"server", module + "store/storetest"},
+		{"ingest", module + "internal/citest"},
 		{"util", "fmt"},
 	} {
 		if checkImport(wrong[0], wrong[1]) == nil {
