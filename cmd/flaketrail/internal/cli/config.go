@@ -10,12 +10,14 @@ import (
 
 	"github.com/alecthomas/kong"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/flaketrail/flaketrail/internal/textfile"
 )
 
 // parseSettings reads the YAML file, whose keys are the names of flags.
 func parseSettings(path, text string, known map[string]*kong.Flag) (map[string]string, error) {
 	settings := map[string]string{}
-	decoder := yaml.NewDecoder(strings.NewReader(text))
+	decoder := yaml.NewDecoder(strings.NewReader(textfile.Clean(text)))
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {

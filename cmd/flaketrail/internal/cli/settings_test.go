@@ -28,7 +28,7 @@ func parseSync(t *testing.T, file string, env map[string]string, args ...string)
 
 func TestFlagsBeatVariablesAndVariablesBeatTheFile(t *testing.T) {
 	t.Parallel()
-	got, err := parseSync(t, "bucket: file\njobs: file\nworkers: 3\nsince: 2026-01-05\nlisten: 127.0.0.1:1\n",
+	got, err := parseSync(t, "bucket: file\njobs: file\nworkers:\u00a03\nsince: 5 Jan 2026\nlisten: 127.0.0.1:1\n",
 		map[string]string{"FLAKETRAIL_BUCKET": "variable", "FLAKETRAIL_JOBS": "variable", "FLAKETRAIL_WORKERS": ""}, "--bucket", "flag")
 	if err != nil {
 		t.Fatal(err)

@@ -102,6 +102,9 @@ func (a *age) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// dateLayouts leave out 05/01/2026, which is two different days.
+var dateLayouts = []string{"2006-1-2", "2006/1/2", time.RFC3339, time.DateTime, "2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"}
+
 // since is a fixed time or an age, which moves with the clock.
 type since struct {
 	at  time.Time
@@ -110,7 +113,7 @@ type since struct {
 
 func (s *since) UnmarshalText(text []byte) error {
 	*s = since{}
-	for _, layout := range []string{time.DateOnly, time.RFC3339, time.DateTime} {
+	for _, layout := range dateLayouts {
 		if at, err := time.Parse(layout, string(text)); err == nil {
 			if s.at = at; at.After(time.Now()) {
 				return fmt.Errorf("%s is in the future", text)
