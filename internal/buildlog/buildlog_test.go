@@ -106,6 +106,9 @@ func TestExit(t *testing.T) {
 		"make: *** [all] Error 2\nerror: nothing to clean up\n":                                           "make: *** [all] Error 2",
 		"Error: bad input\n    at main.js:1\nbye\n":                                                       "Error: bad input\n    at main.js:1",
 		"panic: nil map\n\ngoroutine 1 [running]:\nmain.f()\n\tf.go:3\nbye":                               "panic: nil map\ngoroutine 1 [running]:\nmain.f()\n\tf.go:3",
+		"TASK [Wait] **\nFAILED - RETRYING\nfatal: [a]: FAILED! => {}\n":                                  "TASK [Wait] **\nfatal: [a]: FAILED! => {}",
+		"fatal: [a]: FAILED! => {}\n...ignoring\n":                                                        "",
+		"May 14 10:00:00 a-1 api[7]: F0514 10:00:00.1 1 a.go:1] cannot start\nerror: no container\n":      "May 14 10:00:00 a-1 api[7]: F0514 10:00:00.1 1 a.go:1] cannot start",
 		"I0514 10:00:00.1 1 a.go:1] retrying after error\n":                                               "",
 		`{"component":"entrypoint","level":"error","msg":"Process did not finish before 4h0m0s timeout"}`: "Process did not finish before 4h0m0s timeout",
 	} {

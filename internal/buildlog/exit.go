@@ -17,7 +17,8 @@ type exitFinder struct {
 	last  [Fatal + 1]sighting
 	open  *sighting // takes indented lines
 	line  int
-	ended bool // what follows is clean-up
+	task  string // the heading of Ansible's current task, which its error does not repeat
+	ended bool   // what follows is clean-up
 }
 
 type sighting struct {
@@ -53,6 +54,10 @@ func (f *exitFinder) add(text string, weight Weight) {
 	case strings.HasPrefix(text, "make: *** "):
 		f.ended = true
 		f.last[Hint] = sighting{text, f.line}
+	case strings.HasPrefix(text, "TASK ["), strings.HasPrefix(text, "RUNNING HANDLER ["):
+		f.task, f.open = text, nil
+	case text == "...ignoring" && f.open != nil:
+		*f.open, f.open = sighting{}, nil
 	case f.open.continues(text):
 		f.open.text += "\n" + text
 	case weight == Plain, weight == Hint && isWarning(text):
@@ -61,6 +66,9 @@ func (f *exitFinder) add(text string, weight Weight) {
 		if weight == Verdict {
 			// A suite's verdict closes its output: the errors above belong to its tests.
 			f.last[Hint], f.last[Stated] = sighting{}, sighting{}
+		}
+		if f.task != "" && strings.HasPrefix(text, "fatal: [") {
+			text = f.task + "\n" + text
 		}
 		f.last[weight] = sighting{text, f.line}
 		f.open = &f.last[weight]

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/redact"
 	"github.com/flaketrail/flaketrail/internal/textfile"
 )
@@ -17,7 +18,8 @@ const maxLine = 4 << 10
 var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) }}
 
 // Lines calls visit with each line, without colour codes and trailing space.
-// Of a line longer than 4 KB only the beginning is held and passed.
+// Of a line longer than 4 KB only the beginning is held and passed. A log that
+// r refuses as ci.ErrTooLarge ends there, since its beginning is still worth having.
 func Lines(r io.Reader, visit func(line string)) error {
 	in := readers.Get().(*bufio.Reader)
 	in.Reset(r)
@@ -28,7 +30,7 @@ func Lines(r io.Reader, visit func(line string)) error {
 		for errors.Is(err, bufio.ErrBufferFull) {
 			_, err = in.ReadSlice('\n')
 		}
-		if err != nil && !errors.Is(err, io.EOF) {
+		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, ci.ErrTooLarge) {
 			return err
 		}
 		if line != "" {

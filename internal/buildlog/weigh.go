@@ -3,6 +3,8 @@ package buildlog
 import (
 	"slices"
 	"strings"
+
+	"github.com/flaketrail/flaketrail/internal/logline"
 )
 
 // Weight says how surely a line names a fault.
@@ -60,15 +62,21 @@ func Weigh(line string) Weight {
 	case 'F':
 		return Fatal
 	}
-	line = strings.ToLower(line)
+	lower := strings.ToLower(line)
 	// Most lines have no word of trouble, and leave here.
-	if holdsAny(line, markers[0].texts) ||
-		!holdsAny(line, markers[len(markers)-1].texts) && !holdsAny(line, []string{"fatal", "^panic", " ret="}) ||
-		holdsAny(line, boilerplate) {
+	if holdsAny(lower, markers[0].texts) ||
+		!holdsAny(lower, markers[len(markers)-1].texts) && !holdsAny(lower, []string{"fatal", "^panic", " ret="}) ||
+		holdsAny(lower, boilerplate) {
 		return Plain
 	}
+	// A script that gives up often prints the journal of the unit that it waited for.
+	if strings.Contains(line, "]: F") {
+		if entry := logline.Parse(line); entry.Process != "" && entry.Level == logline.Fatal {
+			return Fatal
+		}
+	}
 	for _, m := range markers[1:] {
-		if holdsAny(line, m.texts) {
+		if holdsAny(lower, m.texts) {
 			return m.weight
 		}
 	}

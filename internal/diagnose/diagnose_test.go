@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -117,6 +118,23 @@ func TestAnUnreachableFileIsAnErrorAndNoGap(t *testing.T) {
 		if _, err := diagnose.Run(t.Context(), failedRun, &watched{files: complete, broken: name}, diagnose.Options{}); !errors.Is(err, ci.ErrUnavailable) {
 			t.Errorf("without %s: got %v", name, err)
 		}
+	}
+}
+
+// overlong delivers the build log as a bucket does one that is past its limit.
+type overlong struct{ files }
+
+func (o overlong) Read(_ context.Context, name string, parse func(io.Reader) error) error {
+	_ = parse(io.MultiReader(strings.NewReader(o.files[name]), iotest.ErrReader(ci.ErrTooLarge)))
+	return &ci.FileError{Gap: ci.Gap{Artifact: name, Kind: ci.OverLimit, Detail: "too large"}}
+}
+
+func TestTheBeginningOfAnOverlongLogIsKept(t *testing.T) {
+	t.Parallel()
+	report := mustRun(t, failedRun, overlong{files{"build-log.txt": "the beginning\n"}}, diagnose.Options{})
+	wantGap(t, report, "build-log.txt", ci.OverLimit)
+	if len(report.Logs) != 1 || report.Logs[0].Text != "the beginning\n" {
+		t.Errorf("kept %v", report.Logs)
 	}
 }
 

@@ -78,8 +78,20 @@ func rank(findings []finding, c course) []finding {
 	slices.SortStableFunc(findings, func(a, b finding) int {
 		return cmp.Or(compare(a, b), cmp.Compare(alike[b.Signature.ID], alike[a.Signature.ID]))
 	})
+	findings = dropRepeats(findings)
 	c.cast(findings)
 	return findings
+}
+
+// dropRepeats leaves out an object or a step that only says again what stands
+// before it. Every failed test stays.
+func dropRepeats(findings []finding) []finding {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(findings, func(f finding) bool {
+		repeated := seen[f.Signature.ID] && f.Test == ci.TestKey{}
+		seen[f.Signature.ID] = true
+		return repeated
+	})
 }
 
 // place moves a finding to the stage that it explains, given how the run went.

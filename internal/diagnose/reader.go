@@ -68,12 +68,13 @@ func readAll[T any](ctx context.Context, r *reader, names []string, parse func(n
 		if r.err != nil {
 			return nil
 		}
-		contents, errs := make([]T, len(batch)), make([]error, len(batch))
+		contents, usable, errs := make([]T, len(batch)), make([]bool, len(batch)), make([]error, len(batch))
 		var group sync.WaitGroup
 		for i, name := range batch {
 			group.Go(func() {
 				errs[i] = r.artifacts.Read(ctx, name, func(in io.Reader) (err error) {
 					contents[i], err = parse(name, in)
+					usable[i] = err == nil
 					return err
 				})
 			})
@@ -81,10 +82,14 @@ func readAll[T any](ctx context.Context, r *reader, names []string, parse func(n
 		group.Wait()
 		for i, name := range batch {
 			switch fault, isFault := errors.AsType[*ci.FileError](errs[i]); {
-			case errs[i] == nil:
-				files = append(files, parsed[T]{buildlog.Safe(name), contents[i]})
 			case isFault:
 				r.gap(name, fault.Kind, fault.Detail)
+				if !usable[i] || fault.Kind != ci.OverLimit {
+					break
+				}
+				fallthrough // the beginning of an overlong log
+			case errs[i] == nil:
+				files = append(files, parsed[T]{buildlog.Safe(name), contents[i]})
 			case errors.Is(errs[i], ci.ErrNotFound):
 				r.gap(name, ci.NotGathered, "the run did not upload it")
 			default:

@@ -27,7 +27,7 @@ func (e *evidence) timeline() []ci.Span {
 		}
 	}
 	for i, u := range e.state.history {
-		if i > 0 && !u.Start.IsZero() {
+		if i > 0 && u.Start.After(e.run.StartedAt) && len(steps) < maxFiles {
 			steps = append(steps, ci.Span{Kind: ci.StepSpan, Name: "upgrade to " + u.Version, Start: u.Start, End: cmp.Or(u.End, u.Start), Failed: !u.Completed})
 		}
 	}

@@ -58,13 +58,14 @@ func isKeyRune(r rune) bool {
 func namesCredential(name string) bool {
 	lower := strings.ToLower(name)
 	return name == "--token" || strings.Contains(name, "_") || name == strings.ToUpper(name) ||
+		strings.HasSuffix(name, "Token") && name != "Token" ||
 		strings.HasSuffix(lower, "clientsecret") || strings.HasSuffix(lower, "client-secret") ||
 		strings.HasSuffix(lower, "apikey") || strings.HasSuffix(lower, "api-key")
 }
 
 // isPlaceholder reports whether a value only says where the credential is, or that there is none.
 func isPlaceholder(value string) bool {
-	switch value {
+	switch strings.TrimRight(value, ",") {
 	case "", "true", "false", "null", "nil":
 		return true
 	}
@@ -78,7 +79,7 @@ func looksRandom(value string) bool {
 		return false
 	}
 	c := count(value)
-	mixed := c.upper >= len(value)/5 && c.lower > 0 && c.digits > 0
+	mixed := c.upper >= len(value)/5 && c.lower > 0 && (c.digits > 0 || c.upper >= len(value)/3)
 	unbroken := c.digits >= 2 && !strings.ContainsAny(value, "-/")
 	hex := c.digits > 0 && strings.Trim(value, "0123456789abcdef-") == ""
 	return mixed || unbroken || hex
