@@ -23,6 +23,10 @@ func bind[Q any](r *http.Request) (Q, error) {
 	v, query := reflect.ValueOf(&q).Elem(), r.URL.Query()
 	for _, field := range reflect.VisibleFields(v.Type()) {
 		name, _, _ := strings.Cut(field.Tag.Get("query"), ",")
+		if field.Type == reflect.TypeFor[[]string]() {
+			v.FieldByIndex(field.Index).Set(reflect.ValueOf(query[name]))
+			continue
+		}
 		text := cmp.Or(query.Get(name), field.Tag.Get("page"), field.Tag.Get("default"))
 		if path := field.Tag.Get("path"); path != "" {
 			name, text = path, pathValue(r, path)

@@ -7,6 +7,6 @@ import (
 )
 
 func (s *server) frontPages(r chi.Router) {
-	r.Get("/", page(s, s.report.Overview, web.Front))
+	r.Get("/", s.orSearchCI(page(s, s.report.Overview, web.Front)))
 	r.Get("/status", page(s, s.report.Status, web.Status))
 }

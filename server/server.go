@@ -50,6 +50,7 @@ type server struct {
 // readingPosts are the routes that take a POST only because their input is long. They need no right to write.
 var readingPosts = []string{
 	"/go",
+	"/search", "/v2/search",
 }
 
 // New returns the handler of every route.
@@ -97,6 +98,8 @@ func New(opts Options) (http.Handler, error) {
 	s.streamPages(r)
 	s.runPages(r)
 	s.signaturePages(r)
+	s.searchPages(r)
+	s.rulePages(r)
 
 	return r, nil
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -112,7 +111,7 @@ func (s *Store) DeleteRule(ctx context.Context, id int64, actor string) (RuleOut
 		if _, err := e.tx.Exec(ctx, `DELETE FROM rules WHERE id = $1`, id); err != nil {
 			return err
 		}
-		return e.audit(ctx, ci.RuleDeleted, old, describeRule(old.Rule))
+		return e.audit(ctx, ci.RuleDeleted, old, old.Rule.String())
 	})
 }
 
@@ -216,7 +215,7 @@ func (e *ruleEdit) save(ctx context.Context, id int64, r rule.Rule) error {
 		}
 		e.rules = append(e.rules, Rule{ID: e.outcome.ID, Rule: r})
 		e.outcome.Added++
-		return e.audit(ctx, ci.RuleCreated, e.rules[i], describeRule(r))
+		return e.audit(ctx, ci.RuleCreated, e.rules[i], r.String())
 	}
 	_, err = e.tx.Exec(ctx, `
 		UPDATE rules SET (signature_id, title, component, text_pattern, test_pattern, job_pattern, logs, leads, note, changed_by, changed_at, revision)
@@ -230,30 +229,13 @@ func (e *ruleEdit) save(ctx context.Context, id int64, r rule.Rule) error {
 		e.renamed = append(e.renamed, [2]string{old.Signature().ID, signature.ID})
 	}
 	e.outcome.Changed++
-	return e.audit(ctx, ci.RuleChanged, e.rules[i], describeRule(r)+"; was "+describeRule(old))
+	return e.audit(ctx, ci.RuleChanged, e.rules[i], r.String()+"; was "+old.String())
 }
 
 func (e *ruleEdit) audit(ctx context.Context, action ci.AuditAction, r Rule, detail string) error {
 	return recordAudit(ctx, e.tx, ci.AuditEntry{
 		Actor: e.actor, Action: action, SignatureID: r.Signature().ID, Subject: strconv.FormatInt(r.ID, 10), Detail: detail,
 	})
-}
-
-// describeRule says enough to write a deleted rule again.
-func describeRule(r rule.Rule) string {
-	var parts []string
-	for _, field := range [][2]string{{"text", r.Text}, {"test", r.Test}, {"job", r.Job}, {"component", r.Component}, {"note", r.Note}} {
-		if field[1] != "" {
-			parts = append(parts, field[0]+": "+field[1])
-		}
-	}
-	if r.Logs {
-		parts = append(parts, "logs")
-	}
-	if r.Leads {
-		parts = append(parts, "leads")
-	}
-	return r.Title + " (" + strings.Join(parts, ", ") + ")"
 }
 
 func (e *ruleEdit) applyToHistory(ctx context.Context) error {

@@ -240,13 +240,9 @@ func (s *Store) ruleSources(ctx context.Context, taken map[string]int) ([]RuleSo
 }
 
 // SuggestRule returns a rule that matches the newest failure of a signature.
-func (s *Store) SuggestRule(ctx context.Context, signatureID string) (rule.Rule, error) {
-	signature, err := s.Signature(ctx, signatureID)
-	if err != nil {
-		return rule.Rule{}, err
-	}
+func (s *Store) SuggestRule(ctx context.Context, signature ci.Signature) (rule.Rule, error) {
 	f := ci.Failure{Signature: signature}
-	err = s.pool.QueryRow(ctx, `
+	err := s.pool.QueryRow(ctx, `
 		SELECT coalesce((SELECT name FROM tests WHERE id = test_id), ''), (SELECT body FROM excerpts WHERE id = excerpt_id)
 		FROM failures WHERE signature_id = $1 ORDER BY started_at DESC, position LIMIT 1`, signature.ID).Scan(&f.Test.Name, &f.Excerpt)
 	if errors.Is(err, pgx.ErrNoRows) {

@@ -29,7 +29,7 @@ func JobURL(name string) string { return "/jobs/" + url.PathEscape(name) }
 func TestURL(name string) string { return URL("/tests", "name", name) }
 
 // SearchURL is the address of a search for a regex.
-func SearchURL(pattern string) string { return URL("/", "search", pattern) }
+func SearchURL(pattern string) string { return URL(SearchPath, "search", pattern) }
 
 // URL adds parameters, given as names and values, to a path. Empty values are left out.
 func URL(path string, pairs ...string) string { return withQuery(path, set(url.Values{}, pairs)) }

@@ -90,6 +90,8 @@ var navigation = []navEntry{
 	{"/streams", "Streams"},
 	{"/signatures", "Signatures"},
 	{"/runs", "Runs"},
+	{SearchPath, "Search"},
+	{"/rules", "Rules"},
 	{"/status", "Status"},
 }
 

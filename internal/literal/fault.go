@@ -26,7 +26,6 @@ func (f *Fault) Error() string {
 	}
 	const around = 30
 	before, at, after := []rune(f.Before), []rune(f.At), []rune(f.After)
-	position := len(before) + 1
 	if len(before) > around {
 		before = append([]rune("…"), before[len(before)-around:]...)
 	}
@@ -37,7 +36,12 @@ func (f *Fault) Error() string {
 		return string(text)
 	}
 	marked := string(before) + "»" + clip(at) + "«" + clip(after)
-	return fmt.Sprintf("%s at character %d: %s", f.Reason, position, strings.ReplaceAll(marked, "\n", `\n`))
+	return f.Where() + ": " + strings.ReplaceAll(marked, "\n", `\n`)
+}
+
+// Where returns the reason with the fault's position.
+func (f *Fault) Where() string {
+	return fmt.Sprintf("%s at character %d", f.Reason, utf8.RuneCountInString(f.Before)+1)
 }
 
 func (f *Fault) Unwrap() error { return ci.ErrInvalid }

@@ -44,6 +44,23 @@ func (r Rule) Signature() ci.Signature {
 	return ci.Signature{ID: hex.EncodeToString(sum[:6]), Title: r.Title, Component: r.Component}
 }
 
+// String says, on one line, enough to write the rule again.
+func (r Rule) String() string {
+	var parts []string
+	for _, field := range [][2]string{{"text", r.Text}, {"test", r.Test}, {"job", r.Job}, {"component", r.Component}, {"note", r.Note}} {
+		if field[1] != "" {
+			parts = append(parts, field[0]+": "+strings.ReplaceAll(field[1], "\n", " "))
+		}
+	}
+	if r.Logs {
+		parts = append(parts, "logs")
+	}
+	if r.Leads {
+		parts = append(parts, "leads")
+	}
+	return r.Title + " (" + strings.Join(parts, ", ") + ")"
+}
+
 // SameConditions reports whether two rules match the same failures, so that one would hide the other.
 func (r Rule) SameConditions(other Rule) bool {
 	return r.Text == other.Text && r.Test == other.Test && r.Job == other.Job

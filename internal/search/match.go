@@ -41,9 +41,6 @@ type Run struct {
 	Texts      []Text
 }
 
-// Failed reports whether the run counts as a failure in a search's shares.
-func (r Run) Failed() bool { return r.Outcome == ci.Failed || r.Outcome == ci.Errored }
-
 // Text is a failure or a log in which one pattern matches.
 type Text struct {
 	Kind      Kind

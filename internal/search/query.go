@@ -16,6 +16,12 @@ import (
 // TimeLimit is how long a search goes on before it returns what it has.
 const TimeLimit = 10 * time.Second
 
+// The defaults of search.ci's routes.
+const (
+	DefaultType = "bug+issue+junit"
+	DefaultAge  = 48 * time.Hour
+)
+
 const maxPatterns = 20
 
 // Kind is a kind of searchable text. The names are those of search.ci, which has no journals.

@@ -53,6 +53,8 @@ func Mount(router chi.Router, opts Options) *huma.OpenAPI {
 	a.streamRoutes()
 	a.runRoutes()
 	a.signatureRoutes()
+	a.searchRoutes()
+	a.ruleRoutes()
 
 	return a.huma.OpenAPI()
 }

@@ -48,6 +48,7 @@ func (r *Reporter) Signature(ctx context.Context, q view.SignatureQuery) (view.S
 		r.addRates,
 		r.addContrast,
 		r.addBugs,
+		r.addRules,
 	} {
 		if err := add(ctx, &page, scope); err != nil {
 			return page, err

@@ -1,0 +1,261 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/rule"
+	"github.com/flaketrail/flaketrail/internal/textfile"
+	"github.com/flaketrail/flaketrail/web"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+type rulesCmd struct {
+	List    rulesListCmd    `cmd:"" default:"withargs" help:"List the rules; of several that match a failure, the last wins."`
+	Suggest rulesSuggestCmd `cmd:"" help:"Print, as YAML, a rule that matches a signature's newest failure."`
+	Preview rulesPreviewCmd `cmd:"" help:"Tell what a rule would do to all history, and change nothing."`
+	Add     rulesAddCmd     `cmd:"" help:"Save a rule and apply it to all history."`
+	Delete  rulesDeleteCmd  `cmd:"" help:"Delete a rule and undo it."`
+	Export  rulesExportCmd  `cmd:"" help:"Print all rules as YAML."`
+	Import  rulesImportCmd  `cmd:"" help:"Add and update rules from a YAML file: all of them or none."`
+}
+
+func (*rulesCmd) Help() string {
+	return example("rules preview --title='Cloud quota exceeded' --text='(?i)quota (exceeded|reached)'")
+}
+
+func example(arguments string) string { return "Example:\n\n    flaketrail " + arguments }
+
+// ruleAnswer is what the commands embed that print an answer of the API.
+type ruleAnswer struct {
+	JSON bool `help:"Print the API's JSON."`
+	remote
+}
+
+// answer asks the API, and prints the reply as JSON or through show.
+func answer[Reply any](ctx context.Context, proc Process, c *ruleAnswer, ask func(context.Context, *client) (Reply, error), show func(Reply) error) error {
+	return c.withClient(ctx, proc, func(ctx context.Context, api *client) error {
+		reply, err := ask(ctx, api)
+		switch {
+		case err != nil:
+			return err
+		case c.JSON:
+			return printJSON(proc.Stdout, reply)
+		}
+		return show(reply)
+	})
+}
+
+type rulesListCmd struct{ ruleAnswer }
+
+func (*rulesListCmd) Help() string { return example("rules list --server=http://localhost:8080") }
+
+func (c *rulesListCmd) Run(ctx context.Context, proc Process) error {
+	return answer(ctx, proc, &c.ruleAnswer, allRules, func(list view.List[view.StoredRule]) error {
+		for _, r := range list.Items {
+			seen := "never seen"
+			if r.LastSeen != nil {
+				seen = "last seen " + r.LastSeen.Format(time.DateOnly)
+			}
+			say(proc.Stdout, "%s  %s\n   signature %s, %s", r.ID, r.Rule, r.SignatureID, seen)
+		}
+		if len(list.Items) == 0 {
+			say(proc.Stderr, "There are no rules.")
+		}
+		return nil
+	})
+}
+
+func allRules(ctx context.Context, api *client) (view.List[view.StoredRule], error) {
+	rules := []view.StoredRule{}
+	for query := (url.Values{"limit": {fmt.Sprint(largestPage)}}); ; {
+		part, err := get[view.List[view.StoredRule]](ctx, api, "/rules", query)
+		if rules = append(rules, part.Items...); err != nil || part.NextCursor == nil {
+			return view.List[view.StoredRule]{Items: rules}, err
+		}
+		query.Set("cursor", *part.NextCursor)
+	}
+}
+
+type rulesSuggestCmd struct {
+	Signature string `arg:"" help:"A signature's id."`
+	ruleAnswer
+}
+
+func (*rulesSuggestCmd) Help() string { return example("rules suggest 3f9c1a7be204 > rule.yaml") }
+
+func (c *rulesSuggestCmd) Run(ctx context.Context, proc Process) error {
+	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.SignatureRules, error) {
+		return get[view.SignatureRules](ctx, api, "/signatures/"+url.PathEscape(c.Signature), url.Values{"window": {"1h"}})
+	}, func(v view.SignatureRules) error {
+		if v.Suggested == nil {
+			return fmt.Errorf("signature %s has no stored failure to suggest a rule from", c.Signature)
+		}
+		file, err := rule.Export([]rule.Rule{*v.Suggested})
+		if err == nil {
+			_, err = proc.Stdout.Write(file)
+		}
+		return err
+	})
+}
+
+// ruleFlags converts to rule.Rule.
+type ruleFlags struct {
+	Title     string `required:"" help:"Names the signature. Rules with one title share a signature."`
+	Component string `help:"The operator or unit at fault."`
+	Text      string `placeholder:"REGEX" help:"On a line of the failure's text."`
+	Test      string `placeholder:"REGEX" help:"On the test's name."`
+	Job       string `placeholder:"REGEX" help:"On the job's name."`
+	Logs      bool   `help:"Also find the text in failed runs' kept logs and journals."`
+	Leads     bool   `help:"What is found in logs leads, even if the run has another cause."`
+	Note      string `help:"Why the rule exists."`
+}
+
+type ruleDraft struct {
+	ruleFlags
+	Replace string `placeholder:"ID" help:"In place of this rule."`
+	ruleAnswer
+}
+
+func (c *ruleDraft) preview(ctx context.Context, api *client) (view.RulePreview, error) {
+	query := web.RuleValues(view.RuleFields(c.ruleFlags))
+	query.Set("replaces", c.Replace)
+	return get[view.RulePreview](ctx, api, "/rules/preview", query)
+}
+
+type rulesPreviewCmd struct{ ruleDraft }
+
+func (*rulesPreviewCmd) Help() string {
+	return example("rules preview --title='Kernel oops' --text='kernel: Oops' --logs")
+}
+
+func (c *rulesPreviewCmd) Run(ctx context.Context, proc Process) error {
+	return answer(ctx, proc, &c.ruleAnswer, c.preview, func(v view.RulePreview) error {
+		say(proc.Stdout, "%s", v.Summary)
+		for _, source := range v.Sources {
+			say(proc.Stdout, "%5d of %-5d %s  %s", source.Taken, source.Total, source.SignatureID, source.Title)
+		}
+		printRuleExamples(proc.Stdout, "Newest matches", v.Examples)
+		printRuleExamples(proc.Stdout, "In passing runs", v.PassingExamples)
+		printRuleWarnings(proc.Stdout, v)
+		return nil
+	})
+}
+
+func printRuleExamples(w io.Writer, title string, examples []view.RuleExample) {
+	if len(examples) > 0 {
+		say(w, "\n%s:", title)
+	}
+	for _, e := range examples {
+		say(w, "  %s/%s\n  > %s", e.Job, e.BuildID, web.Clip(e.Line.Text, 300))
+	}
+}
+
+func printRuleWarnings(w io.Writer, v view.RulePreview) {
+	for _, warning := range v.Warnings {
+		say(w, "warning: %s", warning.Text)
+	}
+}
+
+type rulesAddCmd struct{ ruleDraft }
+
+func (*rulesAddCmd) Help() string {
+	return example("rules add --title='Azure disk attach times out' --text='AttachVolume.* timed out' --job=azure")
+}
+
+func (c *rulesAddCmd) Run(ctx context.Context, proc Process) error {
+	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.RuleChange, error) {
+		preview, err := c.preview(ctx, api)
+		if err != nil {
+			return view.RuleChange{}, err
+		}
+		printRuleWarnings(proc.Stderr, preview)
+		if c.Replace != "" {
+			return send[view.RuleChange](ctx, api, http.MethodPut, web.RuleURL(c.Replace), rule.Rule(c.ruleFlags))
+		}
+		return send[view.RuleChange](ctx, api, http.MethodPost, "/rules", rule.Rule(c.ruleFlags))
+	}, func(v view.RuleChange) error {
+		saved := view.Value(v.Rule)
+		say(proc.Stdout, "Saved rule %s, with signature %s. It changed %s.", saved.ID, saved.SignatureID, count(v.Runs, "stored run"))
+		return nil
+	})
+}
+
+type rulesDeleteCmd struct {
+	ID string `arg:"" help:"A rule's id, as the list shows it."`
+	ruleAnswer
+}
+
+func (*rulesDeleteCmd) Help() string { return example("rules delete 7") }
+
+func (c *rulesDeleteCmd) Run(ctx context.Context, proc Process) error {
+	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.RuleChange, error) {
+		return decode[view.RuleChange](ctx, api, request{method: http.MethodDelete, path: web.RuleURL(c.ID)})
+	}, func(v view.RuleChange) error {
+		say(proc.Stdout, "Deleted rule %s, and undid it in %s.", c.ID, count(v.Runs, "run"))
+		return nil
+	})
+}
+
+type rulesExportCmd struct{ remote }
+
+func (*rulesExportCmd) Help() string { return example("rules export > rules.yaml") }
+
+func (c *rulesExportCmd) Run(ctx context.Context, proc Process) error {
+	return c.withClient(ctx, proc, func(ctx context.Context, api *client) error {
+		file, err := api.do(ctx, request{method: http.MethodGet, path: "/rules/export"})
+		if err == nil {
+			_, err = proc.Stdout.Write(file)
+		}
+		return err
+	})
+}
+
+type rulesImportCmd struct {
+	File string `arg:"" help:"A YAML file, or - for standard input."`
+	ruleAnswer
+}
+
+func (*rulesImportCmd) Help() string {
+	return "A rule replaces the stored one with the same text, test and job. Other stored rules stay.\n\n" + example("rules import rules.yaml")
+}
+
+func (c *rulesImportCmd) Run(ctx context.Context, proc Process) error {
+	text, err := c.read(proc)
+	if err != nil {
+		return err
+	}
+	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.RuleChange, error) {
+		return decode[view.RuleChange](ctx, api, request{method: http.MethodPost, path: "/rules/import", contentType: "application/yaml", body: []byte(text)})
+	}, func(v view.RuleChange) error {
+		say(proc.Stdout, "%d added, %d changed, %d as they were. That changed %s.", v.Added, v.Changed, v.Unchanged, count(v.Runs, "stored run"))
+		return nil
+	})
+}
+
+// read checks the file here too, so that an error comes with its name and before any database starts.
+func (c *rulesImportCmd) read(proc Process) (string, error) {
+	in, name := proc.Stdin, "standard input"
+	if c.File != "-" {
+		file, err := os.Open(c.File)
+		if err != nil {
+			return "", err
+		}
+		defer file.Close()
+		in, name = file, c.File
+	}
+	text, err := textfile.Read(in, rule.MaxFile)
+	if err == nil {
+		_, err = rule.Import(strings.NewReader(text))
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", name, err)
+	}
+	return text, nil
+}

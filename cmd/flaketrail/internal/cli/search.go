@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/flaketrail/flaketrail/web"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+// largestPage is the most items that the API gives at a time.
+const largestPage = 500
+
+type searchCmd struct {
+	Patterns    []string `arg:"" name:"regex" sep:"none" help:"In Go's syntax, matched within a line. It ignores case unless it holds a capital."`
+	Type        string   `placeholder:"KINDS" help:"Some of junit (failures), build-log, journal, bug and issue, joined by +. All by default."`
+	Name        string   `placeholder:"REGEX" help:"Only jobs whose name matches."`
+	ExcludeName string   `placeholder:"REGEX" help:"No jobs whose name matches."`
+	Stream      string   `help:"Only runs of this stream's payloads."`
+	Window      string   `placeholder:"AGE" help:"Hours or days back from the newest run (48h, 14d), or dates (2026-07-01..2026-07-13). All history by default."`
+	Context     int      `short:"C" default:"1" help:"Lines around a match, up to 15; -1 prints no lines."`
+	Limit       uint     `default:"20" help:"Most runs to print; 0 prints all. The shares always count all."`
+	JSON        bool     `help:"Print the API's JSON."`
+	remote
+}
+
+func (*searchCmd) Help() string {
+	return `It searches the text of failures, the kept part of logs and journals, and the titles of linked bugs.
+
+Example:
+
+    flaketrail search 'lease.*(lost|expired)' --name=aws --window=14d`
+}
+
+func (c *searchCmd) Run(ctx context.Context, proc Process) error {
+	return c.withClient(ctx, proc, func(ctx context.Context, api *client) error {
+		found, err := c.fetch(ctx, api)
+		if err != nil {
+			return err
+		}
+		if found.Partial != nil {
+			say(proc.Stderr, "warning: the results are partial: the search hit its %s limit, and covers the runs from %s on",
+				*found.Partial, found.SearchedFrom.Format(time.DateTime))
+		}
+		if c.JSON {
+			return printJSON(proc.Stdout, found)
+		}
+		printSearch(proc.Stdout, found)
+		return nil
+	})
+}
+
+func (c *searchCmd) fetch(ctx context.Context, api *client) (found view.Search, err error) {
+	query := url.Values{
+		"search": c.Patterns, "type": {c.Type}, "name": {c.Name}, "excludeName": {c.ExcludeName},
+		"stream": {c.Stream}, "window": {c.Window}, "context": {strconv.Itoa(c.Context)},
+	}
+	runs := []view.SearchRun{}
+	for {
+		wanted := uint(largestPage)
+		if c.Limit > 0 {
+			wanted = min(wanted, c.Limit-uint(len(runs)))
+		}
+		query.Set("limit", strconv.Itoa(int(wanted)))
+		if found, err = get[view.Search](ctx, api, "/search", query); err != nil {
+			return found, err
+		}
+		runs = append(runs, found.Items...)
+		if found.Items = runs; found.NextCursor == nil || uint(len(runs)) == c.Limit {
+			return found, nil
+		}
+		query.Set("cursor", *found.NextCursor)
+	}
+}
+
+func printSearch(w io.Writer, found view.Search) {
+	for _, bug := range found.Bugs {
+		say(w, "%s (%s): %s\n", bug.Key, bug.Status, bug.Title)
+	}
+	for _, run := range found.Items {
+		say(w, "%s/%s  %s  %s", run.Job, run.BuildID, run.Outcome, run.StartedAt.Format(time.DateTime))
+		for _, match := range run.Matches {
+			printSearchMatch(w, match)
+		}
+		say(w, "")
+	}
+	if more := found.MatchingRuns - len(found.Items); more > 0 {
+		say(w, "And %s; --limit=0 prints all.\n", count(more, "older run"))
+	}
+	for _, job := range found.Jobs {
+		say(w, "%5d of %-5d %s", job.MatchingRuns, job.Runs, job.Job)
+	}
+	share := func(part, whole int, noun string) string {
+		if whole == 0 {
+			return "0 of " + count(whole, noun)
+		}
+		return fmt.Sprintf("%d of %s (%s)", part, count(whole, noun), web.Percent(float64(part)/float64(whole)))
+	}
+	say(w, "Matches in %s and %s, in %s.",
+		share(found.MatchingRuns, found.Runs, "run"), share(found.MatchingFailed, found.Failed, "failed run"), found.Window.Label)
+}
+
+func printSearchMatch(w io.Writer, match view.SearchMatch) {
+	if match.Role == nil {
+		say(w, "  %s", match.Artifact)
+	} else {
+		say(w, "  %s (%s, signature %s)", match.Artifact, *match.Role, view.Value(match.Signature))
+	}
+	for i, block := range match.Blocks {
+		if i > 0 {
+			say(w, "    --")
+		}
+		for _, line := range block {
+			if len(line.Spans) > 0 {
+				say(w, "  > %s", line.Text)
+			} else {
+				say(w, "    %s", line.Text)
+			}
+		}
+	}
+	if match.Omitted() > 0 {
+		say(w, "    (%s not shown)", count(match.Omitted(), "matching line"))
+	}
+}

@@ -1,0 +1,104 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"mime/multipart"
+	"net/http"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/rule"
+	"github.com/flaketrail/flaketrail/server/internal/report"
+	"github.com/flaketrail/flaketrail/web"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+func (s *server) rulePages(r chi.Router) {
+	editor := report.RuleEditor{Store: s.Store, Reanalyse: s.Queue.Reanalyse, Logger: s.Logger}
+	save := s.action(func(r *http.Request) (string, string, error) { return saveRule(r, editor) })
+
+	r.Get("/rules", page(s, s.report.Rules, web.Rules))
+	r.Get("/rules/new", s.ruleEditor)
+	r.Post("/rules/new", save)
+	r.Get("/rules/{id}", s.ruleEditor)
+	r.Post("/rules/{id}", save)
+	r.Post("/rules/{id}/delete", s.action(func(r *http.Request) (string, string, error) {
+		change, err := editor.Delete(r.Context(), view.RuleQuery{ID: pathValue(r, "id")})
+		return "/rules", fmt.Sprintf("Deleted the rule, and undid it in %s.", web.Count(change.Runs, "run")), err
+	}))
+	r.Post("/rules/import", s.action(func(r *http.Request) (string, string, error) { return importRules(r, editor) }))
+}
+
+// ruleEditor shows the form with the preview of what it holds: the URL's fields, or else the stored rule.
+func (s *server) ruleEditor(w http.ResponseWriter, r *http.Request) {
+	page, err := s.draftRule(r)
+	if err == nil && page.Fields != (view.RuleFields{}) {
+		var preview view.RulePreview
+		if preview, err = s.report.PreviewRule(r.Context(), view.RulePreviewQuery{RuleFields: page.Fields, Replaces: pathValue(r, "id")}); err == nil {
+			page.Preview = &preview
+		}
+	}
+	switch {
+	case err == nil:
+		s.render(w, r, http.StatusOK, web.RuleEditor(page))
+	case errors.Is(err, ci.ErrInvalid):
+		page.Refusal = err
+		s.render(w, r, http.StatusBadRequest, web.RuleEditor(page))
+	default:
+		s.fail(w, r, err)
+	}
+}
+
+func (s *server) draftRule(r *http.Request) (page web.RulePage, err error) {
+	if page.Fields, err = bind[view.RuleFields](r); err != nil || pathValue(r, "id") == "" {
+		return page, err
+	}
+	stored, err := s.report.Rule(r.Context(), view.RuleQuery{ID: pathValue(r, "id")})
+	page.Stored, page.Fields = &stored, cmp.Or(page.Fields, view.RuleFields(stored.Rule))
+	return page, err
+}
+
+func saveRule(r *http.Request, editor report.RuleEditor) (next, notice string, err error) {
+	form := r.PostForm
+	fields := view.RuleFields{
+		Title: form.Get("title"), Component: form.Get("component"), Note: form.Get("note"),
+		Text: form.Get("text"), Test: form.Get("test"), Job: form.Get("job"),
+		Logs: form.Get("logs") == "true", Leads: form.Get("leads") == "true",
+	}
+	change, err := editor.Save(r.Context(), pathValue(r, "id"), rule.Rule(fields))
+	switch {
+	case errors.Is(err, ci.ErrInvalid):
+		return web.RuleDraftURL(r.URL.EscapedPath(), fields), "", errRuleNotSaved
+	case err != nil:
+		return "", "", err
+	}
+	next = web.RuleURL(change.Rule.ID)
+	if change.Rule.LastSeen != nil {
+		next = web.SignatureURL(change.Rule.SignatureID)
+	}
+	return next, fmt.Sprintf("Saved the rule. It changed %s, and applies to new ones.", web.Count(change.Runs, "stored run")), nil
+}
+
+// errRuleNotSaved leaves the reason to the form, which points at it.
+var errRuleNotSaved = ci.Errorf(ci.ErrInvalid, "the rule was not saved")
+
+func importRules(r *http.Request, editor report.RuleEditor) (next, notice string, err error) {
+	// Read as it arrives, so that the file's own size limit holds and nothing goes to disk.
+	parts, err := r.MultipartReader()
+	var file *multipart.Part
+	if err == nil {
+		file, err = parts.NextPart()
+	}
+	if err != nil || file.FormName() != "file" {
+		return "/rules", "", ci.Errorf(ci.ErrInvalid, "choose a YAML file to import")
+	}
+	change, err := editor.Import(r.Context(), file)
+	if err != nil {
+		return "/rules", "", fmt.Errorf("nothing was imported: %w", err)
+	}
+	return "/rules", fmt.Sprintf("Imported: %d added, %d changed, %d as they were. That changed %s.",
+		change.Added, change.Changed, change.Unchanged, web.Count(change.Runs, "stored run")), nil
+}

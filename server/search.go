@@ -1,0 +1,148 @@
+package server
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/search"
+	"github.com/flaketrail/flaketrail/server/internal/problem"
+	"github.com/flaketrail/flaketrail/web"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+// partialHeader names the limit that cut a search short, for replies whose JSON has no room for it.
+const partialHeader = "Search-Partial"
+
+// searchCIParameters are those that search.ci's JSON routes know.
+var searchCIParameters = []string{"search", "type", "name", "excludeName", "maxAge", "context", "maxMatches", "maxBytes"}
+
+func (s *server) searchPages(r chi.Router) {
+	r.Get(web.SearchPath, s.findPage)
+	for path, handler := range map[string]http.HandlerFunc{"/search": searchCIRoute(s, byRunURL), "/v2/search": searchCIRoute(s, byPattern)} {
+		r.Get(path, handler)
+		r.Post(path, handler)
+	}
+}
+
+// orSearchCI passes on all but links to search.ci's page, which get the search page with search.ci's defaults.
+func (s *server) orSearchCI(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if !r.URL.Query().Has("search") {
+			next(w, r)
+			return
+		}
+		query := withSearchCIDefaults(r.URL.Query())
+		// As a window, the age shows in the page's filters.
+		if age, err := time.ParseDuration(query.Get("maxAge")); err == nil && age > 0 && age%time.Hour == 0 && age < 50*365*24*time.Hour {
+			query.Set("window", fmt.Sprintf("%dh", age/time.Hour))
+			query.Del("maxAge")
+		}
+		r = r.Clone(r.Context())
+		r.URL = &url.URL{Path: web.SearchPath, RawQuery: query.Encode()}
+		s.findPage(w, r)
+	}
+}
+
+func withSearchCIDefaults(query url.Values) url.Values {
+	query.Set("type", cmp.Or(query.Get("type"), search.DefaultType))
+	if query.Get("window") == "" {
+		query.Set("maxAge", cmp.Or(query.Get("maxAge"), search.DefaultAge.String()))
+	}
+	return query
+}
+
+// findPage keeps the form on the page when a search is refused, so that a typo is mended in place.
+func (s *server) findPage(w http.ResponseWriter, r *http.Request) {
+	q, err := bind[view.SearchQuery](r)
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	page, status := web.SearchPage{Query: q}, http.StatusOK
+	if strings.Join(q.Patterns, "") != "" {
+		found, err := s.report.Search(r.Context(), q)
+		switch {
+		case err == nil:
+			page.Found = &found
+		case errors.Is(err, ci.ErrInvalid):
+			page.Refusal, status = err, http.StatusBadRequest
+		default:
+			s.fail(w, r, err)
+			return
+		}
+	}
+	s.renderWindow(w, r, status, web.Search(page), q.Window)
+}
+
+// searchCIRoute returns the handler of one of search.ci's JSON routes.
+func searchCIRoute[Reply any](s *server, arrange func([]view.SearchCIMatch, search.Limit) Reply) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		q, err := bindSearchCI(r)
+		var matches []view.SearchCIMatch
+		var partial search.Limit
+		if err == nil {
+			matches, partial, err = s.report.SearchCI(r.Context(), q)
+		}
+		if err != nil {
+			problem.Of(r.Context(), s.Logger, err).WriteJSON(w)
+			return
+		}
+		if partial != "" {
+			w.Header().Set(partialHeader, string(partial))
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(arrange(matches, partial)) // only a caller that has left makes it fail
+	}
+}
+
+func bindSearchCI(r *http.Request) (view.SearchQuery, error) {
+	if err := parseForm(r); err != nil {
+		return view.SearchQuery{}, err
+	}
+	form := maps.Clone(r.Form)
+	maps.DeleteFunc(form, func(name string, _ []string) bool { return !slices.Contains(searchCIParameters, name) })
+	asGet := r.Clone(r.Context())
+	asGet.URL.RawQuery = withSearchCIDefaults(form).Encode()
+	q, err := bind[view.SearchQuery](asGet)
+	q.MaxMatches = cmp.Or(q.MaxMatches, 1) // where the page has five
+	return q, err
+}
+
+func byRunURL(matches []view.SearchCIMatch, _ search.Limit) map[string]map[string][]view.SearchCIMatch {
+	reply := map[string]map[string][]view.SearchCIMatch{}
+	for _, m := range matches {
+		if reply[m.URL] == nil {
+			reply[m.URL] = map[string][]view.SearchCIMatch{}
+		}
+		reply[m.URL][m.Pattern] = append(reply[m.URL][m.Pattern], m)
+	}
+	return reply
+}
+
+type searchCIReply struct {
+	Results map[string]searchCIResult `json:"results"`
+	Partial search.Limit              `json:"partial,omitempty"`
+}
+
+type searchCIResult struct {
+	Matches []view.SearchCIMatch `json:"matches"`
+}
+
+func byPattern(matches []view.SearchCIMatch, partial search.Limit) searchCIReply {
+	reply := searchCIReply{Results: map[string]searchCIResult{}, Partial: partial}
+	for _, m := range matches {
+		reply.Results[m.Pattern] = searchCIResult{Matches: append(reply.Results[m.Pattern].Matches, m)}
+	}
+	return reply
+}

@@ -1,0 +1,235 @@
+package web
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/a-h/templ"
+
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+// SearchPath is the search page. search.ci's JSON has /search.
+const SearchPath = "/find"
+
+// How much of a search a page shows at once. The rest is a click away, and all is in the CSV and the JSON.
+const (
+	chartedStreams  = 3
+	chartedPayloads = 80
+	runsPerGroup    = 2
+	shownLineBytes  = 360
+	leadInBytes     = 100 // before the first match of a line that is cut
+)
+
+// SearchPage is the search form, with what it found or why it was refused.
+type SearchPage struct {
+	Query   view.SearchQuery
+	Found   *view.Search
+	Refusal error
+}
+
+var (
+	searchTypes = []Option{
+		{"all", "All kept text"}, {"bug+issue+junit", "Failures and bugs"}, {"junit", "Failures"},
+		{"build-log", "Build and step logs"}, {"journal", "Node journals"}, {"bug+issue", "Bugs"},
+	}
+	searchContexts  = []Option{{"-1", "No text"}, {"0", "None"}, {"1", "1 line"}, {"2", "2 lines"}, {"3", "3 lines"}, {"5", "5 lines"}, {"15", "15 lines"}}
+	searchGroupings = []Option{{"", "By job"}, {"signature", "By signature"}, {"none", "Every match"}}
+)
+
+// patterns returns the form's regex fields: at least one.
+func (p SearchPage) patterns() []string {
+	patterns := slices.DeleteFunc(slices.Clone(p.Query.Patterns), func(s string) bool { return s == "" })
+	if len(patterns) == 0 {
+		return []string{""}
+	}
+	return patterns
+}
+
+func (p SearchPage) layout(ctx context.Context) Page {
+	query := frameOf(ctx).URL.Query()
+	query.Set("window", p.Query.Window)
+	return Page{
+		Title: strings.TrimSpace("Search " + p.patterns()[0]), Section: SearchPath,
+		Twin: withQuery("/api/v1/search", query), NoTwin: p.Found == nil,
+	}
+}
+
+func (p SearchPage) bisectURL() string {
+	q := p.Query
+	query := q.Filter.Values()
+	// A search's window is often too short to hold the payloads before the onset.
+	query.Del("window")
+	query["search"] = p.patterns()
+	return withQuery("/bisect", set(query, []string{"type", q.Type, "name", q.Name, "excludeName", q.ExcludeName}))
+}
+
+// searchGrouping takes any value that it does not know for by job, as search.ci does.
+func searchGrouping(ctx context.Context) string {
+	query := frameOf(ctx).URL.Query()
+	if query.Get(ExportParameter) == matchTableID || query.Get("signature") != "" {
+		return "none"
+	}
+	if grouping := query.Get("groupBy"); grouping == "none" || grouping == "signature" {
+		return grouping
+	}
+	return ""
+}
+
+type searchChart struct {
+	stream   string
+	matching int
+	bars     []Bar
+}
+
+// searchCharts returns a chart for each stream, those with the most matches first.
+func searchCharts(payloads []view.SearchPayload) []searchChart {
+	var charts []searchChart
+	for _, p := range payloads {
+		if len(charts) == 0 || charts[len(charts)-1].stream != p.Stream {
+			charts = append(charts, searchChart{stream: p.Stream})
+		}
+		chart := &charts[len(charts)-1]
+		chart.matching += p.Matching
+		chart.bars = append(chart.bars, Bar{Payload: p.Tag, Rate: view.NewRate(p.Matching, p.Runs)})
+	}
+	slices.SortStableFunc(charts, func(a, b searchChart) int { return b.matching - a.matching })
+	return charts
+}
+
+func (c searchChart) shown() []Bar { return c.bars[max(0, len(c.bars)-chartedPayloads):] }
+
+// searchGroup is a job or a signature with its matching runs.
+type searchGroup struct {
+	view.SearchShare
+	name, url string
+	label     string
+	allURL    string // lists every match of the group
+	runs      []view.SearchRun
+}
+
+func jobGroups(ctx context.Context, jobs []view.SearchJob) templ.Component {
+	return groupTable("jobs", "Job", view.Map(jobs, func(j view.SearchJob) searchGroup {
+		return searchGroup{
+			SearchShare: j.SearchShare, name: j.Job, label: ShortJob(j.Job), url: JobURL(j.Job), runs: j.Matches,
+			allURL: Here(ctx, "groupBy", "none", "name", "^"+regexp.QuoteMeta(j.Job)+"$"),
+		}
+	}))
+}
+
+func signatureGroups(ctx context.Context, signatures []view.SearchSignature) templ.Component {
+	return groupTable("signatures", "Signature", view.Map(signatures, func(s view.SearchSignature) searchGroup {
+		g := searchGroup{SearchShare: s.SearchShare, label: "Logs of runs without a cause", runs: s.Matches, allURL: Here(ctx, "groupBy", "none")}
+		if s.ID != nil {
+			g.name, g.label = view.Value(s.Title), Clip(view.Value(s.Title), 200)
+			g.url, g.allURL = SignatureURL(*s.ID), Here(ctx, "groupBy", "none", "signature", *s.ID)
+		}
+		return g
+	}))
+}
+
+func groupTable(id, name string, groups []searchGroup) templ.Component {
+	count := func(name string, n func(searchGroup) int) Column[searchGroup] {
+		return Column[searchGroup]{Name: name, CSVOnly: true, Number: func(g searchGroup) float64 { return float64(n(g)) }}
+	}
+	return Table[searchGroup]{ID: id, Label: id, Rows: groups, PageSize: 10, Columns: []Column[searchGroup]{
+		{Name: name, Class: "found", Text: func(g searchGroup) string { return g.name }, Cell: groupCell},
+		{Name: "Matching", Hint: "Runs that hold a match", Number: func(g searchGroup) float64 { return float64(g.MatchingRuns) }},
+		count("Runs", func(g searchGroup) int { return g.Runs }),
+		count("Failed", func(g searchGroup) int { return g.Failed }),
+		count("Matching failed", func(g searchGroup) int { return g.MatchingFailed }),
+		{
+			Name: "Of runs", Class: "minor", Number: func(g searchGroup) float64 { return NumberOf(g.ShareOfRuns) },
+			Cell: func(g searchGroup) templ.Component { return shareCell(g.ShareOfRuns, g.MatchingRuns, g.Runs) },
+		},
+		{
+			Name: "Of failures", Class: "minor", Number: func(g searchGroup) float64 { return NumberOf(g.ShareOfFailures) },
+			Cell: func(g searchGroup) templ.Component { return shareCell(g.ShareOfFailures, g.MatchingFailed, g.Failed) },
+		},
+	}}
+}
+
+const matchTableID = "matches"
+
+type matchRow struct {
+	view.SearchRun
+	view.SearchMatch
+}
+
+func matchTable(runs []view.SearchRun) templ.Component {
+	var rows []matchRow
+	for _, run := range runs {
+		for _, m := range run.Matches {
+			rows = append(rows, matchRow{run, m})
+		}
+	}
+	text := func(name string, value func(matchRow) string) Column[matchRow] {
+		return Column[matchRow]{Name: name, CSVOnly: true, Text: value}
+	}
+	return Table[matchRow]{ID: matchTableID, Label: "matches", Rows: rows, Columns: []Column[matchRow]{
+		{Name: "Started", Class: "minor", Text: func(r matchRow) string { return Timestamp(r.StartedAt) }, Cell: func(r matchRow) templ.Component { return Time(r.StartedAt) }},
+		{Name: "Job", Class: "found", Text: func(r matchRow) string { return r.Job }, Cell: matchCell},
+		text("Build", func(r matchRow) string { return r.BuildID }),
+		text("Outcome", func(r matchRow) string { return string(r.Outcome) }),
+		text("Payload", func(r matchRow) string { return view.Value(r.Payload) }),
+		text("Pattern", func(r matchRow) string { return r.Pattern }),
+		text("Artifact", func(r matchRow) string { return r.Artifact }),
+		text("Test", func(r matchRow) string { return view.Value(r.Test) }),
+		text("Signature", func(r matchRow) string { return view.Value(r.Signature) }),
+		{Name: "Lines", Hint: "Lines that match", Class: "minor", Number: func(r matchRow) float64 { return float64(r.Count) }},
+		text("Text", func(r matchRow) string {
+			return strings.Join(view.Map(slices.Concat(r.Blocks...), func(l view.SearchLine) string { return l.Text }), "\n")
+		}),
+	}}
+}
+
+// stretch is a piece of a line that is all marked or all plain.
+type stretch struct {
+	text   string
+	marked bool
+}
+
+// stretches cuts a line at its matches, and a long one down to the part around the first.
+func stretches(line view.SearchLine) []stretch {
+	text, at := line.Text, 0
+	if len(line.Spans) > 0 && line.Spans[0][1] > shownLineBytes && line.Spans[0][0] > leadInBytes {
+		at = runeStart(text, line.Spans[0][0]-leadInBytes)
+	}
+	end := runeStart(text, at+shownLineBytes)
+	var parts []stretch
+	if at > 0 {
+		parts = append(parts, stretch{text: "…"})
+	}
+	for _, span := range line.Spans {
+		if span[0] < end && span[0] < span[1] {
+			parts = append(parts, stretch{text: text[at:span[0]]}, stretch{text: text[span[0]:min(span[1], end)], marked: true})
+			at = min(span[1], end)
+		}
+	}
+	parts = append(parts, stretch{text: text[at:end]})
+	if end < len(text) {
+		parts = append(parts, stretch{text: "…"})
+	}
+	return parts
+}
+
+// runeStart returns the last boundary between characters at or before i.
+func runeStart(text string, i int) int {
+	if i >= len(text) {
+		return len(text)
+	}
+	for i > 0 && !utf8.RuneStart(text[i]) {
+		i--
+	}
+	return i
+}
+
+func shareText(share *float64) string {
+	if share == nil {
+		return "–"
+	}
+	return Percent(*share)
+}
