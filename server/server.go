@@ -90,7 +90,9 @@ func New(opts Options) (http.Handler, error) {
 	for _, asset := range web.Assets() {
 		r.Get(asset.Path, serveAsset(asset))
 	}
-	api.Mount(r, api.Options{Report: s.report, Queue: opts.Queue, Logger: opts.Logger})
+	description := api.Mount(r, api.Options{Report: s.report, Queue: opts.Queue, Logger: opts.Logger})
+	reference := api.Reference(description)
+	r.Get("/api/docs", func(w http.ResponseWriter, r *http.Request) { s.render(w, r, http.StatusOK, web.Reference(reference)) })
 
 	s.frontPages(r)
 	s.boxPages(r)

@@ -46,6 +46,7 @@ type Series struct {
 type Mark struct {
 	First, Last string // payloads, both included; a First that is not drawn means the left edge
 	Fix         bool
+	Spell       bool // the payloads were struck, and are not to blame
 	Text        string
 	URL         string
 }
@@ -124,7 +125,7 @@ func (p *plot) placeMarks() int {
 		}
 		placed := placedMark{Mark: m, from: p.left(max(0, index(m.First))), to: p.left(last + 1)}
 		// The text runs away from the nearer edge. Its width is a guess for a small laptop.
-		width := float64(len([]rune(placed.text()))) / 115
+		width := float64(len([]rune(placed.text()))) / 130
 		span := [2]float64{placed.from, placed.to + width}
 		if placed.flipped() {
 			span = [2]float64{placed.from - width, placed.to}
@@ -222,11 +223,12 @@ func axisLabels(tags []string) []string {
 
 // HeatMap is a component that shows a rate for each row and column.
 type HeatMap struct {
-	Label    string   // what the rows are, such as "Signature"
-	Columns  []string // payloads, oldest first
-	Rows     []HeatRow
-	Empty    string // why there may be no rows
-	NoLegend bool   // another heat map follows, with the legend for both
+	Label     string   // what the rows are, such as "Signature"
+	Columns   []string // payloads, oldest first
+	Rows      []HeatRow
+	Empty     string // why there may be no rows
+	ClipStart bool   // a long label loses its start and not its end, as suits the names of jobs
+	NoLegend  bool   // another heat map follows, with the legend for both
 }
 
 // HeatRow is one row of a HeatMap, with a cell for each column.

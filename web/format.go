@@ -70,6 +70,15 @@ func ShortTag(name string) string {
 	return tag.BuiltAt.Format("01-02-150405")
 }
 
+// CompactTag is a payload's tag without the parts that never differ in a list.
+func CompactTag(name string) string {
+	tag, ok := ci.ParseTag(name)
+	if !ok || tag.BuiltAt.IsZero() {
+		return name
+	}
+	return strings.Replace(tag.Stream, ".0-0.", " ", 1) + " " + ShortTag(name)
+}
+
 var jobPrefix = regexp.MustCompile(`^(periodic-ci-openshift-(release|multiarch)-(master|main)-|periodic-ci-openshift-|release-openshift-)`)
 
 // ShortJob is a job's name without the prefix that nearly all jobs share.

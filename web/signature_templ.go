@@ -500,7 +500,7 @@ func signatureEvidence(s view.SignaturePage) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Section("evidence", "Evidence", "As the run wrote it, with nothing masked.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var15), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Section("evidence", "Evidence", "As the run wrote it, less any credentials.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var15), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -59,6 +59,10 @@ func streamChart(s view.StreamPage) RateChart {
 		}
 		return began, "Fixed: " + r.Title, SignatureURL(r.SignatureID)
 	})
+	for _, spell := range s.Spells {
+		kind := map[ci.Verdict]string{ci.VerdictOutage: "Outage: ", ci.VerdictSourceVersion: "Source version: "}[spell.Verdict]
+		chart.Marks = append(chart.Marks, Mark{First: spell.First, Last: spell.Last, Spell: true, Text: kind + spell.Title, URL: SignatureURL(spell.SignatureID)})
+	}
 	return chart
 }
 
@@ -118,8 +122,8 @@ func payloadTable(payloads []view.PayloadRate) templ.Component {
 			count("Failed in install", func(p payload) int { return p.FailedIn.Install }),
 			count("Failed in upgrade", func(p payload) int { return p.FailedIn.Upgrade }),
 			count("Failed in test", func(p payload) int { return p.FailedIn.Test }),
-			{Name: "Leading cause", Class: "wide", Text: func(p payload) string { return view.Value(p.LeadingCause).Title }, Cell: leadingCause},
-			{Name: "Blocking jobs failed", Hint: "By the release controller's word", Class: "minor", Text: func(p payload) string { return strings.Join(p.Blocking, ", ") }, Cell: blockingJobs},
+			{Name: "Leading cause", Class: "wide clip", Text: func(p payload) string { return view.Value(p.LeadingCause).Title }, Cell: leadingCause},
+			{Name: "Blocking jobs failed", Hint: "By the release controller's word", Class: "minor clip", Text: func(p payload) string { return strings.Join(p.Blocking, ", ") }, Cell: blockingJobs},
 			{Name: "Pull requests", Hint: "Since the payload before; a dash where the changelog is unknown", Class: "minor", Number: func(p payload) float64 { return NumberOf(p.PullRequests) }},
 		},
 	}

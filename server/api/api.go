@@ -18,6 +18,8 @@ import (
 // Prefix is the path under which every route lies.
 const Prefix = "/api/v1"
 
+const schemaPrefix = "#/components/schemas/"
+
 // Queue is the work that a request can ask of the ingester.
 type Queue interface {
 	// Ingest stores the run at a pasted URL.
@@ -56,6 +58,7 @@ func Mount(router chi.Router, opts Options) *huma.OpenAPI {
 	a.searchRoutes()
 	a.ruleRoutes()
 
+	allowNulls(config.Components.Schemas)
 	return a.huma.OpenAPI()
 }
 

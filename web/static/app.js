@@ -33,6 +33,7 @@ async function copy(button) {
 
 addEventListener("click", ({ target }) => {
   if (target.closest("[data-theme-switch]")) switchTheme();
+  for (const open of document.querySelectorAll(".dropdown[open]")) open.open = open.contains(target);
   const button = target.closest("[data-copy]");
   if (button) copy(button);
 });

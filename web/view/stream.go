@@ -72,6 +72,7 @@ type StreamPage struct {
 	Infrastructure string        `json:"infrastructure" enum:"in,out"`
 	Payloads       []PayloadRate `json:"payloads" doc:"All in the window, newest first"`
 	Ranges         []StreamRange `json:"ranges"`
+	Spells         []Spell       `json:"spells" doc:"Rises that this stream's payloads did not bring"`
 	Causes         []HeatRow     `json:"causes" doc:"The commonest causes, by recent payload"`
 	MoreCauses     int           `json:"more_causes" doc:"How many rarer causes are left out"`
 	Jobs           []HeatRow     `json:"jobs" doc:"Each job, by recent payload"`
@@ -85,6 +86,15 @@ type StreamRange struct {
 	LastGood    *string    `json:"last_good"`
 	FirstBad    string     `json:"first_bad"`
 	FixedIn     *string    `json:"fixed_in"`
+}
+
+// Spell is the recent payloads whose runs an outage, or a fault of the version upgraded from, failed.
+type Spell struct {
+	SignatureID string     `json:"signature_id"`
+	Title       string     `json:"title"`
+	Verdict     ci.Verdict `json:"verdict"`
+	First       string     `json:"first"`
+	Last        string     `json:"last"`
 }
 
 // HeatRow is a signature or a job, with a cell for each recent payload in their order.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/store"
@@ -95,7 +96,8 @@ func (r *Reporter) Stream(ctx context.Context, q view.StreamQuery) (view.StreamP
 	}
 	causes, err := r.Store.CauseCells(ctx, s.tally, tags)
 	page.Jobs = jobRows(tags, jobs)
-	page.Causes, page.MoreCauses = causeRows(tags, causes, jobs)
+	page.Causes, page.MoreCauses = causeRows(tags, causes, jobs, drawnCauses)
+	page.Spells = spells(page, regressions)
 	return page, err
 }
 
@@ -113,6 +115,30 @@ func rangesIn(stream string, regressions []ci.Regression) []view.StreamRange {
 		}
 	}
 	return ranges
+}
+
+// spells finds the payloads that were struck by a rise whose range lies in another stream, or in none.
+func spells(page view.StreamPage, regressions []ci.Regression) []view.Spell {
+	// A payload's runs start within about a day of its build.
+	const tested = 24 * time.Hour
+	found := []view.Spell{}
+	for _, reg := range regressions {
+		row := slices.IndexFunc(page.Causes, func(row view.HeatRow) bool { return row.ID == reg.Signature.ID })
+		if row < 0 || slices.ContainsFunc(reg.Ranges, func(r ci.Range) bool { return r.Stream == page.Name }) {
+			continue
+		}
+		spell := view.Spell{SignatureID: reg.Signature.ID, Title: reg.Signature.Title, Verdict: reg.Verdict}
+		for i, p := range page.Recent {
+			built := view.Value(p.BuiltAt)
+			if page.Causes[row].Cells[i].Failures > 0 && built.Add(tested).After(reg.BeganAt) && (reg.Open() || built.Before(reg.EndedAt)) {
+				spell.First, spell.Last = p.Tag, cmp.Or(spell.Last, p.Tag)
+			}
+		}
+		if spell.First != "" {
+			found = append(found, spell)
+		}
+	}
+	return found
 }
 
 // heatRows gathers cells into rows.
@@ -148,7 +174,7 @@ func jobRows(tags []string, cells []store.JobCell) []view.HeatRow {
 }
 
 // causeRows holds each of the commonest causes against the runs that reached its phase.
-func causeRows(tags []string, cells []store.CauseCell, runs []store.JobCell) (rows []view.HeatRow, leftOut int) {
+func causeRows(tags []string, cells []store.CauseCell, runs []store.JobCell, most int) (rows []view.HeatRow, leftOut int) {
 	h, phases := heatRows{tags, map[string]*view.HeatRow{}}, map[string]ci.Phase{}
 	for _, c := range cells {
 		h.add(c.SignatureID, c.Title, c.Payload, view.HeatCell{Failures: c.Runs})
@@ -156,7 +182,7 @@ func causeRows(tags []string, cells []store.CauseCell, runs []store.JobCell) (ro
 			phases[c.SignatureID] = c.Phase
 		}
 	}
-	rows = h.sorted()[:min(len(h.rows), drawnCauses)]
+	rows = h.sorted()[:min(len(h.rows), most)]
 	for _, row := range rows {
 		for _, c := range runs {
 			if c.Phase.Reached(phases[row.ID]) {
