@@ -48,6 +48,7 @@ func parseNested(message string, depth int) chain {
 			c.inner += ": " + value
 		}
 	}
+	c.inner = tidy(c.inner)
 	inner := fold(c.inner)
 	c.network = networkErrors.matches(inner)
 	c.stock = c.network || stockErrors.matches(inner)
@@ -163,7 +164,7 @@ func splitLinks(s string) []string {
 
 // states reports whether a link is a statement, and not just a value or a name.
 func states(link string) bool {
-	if countWords(link) >= minSpecificWords || hasTrouble(link) {
+	if countWords(link) >= minSpecificWords || hasTrouble(link) || networkErrors.matches(fold(link)) {
 		return true
 	}
 	for word := range strings.FieldsSeq(link) {

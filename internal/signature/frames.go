@@ -1,7 +1,7 @@
 package signature
 
 // This file holds the tables of what surrounds an error. To extend one, add a row
-// here and a case to testdata/cases.txt, and raise Version.
+// here and a case to testdata/, and raise Version.
 
 // A frame is a wrapper that a tool puts around an error. It captures the error as
 // {rest*}, and may capture the {operator} and its {reason}.
@@ -17,6 +17,7 @@ var frames = []frame{
 	{when: when(
 		"clusteroperator/{operator} condition/{_} reason/{reason} status/{True|False|Unknown}{rest*}",
 		"clusteroperator/{operator} condition/{_} status/{_} reason/{reason} {changed: |}{rest*}",
+		"clusteroperator/{operator} condition/{_} status/{_} reason/{reason}$",
 		"clusteroperator/{operator} condition/{_} status/{True|False|Unknown}{ changed:|}{rest*}",
 		"clusteroperator/{operator} changed {_} to {_}: {rest*}",
 		"clusteroperator/{operator} is * because {rest*}",
@@ -45,15 +46,15 @@ var frames = []frame{
 		"Cluster not available for *: {rest*}",
 		`*Node {_} is reporting: {\"|"}{rest*}", Node `,
 		"*Node {_} is reporting: {rest*}",
-		"*machineconfiguration.openshift.io/reason{\"|}: {rest*}",
-		"*{_} to run pivot: {rest*}",
+		"*failed to run pivot: {rest*}",
+		`{"|}machineconfiguration.openshift.io/reason{"|}: {rest*}`,
 	)},
 	// A field of an object in JSON or YAML.
 	{when: when(`{"message"|message}: {rest*}`)},
 	// The monitor's findings.
 	{when: when(
 		"event happened {#} times, something is wrong: {rest*}",
-		"{flake|Message}: {rest*}",
+		"flake: {rest*}",
 	)},
 	{component: "pod sandbox", when: when(
 		"*Failed to create pod sandbox: {rest*}': StdinData",

@@ -173,7 +173,9 @@ func (r *reading) describe(s string) {
 	var c chain
 	head, tail, cut := strings.Cut(s, gap)
 	if cut {
-		c = parseCut(head, tail)
+		if c = parseCut(head, tail); r.file != "" && c.inner != "" {
+			c.outer = "" // the file's path leaves too little of it
+		}
 	} else {
 		c = parseChain(s)
 	}

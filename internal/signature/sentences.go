@@ -5,7 +5,7 @@ package signature
 //
 // The title and the component are templates. A capture is masked before it is
 // filled in, unless fill.go knows better. To extend the table, add a row here and
-// a case to testdata/cases.txt, and raise Version.
+// a case to testdata/, and raise Version.
 type sentence struct {
 	component string
 	title     string
