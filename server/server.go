@@ -51,6 +51,7 @@ type server struct {
 var readingPosts = []string{
 	"/go",
 	"/search", "/v2/search",
+	"/classify", api.Prefix + "/classify",
 }
 
 // New returns the handler of every route.
@@ -102,6 +103,7 @@ func New(opts Options) (http.Handler, error) {
 	s.signaturePages(r)
 	s.searchPages(r)
 	s.rulePages(r)
+	s.classifyPages(r)
 
 	return r, nil
 }

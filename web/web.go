@@ -92,6 +92,7 @@ var navigation = []navEntry{
 	{"/runs", "Runs"},
 	{SearchPath, "Search"},
 	{"/rules", "Rules"},
+	{"/classify", "Classify"},
 	{"/status", "Status"},
 }
 

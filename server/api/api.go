@@ -57,6 +57,7 @@ func Mount(router chi.Router, opts Options) *huma.OpenAPI {
 	a.signatureRoutes()
 	a.searchRoutes()
 	a.ruleRoutes()
+	a.classifyRoutes()
 
 	allowNulls(config.Components.Schemas)
 	return a.huma.OpenAPI()

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"github.com/flaketrail/flaketrail/internal/redact"
+	"github.com/flaketrail/flaketrail/internal/signature"
+	"github.com/flaketrail/flaketrail/internal/textfile"
+)
+
+const maxMessageLine = 16 << 20
+
+// classifyLines gives each message one signature. A bad line is reported and costs only itself.
+func (c *classifyCmd) classifyLines(ctx context.Context, proc Process) error {
+	out := bufio.NewWriter(proc.Stdout)
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	refused := 0
+	err := c.eachInput(ctx, proc, func(name string, raw io.Reader) error {
+		in, err := textfile.NewReader(raw)
+		if err != nil {
+			return err
+		}
+		lines := bufio.NewScanner(in)
+		lines.Buffer(nil, maxMessageLine)
+		number := 1
+		for ; lines.Scan() && ctx.Err() == nil; number++ {
+			// JSON holds no bare carriage return, so one can only end a line.
+			for line := range bytes.SplitSeq(lines.Bytes(), []byte("\r")) {
+				if line = bytes.Trim(line, " \t\ufeff"); len(line) == 0 {
+					continue
+				}
+				if answer, err := classifyMessage(line); err != nil {
+					refused++
+					say(proc.Stderr, "flaketrail: %s, line %d: %s", name, number, err)
+				} else if err := encoder.Encode(answer); err != nil {
+					return err
+				}
+			}
+		}
+		if errors.Is(lines.Err(), bufio.ErrTooLong) {
+			return fmt.Errorf("line %d is longer than the limit of %d MiB", number, maxMessageLine>>20)
+		}
+		return errors.Join(lines.Err(), ctx.Err())
+	})
+	if err = errors.Join(err, out.Flush()); err == nil && refused > 0 {
+		return fmt.Errorf("%s could not be read", count(refused, "line"))
+	}
+	return err
+}
+
+type classifiedMessage struct {
+	ID        json.RawMessage `json:"id"`
+	Signature string          `json:"signature"`
+	Title     string          `json:"title"`
+}
+
+func classifyMessage(line []byte) (classifiedMessage, error) {
+	if !utf8.Valid(line) {
+		text, err := textfile.Decode(line, maxMessageLine)
+		if err != nil {
+			return classifiedMessage{}, err
+		}
+		line = []byte(text)
+	}
+	var message struct {
+		ID   json.RawMessage `json:"id"`
+		Text *string         `json:"text"`
+		Test string          `json:"test"`
+	}
+	err := json.Unmarshal(line, &message)
+	wrong, isWrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case isWrongType && wrong.Field != "":
+		return classifiedMessage{}, fmt.Errorf("%q must be a string", wrong.Field)
+	case isWrongType:
+		return classifiedMessage{}, errors.New(`each line must be one object, such as {"id": "a", "text": "..."}`)
+	case err != nil:
+		return classifiedMessage{}, fmt.Errorf("it is not one whole JSON object: %w", err)
+	case len(message.ID) == 0 || !bytes.ContainsAny(message.ID[:1], `"-0123456789`):
+		return classifiedMessage{}, errors.New(`"id" must be a string or a number`)
+	case message.Text == nil:
+		return classifiedMessage{}, errors.New(`"text" is missing`)
+	}
+	// Stored failures are classified after redaction, and a title must hold no secret.
+	sig := signature.Of(redact.Text(textfile.Clean(message.Test)), redact.Text(textfile.Clean(*message.Text)))
+	return classifiedMessage{ID: message.ID, Signature: sig.ID, Title: sig.Title}, nil
+}

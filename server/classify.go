@@ -1,0 +1,100 @@
+package server
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/paste"
+	"github.com/flaketrail/flaketrail/internal/redact"
+	"github.com/flaketrail/flaketrail/internal/textfile"
+	"github.com/flaketrail/flaketrail/server/internal/problem"
+	"github.com/flaketrail/flaketrail/web"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+// maxEchoed is the longest paste that the form shows again.
+const maxEchoed = 256 << 10
+
+func (s *server) classifyPages(r chi.Router) {
+	r.Get("/classify", func(w http.ResponseWriter, r *http.Request) {
+		s.render(w, r, http.StatusOK, web.Classify(view.ClassifyPage{}))
+	})
+	r.Post("/classify", s.classify)
+}
+
+func (s *server) classify(w http.ResponseWriter, r *http.Request) {
+	var page view.ClassifyPage
+	text, results, err := readPasteForm(r)
+	if err == nil {
+		var c view.Classification
+		if c, err = s.report.Recognise(r.Context(), results); err == nil {
+			page.Result = &c
+		}
+	}
+	if len(text) <= maxEchoed {
+		page.Text = redact.Text(textfile.Clean(text))
+	}
+	status := http.StatusOK
+	if err != nil {
+		p := problem.Of(r.Context(), s.Logger, err)
+		status, page.Problem = p.Status, sentence(p.Detail)
+	}
+	s.render(w, r, status, web.Classify(page))
+}
+
+// readPasteForm reads the page's own form, which may hold files, or the one box's.
+func readPasteForm(r *http.Request) (text string, results []paste.Result, err error) {
+	if strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/") {
+		text, results, err = readPasteParts(r)
+	} else if err = parseForm(r); err == nil {
+		text = r.PostForm.Get("text")
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return "", nil, ci.Errorf(ci.ErrTooLarge, "the form is larger than the limit of %d MiB", maxBody>>20)
+	}
+	if err != nil {
+		return text, nil, err
+	}
+	if strings.TrimSpace(text) == "" && len(results) == 0 {
+		return "", nil, ci.Errorf(ci.ErrInvalid, "there is nothing to classify: paste some text or choose a file")
+	}
+	typed, err := paste.Read(r.Context(), strings.NewReader(text))
+	return text, append([]paste.Result{typed}, results...), err
+}
+
+// readPasteParts streams the files, so that none is written to disk unredacted.
+func readPasteParts(r *http.Request) (text string, files []paste.Result, err error) {
+	parts, err := r.MultipartReader()
+	for err == nil {
+		part, partErr := parts.NextPart()
+		switch {
+		case partErr != nil:
+			err = partErr
+		case part.FormName() == "text":
+			var b strings.Builder
+			_, err = io.Copy(&b, part)
+			text = b.String()
+		case part.FileName() != "" && len(files) == view.MaxAttachments:
+			return text, nil, ci.Errorf(ci.ErrTooLarge, "at most %d files are classified together", view.MaxAttachments)
+		case part.FileName() != "":
+			result, err := paste.Read(r.Context(), part)
+			if err != nil {
+				kind := ci.ErrInvalid
+				if errors.Is(err, ci.ErrTooLarge) {
+					kind = ci.ErrTooLarge
+				}
+				return text, nil, ci.Errorf(kind, "the file %q: %w", part.FileName(), err)
+			}
+			files = append(files, result)
+		}
+	}
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a form that was cut short
+		return text, files, nil
+	}
+	return text, nil, ci.Errorf(ci.ErrInvalid, "the form could not be read: %w", err)
+}
