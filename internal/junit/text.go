@@ -80,6 +80,9 @@ func decodeName(escaped []byte) string { return unescape(escaped[:min(len(escape
 // unescape returns valid UTF-8 without NUL. It leaves alone an ampersand that
 // starts no reference, where gosax would give up on the whole text.
 func unescape(b []byte) string {
+	if bytes.IndexByte(b, '\r') >= 0 {
+		b = bytes.ReplaceAll(b, []byte("\r\n"), []byte("\n"))
+	}
 	var out strings.Builder
 	out.Grow(len(b))
 	for {
@@ -93,7 +96,7 @@ func unescape(b []byte) string {
 		out.WriteRune(r)
 		b = b[i+size:]
 	}
-	text := strings.ReplaceAll(strings.ReplaceAll(out.String(), "\r\n", "\n"), "\x00", "")
+	text := strings.ReplaceAll(out.String(), "\x00", "")
 	if !utf8.ValidString(text) {
 		text = strings.ToValidUTF8(text, "\uFFFD")
 	}

@@ -11,11 +11,18 @@ const (
 	strong
 )
 
+const (
+	maxKey = 64
+	// maxJudged is as much of a value as is looked at, so that no text costs quadratic time.
+	maxJudged = 128
+)
+
 // assigned returns the bounds of the value given to the key that ends with
 // text[word:end], if that value is a credential. It reads KEY=value, key: value,
 // "key": "value" at any depth of escaping, and --key value.
 func assigned(text string, word, end int, key strength) (from, to int) {
-	name := text[len(strings.TrimRightFunc(text[max(0, word-64):word], isKeyRune))+max(0, word-64) : end]
+	window := max(0, word-maxKey)
+	name := text[window+len(strings.TrimRightFunc(text[window:word], isKeyRune)) : end]
 	rest := strings.TrimLeft(text[end:], `\"'`)
 	flag := strings.HasPrefix(name, "--") && strings.HasPrefix(text[end:], " ")
 	rest = strings.TrimLeft(rest, " ")
@@ -33,10 +40,7 @@ func assigned(text string, word, end int, key strength) (from, to int) {
 	} else if key == strong {
 		ends = " \t\r\n\"'" // a password may hold any punctuation
 	}
-	value := rest
-	if i := strings.IndexAny(rest, ends); i >= 0 {
-		value = strings.TrimRight(rest[:i], `\`)
-	}
+	value := upTo(rest[:min(len(rest), maxJudged)], ends)
 	if isPlaceholder(value) {
 		return 0, 0
 	}
@@ -45,9 +49,16 @@ func assigned(text string, word, end int, key strength) (from, to int) {
 	certain := key == strong || namesCredential(name)
 	if looksRandom(value) || certain && (equals || quoted || flag || lastOnLine || count(value).digits > 0) {
 		from = len(text) - len(rest)
-		return from, from + len(value)
+		return from, from + len(upTo(rest, ends))
 	}
 	return 0, 0
+}
+
+func upTo(s, ends string) string {
+	if i := strings.IndexAny(s, ends); i >= 0 {
+		return strings.TrimRight(s[:i], `\`)
+	}
+	return s
 }
 
 func isKeyRune(r rune) bool {

@@ -86,10 +86,16 @@ func Text(text string) string {
 			continue
 		}
 		from, to := find(text, i-2, startsByHash[h])
-		if to > from && from >= done && !strings.HasPrefix(text[from:], Mark) {
+		if to <= max(from, done) || strings.HasPrefix(text[from:], Mark) {
+			continue
+		}
+		if from > done || done == 0 {
 			out.WriteString(text[done:from])
 			out.WriteString(Mark)
-			done, i, h = to, to-1, 0
+		}
+		// The end of what was taken for one credential may be the key of the next.
+		if done = to; i < to-maxKey {
+			i, h = to-maxKey, 0
 		}
 	}
 	if done > 0 {

@@ -84,6 +84,13 @@ func TestCredentialsAreReplaced(t *testing.T) {
 	}
 }
 
+func TestAKeyCutShortDoesNotHideTheNextCredential(t *testing.T) {
+	t.Parallel()
+	if got, want := Text(begin+"\n"+keyLine+"\npassword=swordfish"), begin+Mark; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestProseStaysWhole(t *testing.T) {
 	t.Parallel()
 	for _, text := range prose {
