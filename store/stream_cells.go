@@ -11,11 +11,12 @@ import (
 
 // JobCell counts the runs of one job on one payload that got equally far.
 type JobCell struct {
-	Payload  string
-	Job      string // the newest name in its family
-	Phase    ci.Phase
-	Runs     int
-	Failures int
+	Payload     string
+	Job         string // the newest name in its family
+	Phase       ci.Phase
+	Runs        int
+	Failures    int
+	Unexplained int // failures without a cause
 }
 
 // JobCells tallies the given payloads' runs by job.
@@ -24,10 +25,11 @@ func (s *Store) JobCells(ctx context.Context, q TallyQuery, payloads []string) (
 	query := `
 		WITH cells AS (
 			SELECT r.payload, j.family, j.name, coalesce(r.phase, '') AS phase, max(r.started_at) AS newest,
-				count(*) AS runs, count(*) FILTER (WHERE r.outcome = 'failure') AS failures
+				count(*) AS runs, count(*) FILTER (WHERE r.outcome = 'failure') AS failures,
+				count(*) FILTER (WHERE r.outcome = 'failure' AND r.cause_id IS NULL) AS unexplained
 			FROM runs r JOIN jobs j ON j.id = r.job_id
 			WHERE r.payload = ANY(` + p.add(payloads) + `) AND ` + q.counted(&p) + ` GROUP BY 1, 2, 3, 4)
-		SELECT payload, first_value(name) OVER (PARTITION BY family ORDER BY newest DESC, name), phase, runs, failures FROM cells`
+		SELECT payload, first_value(name) OVER (PARTITION BY family ORDER BY newest DESC, name), phase, runs, failures, unexplained FROM cells`
 	rows, _ := s.pool.Query(ctx, query, p...)
 	cells, err := pgx.CollectRows(rows, pgx.RowToStructByPos[JobCell])
 	if err != nil {

@@ -231,6 +231,9 @@ type HeatMap struct {
 	NoLegend  bool   // another heat map follows, with the legend for both
 }
 
+// openHeatRows is how many rows of a long HeatMap stand before a fold.
+const openHeatRows = 15
+
 // HeatRow is one row of a HeatMap, with a cell for each column.
 type HeatRow struct {
 	Text, URL string
@@ -249,7 +252,11 @@ func (h HeatMap) Render(ctx context.Context, w io.Writer) error {
 	if len(h.Rows) == 0 || len(h.Columns) == 0 {
 		return Empty(cmp.Or(h.Empty, "No runs in this window.")).Render(ctx, w)
 	}
-	return heatMap(h).Render(ctx, w)
+	open := h.Rows
+	if len(open) > openHeatRows+5 {
+		open = open[:openHeatRows]
+	}
+	return heatMap(h, open, h.Rows[len(open):]).Render(ctx, w)
 }
 
 func (c HeatCell) class() string {

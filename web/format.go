@@ -79,10 +79,10 @@ func CompactTag(name string) string {
 	return strings.Replace(tag.Stream, ".0-0.", " ", 1) + " " + ShortTag(name)
 }
 
-var jobPrefix = regexp.MustCompile(`^(periodic-ci-openshift-(release|multiarch)-(master|main)-|periodic-ci-openshift-|release-openshift-)`)
+var jobAffix = regexp.MustCompile(`^(periodic-ci-openshift-((release|multiarch)-(master|main)-)?|release-openshift-)|-release-openshift-release-analysis-aggregator$`)
 
-// ShortJob is a job's name without the prefix that nearly all jobs share.
-func ShortJob(name string) string { return jobPrefix.ReplaceAllString(name, "") }
+// ShortJob is a job's name without the start or end that nearly all jobs share.
+func ShortJob(name string) string { return jobAffix.ReplaceAllString(name, "") }
 
 // Clip shortens text to at most n characters.
 func Clip(text string, n int) string {

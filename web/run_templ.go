@@ -751,7 +751,7 @@ func runCauses(r view.RunPage) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = foldedFailures(Count(len(effects), "effect")+" of it", effects).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = foldedFailures(Count(len(effects), "effect"), effects).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

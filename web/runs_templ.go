@@ -301,7 +301,7 @@ func RunTable(runs []view.RunSummary, total int) templ.Component {
 			{Name: "Build", CSVOnly: true, Text: func(r run) string { return r.BuildID }},
 			{Name: "Payload", Class: "minor", Text: func(r run) string { return view.Value(r.Payload) }, Cell: runPayload},
 			{Name: "From", CSVOnly: true, Text: func(r run) string { return view.Value(r.FromPayload) }},
-			{Name: "Phase", Hint: "How far the run got", Class: "minor", Text: func(r run) string { return string(view.Value(r.Phase)) }},
+			{Name: "Phase", Hint: "How far a run got that did not pass", Class: "minor", Text: func(r run) string { return string(view.Value(r.Phase)) }, Cell: runPhase},
 			{Name: "Cause", Class: "wide clip", Text: func(r run) string { return view.Value(r.CauseTitle) }, Cell: runCause},
 			{Name: "Minutes", Class: "minor", Number: func(r run) float64 {
 				if r.FinishedAt == nil {
@@ -500,6 +500,43 @@ func runPayload(r view.RunSummary) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 23, "</a>")
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+		}
+		return nil
+	})
+}
+
+func runPhase(r view.RunSummary) templ.Component {
+	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
+		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
+		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
+			return templ_7745c5c3_CtxErr
+		}
+		templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
+		if !templ_7745c5c3_IsBuffer {
+			defer func() {
+				templ_7745c5c3_BufErr := templruntime.ReleaseBuffer(templ_7745c5c3_Buffer)
+				if templ_7745c5c3_Err == nil {
+					templ_7745c5c3_Err = templ_7745c5c3_BufErr
+				}
+			}()
+		}
+		ctx = templ.InitializeContext(ctx)
+		ctx = templ.ClearChildren(ctx)
+		if r.Phase == nil {
+			templ_7745c5c3_Err = Missing("–").Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+		} else if r.Outcome != ci.Success {
+			var templ_7745c5c3_Var23 string
+			templ_7745c5c3_Var23, templ_7745c5c3_Err = templ.JoinStringErrs(string(*r.Phase))
+			if templ_7745c5c3_Err != nil {
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 122, Col: 20}
+			}
+			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var23))
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

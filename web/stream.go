@@ -66,26 +66,42 @@ func streamChart(s view.StreamPage) RateChart {
 	return chart
 }
 
-// streamHeat makes the rows of a heat map. A cell leads to its runs, which the parameter narrows to its row.
-func streamHeat(ctx context.Context, s view.StreamPage, rows []view.HeatRow, parameter string) []HeatRow {
-	tags := payloadTags(s.Recent)
-	return view.Map(rows, func(row view.HeatRow) HeatRow {
-		out := HeatRow{Text: ShortJob(row.Title), URL: JobURL(row.ID)}
-		all := []string{"counted", "true", "infrastructure", frameOf(ctx).URL.Query().Get("infrastructure")}
-		own := append(slices.Clone(all), parameter, row.ID)
-		if parameter == "signature" {
-			out = HeatRow{Text: row.Title, URL: SignatureURL(row.ID)}
-			own = append(own, "role", string(ci.Cause))
+// countedRunsURL is the address of the runs behind a figure of a stream's page.
+func countedRunsURL(ctx context.Context, tag string, narrowed ...string) string {
+	counted := []string{"counted", "true", "infrastructure", frameOf(ctx).URL.Query().Get("infrastructure")}
+	return PayloadRunsURL(ctx, tag, append(counted, narrowed...)...)
+}
+
+// heatCells leads each cell with failures to them, and any other to the runs that did not fail so.
+func heatCells(ctx context.Context, s view.StreamPage, cells []view.HeatCell, runs, failures []string) []HeatCell {
+	out := make([]HeatCell, len(cells))
+	for i, c := range cells {
+		narrowed := runs
+		if c.Failures > 0 {
+			narrowed = failures
 		}
-		for i, c := range oldestFirst(row.Cells) {
-			narrowed := own
-			if c.Failures == 0 && parameter == "signature" {
-				narrowed = all // no run shows it, so lead to those that do not
-			}
-			out.Cells = append(out.Cells, HeatCell{Failures: c.Failures, Runs: c.Runs, URL: PayloadRunsURL(ctx, tags[i], narrowed...)})
-		}
-		return out
-	})
+		out[i] = HeatCell{Failures: c.Failures, Runs: c.Runs, URL: countedRunsURL(ctx, s.Recent[i].Tag, narrowed...)}
+	}
+	return oldestFirst(out)
+}
+
+func causeHeatMap(ctx context.Context, s view.StreamPage) HeatMap {
+	h := HeatMap{Label: "Cause", Columns: payloadTags(s.Recent), Empty: "None of these runs failed.", NoLegend: true}
+	for _, row := range s.Causes {
+		cells := heatCells(ctx, s, row.Cells, nil, []string{"signature", row.ID, "role", string(ci.Cause)})
+		h.Rows = append(h.Rows, HeatRow{Text: row.Title, URL: SignatureURL(row.ID), Cells: cells})
+	}
+	if slices.ContainsFunc(s.Unexplained, func(c view.HeatCell) bool { return c.Failures > 0 }) {
+		h.Rows = append(h.Rows, HeatRow{Text: "Unexplained: no cause was found", Cells: heatCells(ctx, s, s.Unexplained, nil, []string{"unexplained", "true"})})
+	}
+	return h
+}
+
+func jobHeatMap(ctx context.Context, s view.StreamPage) HeatMap {
+	return HeatMap{Label: "Job", Columns: payloadTags(s.Recent), ClipStart: true, Rows: view.Map(s.Jobs, func(row view.HeatRow) HeatRow {
+		job := []string{"job", row.ID}
+		return HeatRow{Text: ShortJob(row.ID), URL: JobURL(row.ID), Cells: heatCells(ctx, s, row.Cells, job, job)}
+	})}
 }
 
 // comparedByDefault is the pair most often wanted: the newest accepted payload before the newest rejected one.

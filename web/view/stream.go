@@ -75,6 +75,7 @@ type StreamPage struct {
 	Spells         []Spell       `json:"spells" doc:"Rises that this stream's payloads did not bring"`
 	Causes         []HeatRow     `json:"causes" doc:"The commonest causes, by recent payload"`
 	MoreCauses     int           `json:"more_causes" doc:"How many rarer causes are left out"`
+	Unexplained    []HeatCell    `json:"unexplained" doc:"Failed runs in which no cause was found, by recent payload"`
 	Jobs           []HeatRow     `json:"jobs" doc:"Each job, by recent payload"`
 }
 

@@ -95,7 +95,7 @@ func (r *Reporter) Stream(ctx context.Context, q view.StreamQuery) (view.StreamP
 		return page, err
 	}
 	causes, err := r.Store.CauseCells(ctx, s.tally, tags)
-	page.Jobs = jobRows(tags, jobs)
+	page.Jobs, page.Unexplained = jobRows(tags, jobs), unexplainedCells(tags, jobs)
 	page.Causes, page.MoreCauses = causeRows(tags, causes, jobs, drawnCauses)
 	page.Spells = spells(page, regressions)
 	return page, err
@@ -171,6 +171,15 @@ func jobRows(tags []string, cells []store.JobCell) []view.HeatRow {
 		h.add(c.Job, c.Job, c.Payload, view.HeatCell{Runs: c.Runs, Failures: c.Failures})
 	}
 	return h.sorted()
+}
+
+func unexplainedCells(tags []string, runs []store.JobCell) []view.HeatCell {
+	cells := make([]view.HeatCell, len(tags))
+	for _, c := range runs {
+		cell := &cells[slices.Index(tags, c.Payload)]
+		cell.Runs, cell.Failures = cell.Runs+c.Runs, cell.Failures+c.Unexplained
+	}
+	return cells
 }
 
 // causeRows holds each of the commonest causes against the runs that reached its phase.

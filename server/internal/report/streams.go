@@ -80,6 +80,13 @@ func (r *Reporter) Overview(ctx context.Context, q view.OverviewQuery) (o view.O
 	}
 	o.Streams = slices.DeleteFunc(o.Streams, func(s view.StreamSummary) bool { return s.Total.Runs == 0 })
 	slices.SortStableFunc(o.Streams, func(a, b view.StreamSummary) int { return cmp.Compare(b.RejectedSince, a.RejectedSince) })
+	if !scope.Since.IsZero() {
+		earlier, err := r.Store.NewestRun(ctx, store.Scope{Stream: scope.Stream, Until: scope.Since})
+		if err != nil {
+			return o, err
+		}
+		o.HasEarlierRuns = !earlier.IsZero()
+	}
 	o.NewCauses, err = r.signatureSummaries(ctx, store.SignatureSelection{Scope: scope, Role: ci.Cause, NewAndUnlinked: true, Limit: maxNewCauses})
 	return o, err
 }
