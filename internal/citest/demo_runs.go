@@ -239,19 +239,19 @@ func (p *planner) runZStreams() {
 }
 
 func (p *planner) runPresubmits() {
-	presubmit := func(m *merge, hoursBefore time.Duration, fault *Fault) ci.RunKey {
+	presubmit := func(m *merge, before time.Duration, fault *Fault) ci.RunKey {
 		r := Run{
 			Job:  "pull-ci-" + strings.Replace(m.Repo, "/", "-", 1) + "-main-e2e-aws-ovn-upgrade",
-			Pull: ci.Pull{Repo: m.Repo, Number: m.Number, Title: m.Subject}, Start: m.at.Add(-hoursBefore * time.Hour), Fault: fault,
+			Pull: ci.Pull{Repo: m.Repo, Number: m.Number, Title: m.Subject}, Start: m.at.Add(-before), Fault: fault,
 		}
 		p.addFlakes(&r)
 		return p.AddRun(r).RunKey
 	}
 	// It failed once, was retested, passed and merged.
-	p.MasterDegraded.Runs = append(p.MasterDegraded.Runs, presubmit(p.MasterDegraded.culprit, 26, p.masterDegraded()))
+	p.MasterDegraded.Runs = append(p.MasterDegraded.Runs, presubmit(p.MasterDegraded.culprit, 26*time.Hour, p.masterDegraded()))
 	for _, m := range p.merges {
 		if m.release == "4.22" && m.Kind == ci.PullRequest && m.Repo == "openshift/"+mco && m.at.After(p.ago(370)) {
-			presubmit(m, 5, nil)
+			presubmit(m, 5*time.Hour, nil)
 		}
 	}
 }

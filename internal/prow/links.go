@@ -37,7 +37,7 @@ func JobHistoryURL(at ci.Location) string {
 		return ""
 	}
 	root := runsRoot
-	if at.Path != runsRoot+at.RunKey.String() {
+	if at.Path != runsRoot+at.Job+"/"+at.BuildID {
 		root = linksRoot
 	}
 	return deck + escapePath("/job-history/gs/"+at.Bucket+"/"+root+at.Job)

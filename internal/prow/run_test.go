@@ -28,7 +28,7 @@ const (
 
 var began = time.Date(2026, 6, 1, 1, 0, 0, 0, time.UTC)
 
-func (f files) write(t testing.TB, dir string) string {
+func (f files) write(t *testing.T, dir string) string {
 	t.Helper()
 	for name, content := range f {
 		path := filepath.Join(dir, name)
@@ -40,7 +40,7 @@ func (f files) write(t testing.TB, dir string) string {
 }
 
 // read reads a run at path, some time after it began.
-func (f files) read(t testing.TB, path string, after time.Duration) ci.Run {
+func (f files) read(t *testing.T, path string, after time.Duration) ci.Run {
 	t.Helper()
 	at, err := ParseRunURL("gs://bucket/" + path + "/" + BuildIDAt(began))
 	if err != nil {
@@ -220,7 +220,7 @@ func TestOpenFolder(t *testing.T) {
 
 	named := open("download", files{"prowjob.json": "\ufeff" + `{"spec": {"job": "job"}, "status": {"build_id": "12", "state": "aborted"}}`})
 	byPath, bare := open(upgradeJob+"/754", log), open("my-runs/754", log)
-	got := []string{named.RunKey.String(), string(named.Outcome), byPath.RunKey.String(), bare.Job, string(bare.Outcome), bare.Payload, bare.StartedAt.Format(time.DateOnly)}
+	got := []string{named.String(), string(named.Outcome), byPath.String(), bare.Job, string(bare.Outcome), bare.Payload, bare.StartedAt.Format(time.DateOnly)}
 	if diff := cmp.Diff([]string{"job/12", "aborted", upgradeJob + "/754", LocalJob, "failure", newTag, "2026-05-01"}, got); diff != "" {
 		t.Error(diff)
 	}
@@ -236,15 +236,32 @@ func TestOpenFolder(t *testing.T) {
 	}
 }
 
+// inMemory keeps the disk out of fuzzing.
+type inMemory map[string]string
+
+func (inMemory) List(context.Context, string, string) ([]ci.Artifact, error) { return nil, nil }
+
+func (m inMemory) Read(_ context.Context, name string, parse func(io.Reader) error) error {
+	content, ok := m[name]
+	if !ok {
+		return ci.ErrNotFound
+	}
+	if err := parse(strings.NewReader(content)); err != nil {
+		return &ci.FileError{Gap: ci.Gap{Artifact: name, Kind: ci.Unparsable, Detail: err.Error()}}
+	}
+	return nil
+}
+
 // No content makes a run unreadable, or unfit to store.
 func FuzzReadRun(f *testing.F) {
 	f.Add(`{"spec": {"type": "periodic", "cluster": "b"}, "status": {"state": "error", "description": "x"}}`,
 		`{"timestamp": 1780000000, "repos": {"a/b": "main,1:c"}}`, endedWith(`"passed": true`), "Resolved release latest to "+registry+newTag)
 	f.Fuzz(func(t *testing.T, prowJob, started, finished, log string) {
-		run := files{"prowjob.json": prowJob, "started.json": started, "finished.json": finished, "build-log.txt": log}.read(t, "logs/"+upgradeJob, time.Hour)
+		held := inMemory{"prowjob.json": prowJob, "started.json": started, "finished.json": finished, "build-log.txt": log}
+		run, err := ReadRun(t.Context(), ci.Location{RunKey: ci.RunKey{Job: upgradeJob, BuildID: "1"}}, held, began)
 		_, isTag := ci.ParseTag(run.Payload)
-		if run.Outcome == "" || run.StartedAt.IsZero() || (run.Payload != "" && (!isTag || len(run.Pulls) > 0)) || strings.ContainsRune(fmt.Sprint(run), 0) {
-			t.Errorf("got %+v", run)
+		if err != nil || run.Outcome == "" || run.StartedAt.IsZero() || (run.Payload != "" && (!isTag || len(run.Pulls) > 0)) || strings.ContainsRune(fmt.Sprint(run), 0) {
+			t.Errorf("got %+v, %v", run, err)
 		}
 	})
 }
