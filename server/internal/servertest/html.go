@@ -6,6 +6,9 @@ import (
 	"golang.org/x/net/html"
 )
 
+// IsPage reports whether the reply is HTML.
+func (r Reply) IsPage() bool { return strings.HasPrefix(r.Header.Get("Content-Type"), "text/html") }
+
 // Elements returns every element of a page, in order.
 func (r Reply) Elements() []*html.Node {
 	var elements []*html.Node
@@ -29,7 +32,7 @@ func Attribute(n *html.Node, name string) string {
 
 // Text returns the words of a page with single spaces between them, or the body of any other reply.
 func (r Reply) Text() string {
-	if !strings.HasPrefix(r.Header.Get("Content-Type"), "text/html") {
+	if !r.IsPage() {
 		return r.Body
 	}
 	var words []string

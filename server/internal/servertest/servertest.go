@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/flaketrail/flaketrail/ingest"
 	"github.com/flaketrail/flaketrail/server"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/store/storetest"
@@ -23,7 +24,15 @@ type Site struct {
 	URL    string
 	Store  *store.Store
 	Client *http.Client
-	t      testing.TB
+	// Handler is what the server serves. It is nil for a site that runs elsewhere.
+	Handler http.Handler
+
+	t        testing.TB
+	ingester *ingest.Ingester
+}
+
+func logger(t testing.TB) *slog.Logger {
+	return slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 }
 
 // New starts a server that ends with the test. Without a store in opts it gets an empty one.
@@ -33,7 +42,7 @@ func New(t testing.TB, opts server.Options) *Site {
 		opts.Store = storetest.New(t)
 	}
 	if opts.Logger == nil {
-		opts.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+		opts.Logger = logger(t)
 	}
 	handler, err := server.New(opts)
 	if err != nil {
@@ -41,11 +50,21 @@ func New(t testing.TB, opts server.Options) *Site {
 	}
 	listening := httptest.NewServer(handler)
 	t.Cleanup(listening.Close)
-	client := listening.Client()
-	if client.Jar, err = cookiejar.New(nil); err != nil {
+	site := At(t, listening.URL)
+	site.Store, site.Handler = opts.Store, handler
+	return site
+}
+
+// At returns a client of a server that is running already.
+func At(t testing.TB, url string) *Site {
+	t.Helper()
+	jar, err := cookiejar.New(nil)
+	if err != nil {
 		t.Fatal(err)
 	}
-	return &Site{URL: listening.URL, Store: opts.Store, Client: client, t: t}
+	client := &http.Client{Jar: jar, Transport: &http.Transport{}}
+	t.Cleanup(client.CloseIdleConnections)
+	return &Site{URL: url, Client: client, t: t}
 }
 
 // Reply is an answer, read whole.

@@ -1,0 +1,57 @@
+package servertest
+
+import (
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/flaketrail/flaketrail/ingest"
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/citest"
+	"github.com/flaketrail/flaketrail/internal/fetch"
+	"github.com/flaketrail/flaketrail/internal/tracker"
+	"github.com/flaketrail/flaketrail/internal/tracker/trackertest"
+	"github.com/flaketrail/flaketrail/server"
+	"github.com/flaketrail/flaketrail/store/storetest"
+)
+
+// Upstream is a made-up outside world.
+type Upstream struct {
+	CI   *citest.CI
+	Jobs string   // the jobs to follow; all by default
+	Bugs []ci.Bug // what its trackers hold
+}
+
+// Synced starts a server that has synced with an upstream once, through the real pipeline.
+func Synced(t testing.TB, up Upstream) *Site {
+	t.Helper()
+	url, fake := up.CI.Serve(t), httptest.NewServer(trackertest.Holding(up.Bugs))
+	t.Cleanup(fake.Close)
+	trackers, err := tracker.New(tracker.Options{JiraURL: fake.URL, JiraProject: "OCPBUGS", BugzillaURL: fake.URL, GitHubURL: fake.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if up.Jobs == "" {
+		up.Jobs = ".*"
+	}
+	db := storetest.New(t)
+	ingester, err := ingest.New(ingest.Options{
+		Store: db, GCSEndpoint: url, ReleaseControllers: []string{url}, Jobs: up.Jobs, Trackers: trackers,
+		Fetch: fetch.Options{Backoff: time.Millisecond}, Logger: logger(t),
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	site := New(t, server.Options{Store: db, Queue: ingester, Trackers: trackers, Follows: ingester.Follows})
+	site.ingester = ingester
+	site.Sync()
+	return site
+}
+
+// Sync makes another pass over the upstream of a Synced site.
+func (s *Site) Sync() {
+	s.t.Helper()
+	if _, err := s.ingester.Sync(s.t.Context(), ingest.SyncOptions{}); err != nil {
+		s.t.Fatal(err)
+	}
+}
