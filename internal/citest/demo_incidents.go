@@ -151,7 +151,7 @@ func haNodeTimeout() *Fault {
 func controllersRace() *Fault {
 	journal := []string{
 		"podman[3120]: Error: No such container: openshift-controllers",
-		"openshift-controllers[3188]: F{klog}       1 client_builder.go:1{n}] unable to get token for service account: the watch ended before a token was issued",
+		"openshift-controllers[3188]: F{klog}       1 client_builder.go:1{n}] unable to get token for service account: timed out waiting for the condition",
 		"systemd[1]: openshift-controllers.service: Main process exited, code=exited, status=255/EXCEPTION",
 		"systemd[1]: openshift-controllers.service: Scheduled restart job, restart counter is at 1.",
 		"systemd[1]: Started OpenShift controllers.",
