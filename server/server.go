@@ -104,6 +104,7 @@ func New(opts Options) (http.Handler, error) {
 	s.searchPages(r)
 	s.rulePages(r)
 	s.classifyPages(r)
+	s.regressionPages(r)
 
 	return r, nil
 }

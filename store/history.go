@@ -17,8 +17,8 @@ import (
 // HistoryQuery selects the runs to bisect. Only runs that count in a payload's rates are among them.
 type HistoryQuery struct {
 	Scope
-	// Keep, if set, narrows them by their payload.
-	Keep func(tag string) bool
+	// KeepPayload and KeepJob, if set, narrow them further by those names.
+	KeepPayload, KeepJob func(name string) bool
 	// Known payloads are in the history even if they have no runs.
 	Known map[string]bisect.Knowledge
 	// MaxRuns, if set, is how many runs the scope may hold.
@@ -42,7 +42,7 @@ func (s *Store) History(ctx context.Context, q HistoryQuery) (*History, error) {
 		p            params
 		runs         []verdict.Run
 		run          verdict.Run
-		payload      string
+		job, payload string
 		from         *string
 		jobIDs       = map[int]int{}
 		tags         = map[string]int{} // each with a number that stands for it until the payloads are read
@@ -55,7 +55,7 @@ func (s *Store) History(ctx context.Context, q HistoryQuery) (*History, error) {
 		return tags[tag]
 	}
 	query := `
-		SELECT r.id, r.started_at, r.job_id, r.payload, r.from_payload, r.outcome = 'failure',
+		SELECT r.id, r.started_at, r.job_id, j.name, r.payload, r.from_payload, r.outcome = 'failure',
 		       coalesce(r.phase, ''), coalesce(r.test_set_id, 0), coalesce(r.cause_id, '')
 		FROM runs r JOIN jobs j ON j.id = r.job_id
 		WHERE r.counts AND ` + q.where("r", &p) + `
@@ -64,9 +64,9 @@ func (s *Store) History(ctx context.Context, q HistoryQuery) (*History, error) {
 		query += " LIMIT " + p.add(q.MaxRuns+1)
 	}
 	rows, _ := s.pool.Query(ctx, query, p...)
-	into := []any{&run.ID, &run.StartedAt, &run.Job, &payload, &from, &run.Failed, &phase, &run.TestSet, &cause}
+	into := []any{&run.ID, &run.StartedAt, &run.Job, &job, &payload, &from, &run.Failed, &phase, &run.TestSet, &cause}
 	read, err := pgx.ForEachRow(rows, into, func() error {
-		if q.Keep != nil && !q.Keep(payload) {
+		if q.KeepPayload != nil && !q.KeepPayload(payload) || q.KeepJob != nil && !q.KeepJob(job) {
 			return nil
 		}
 		run.StartedAt, run.Payload, run.From = run.StartedAt.UTC(), number(payload), bisect.None

@@ -88,6 +88,7 @@ type navEntry struct{ path, name string }
 var navigation = []navEntry{
 	{"/", "Watch"},
 	{"/streams", "Streams"},
+	{"/regressions", "Regressions"},
 	{"/signatures", "Signatures"},
 	{"/runs", "Runs"},
 	{SearchPath, "Search"},

@@ -111,7 +111,7 @@ func (s split) gain(in scope) float64 {
 	gain := 0.0
 	for f, covered := range s.covered {
 		if in[f] && covered.Runs > 0 {
-			struck = struck.plus(covered)
+			struck = struck.Plus(covered)
 			gain += standingFit(s.all[f].minus(covered)) - standingFit(s.all[f])
 		}
 	}
@@ -131,9 +131,9 @@ func (s split) quietOutside(in scope) bool {
 	var inside, outside, background Count
 	for f, covered := range s.covered {
 		if in[f] {
-			inside = inside.plus(covered)
+			inside = inside.Plus(covered)
 		} else if covered.Runs > 0 {
-			outside, background = outside.plus(covered), background.plus(s.all[f].minus(covered))
+			outside, background = outside.Plus(covered), background.Plus(s.all[f].minus(covered))
 		}
 	}
 	expected := background.Rate() * float64(outside.Runs)

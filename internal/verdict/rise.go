@@ -69,8 +69,8 @@ func (t *trial) rises(e, rival *explanation, seed *seed) []Rise {
 		for _, s := range spans {
 			r.OpenLeft = r.OpenLeft && s.LastGood == bisect.None
 			r.Ended = r.Ended && s.FixedIn != bisect.None
-			r.Before = r.Before.plus(s.count(0, s.Likeliest))
-			r.During = r.During.plus(s.count(s.Likeliest, s.End()))
+			r.Before = r.Before.Plus(s.count(0, s.Likeliest))
+			r.During = r.During.Plus(s.count(s.Likeliest, s.End()))
 			if s.axis != byClock {
 				r.Ranges = append(r.Ranges, t.rangeOf(s))
 				r.Streams = append(r.Streams, t.Payloads[s.first].Stream)
@@ -177,7 +177,7 @@ func joinStreams(rises []Rise) []Rise {
 		if r.BeganAt.Before(o.BeganAt) {
 			o.BeganAt = r.BeganAt
 		}
-		o.Before, o.During, o.AsEffect = o.Before.plus(r.Before), o.During.plus(r.During), o.AsEffect+r.AsEffect
+		o.Before, o.During, o.AsEffect = o.Before.Plus(r.Before), o.During.Plus(r.During), o.AsEffect+r.AsEffect
 		for period, n := range r.Lost {
 			o.Lost[period] += n
 		}

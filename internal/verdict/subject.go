@@ -87,7 +87,8 @@ func (c *Count) add(m mark) {
 	}
 }
 
-func (c Count) plus(o Count) Count { return Count{c.Runs + o.Runs, c.Shown + o.Shown} }
+// Plus returns the sum of two counts.
+func (c Count) Plus(o Count) Count { return Count{c.Runs + o.Runs, c.Shown + o.Shown} }
 
 func (c Count) minus(o Count) Count { return Count{c.Runs - o.Runs, c.Shown - o.Shown} }
 
@@ -132,7 +133,7 @@ func (t *trial) scopes() []scope {
 			for _, run := range family.runs {
 				counts[f].add(t.marks[run])
 			}
-			all = all.plus(counts[f])
+			all = all.Plus(counts[f])
 		}
 	}
 	for f, c := range counts {
@@ -201,7 +202,7 @@ func (t *trial) series(a axis, in scope) []series {
 func (s series) count(from, to int) Count {
 	var c Count
 	for _, p := range s.history[from:to] {
-		c = c.plus(Count{p.Runs, p.Failures})
+		c = c.Plus(Count{p.Runs, p.Failures})
 	}
 	return c
 }

@@ -58,6 +58,7 @@ func Mount(router chi.Router, opts Options) *huma.OpenAPI {
 	a.searchRoutes()
 	a.ruleRoutes()
 	a.classifyRoutes()
+	a.regressionRoutes()
 
 	allowNulls(config.Components.Schemas)
 	return a.huma.OpenAPI()

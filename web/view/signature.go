@@ -41,25 +41,26 @@ type SignatureQuery struct {
 
 // SignaturePage is a signature with its history.
 type SignaturePage struct {
-	ID         string          `json:"id" doc:"The present id"`
-	Title      string          `json:"title"`
-	Component  *string         `json:"component"`
-	FirstSeen  *time.Time      `json:"first_seen" doc:"In any stored run"`
-	LastSeen   *time.Time      `json:"last_seen" doc:"In any stored run"`
-	Bugs       []Bug           `json:"bugs"`
-	Window     Window          `json:"window" doc:"Of all that follows"`
-	Runs       int             `json:"runs" doc:"Runs that show it, in any role"`
-	Led        int             `json:"led" doc:"Runs in which it is the leading cause"`
-	Roles      []ci.Role       `json:"roles" doc:"The commonest first"`
-	Phase      *ci.Phase       `json:"phase" doc:"A run counts in its rates once it has reached this phase"`
-	Total      Rate            `json:"total" doc:"Over the runs of all jobs that count towards a payload"`
-	Tests      []string        `json:"tests" doc:"A few of the tests that it failed"`
-	Examples   []Evidence      `json:"examples" doc:"Recent excerpts, each from another job"`
-	Streams    []SignatureRate `json:"streams" doc:"Those that show it most"`
-	Jobs       []JobShare      `json:"jobs" doc:"Those that show it"`
-	CleanJobs  int             `json:"clean_jobs" doc:"How many other jobs could have shown it"`
-	Companions []Companion     `json:"seen_with" doc:"Causes and effects in a third or more of its newest runs"`
-	Contrast   []Contrast      `json:"contrast" doc:"The lines that its runs hold and passing runs lack; empty if it failed no run"`
+	ID          string          `json:"id" doc:"The present id"`
+	Title       string          `json:"title"`
+	Component   *string         `json:"component"`
+	FirstSeen   *time.Time      `json:"first_seen" doc:"In any stored run"`
+	LastSeen    *time.Time      `json:"last_seen" doc:"In any stored run"`
+	Bugs        []Bug           `json:"bugs"`
+	Regressions []Regression    `json:"regressions" doc:"Those of which it is the cause or an effect, the latest first"`
+	Window      Window          `json:"window" doc:"Of all that follows"`
+	Runs        int             `json:"runs" doc:"Runs that show it, in any role"`
+	Led         int             `json:"led" doc:"Runs in which it is the leading cause"`
+	Roles       []ci.Role       `json:"roles" doc:"The commonest first"`
+	Phase       *ci.Phase       `json:"phase" doc:"A run counts in its rates once it has reached this phase"`
+	Total       Rate            `json:"total" doc:"Over the runs of all jobs that count towards a payload"`
+	Tests       []string        `json:"tests" doc:"A few of the tests that it failed"`
+	Examples    []Evidence      `json:"examples" doc:"Recent excerpts, each from another job"`
+	Streams     []SignatureRate `json:"streams" doc:"Those that show it most"`
+	Jobs        []JobShare      `json:"jobs" doc:"Those that show it"`
+	CleanJobs   int             `json:"clean_jobs" doc:"How many other jobs could have shown it"`
+	Companions  []Companion     `json:"seen_with" doc:"Causes and effects in a third or more of its newest runs"`
+	Contrast    []Contrast      `json:"contrast" doc:"The lines that its runs hold and passing runs lack; empty if it failed no run"`
 	SignatureRules
 }
 

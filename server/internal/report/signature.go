@@ -46,6 +46,7 @@ func (r *Reporter) Signature(ctx context.Context, q view.SignatureQuery) (view.S
 	for _, add := range []func(context.Context, *view.SignaturePage, store.Scope) error{
 		r.addSightings,
 		r.addRates,
+		r.addRegressions,
 		r.addContrast,
 		r.addBugs,
 		r.addRules,

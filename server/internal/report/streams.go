@@ -87,6 +87,9 @@ func (r *Reporter) Overview(ctx context.Context, q view.OverviewQuery) (o view.O
 		}
 		o.HasEarlierRuns = !earlier.IsZero()
 	}
+	if o.Regressions, err = r.openRegressions(ctx, o.Streams); err != nil {
+		return o, err
+	}
 	o.NewCauses, err = r.signatureSummaries(ctx, store.SignatureSelection{Scope: scope, Role: ci.Cause, NewAndUnlinked: true, Limit: maxNewCauses})
 	return o, err
 }

@@ -40,6 +40,7 @@ type commands struct {
 	Search   searchCmd   `cmd:"" help:"Search failures, kept logs and bugs with a regex."`
 	Rules    rulesCmd    `cmd:"" help:"List, preview, save, delete, export and import rules."`
 	Classify classifyCmd `cmd:"" help:"Find the signatures in a log, a JUnit file or a bug report."`
+	Bisect   bisectCmd   `cmd:"" help:"Find the payloads that introduced a failure, and the change to look at."`
 
 	Version    versionCmd    `cmd:"" help:"Print the version."`
 	Completion completionCmd `cmd:"" help:"Print the script that completes commands in a shell."`

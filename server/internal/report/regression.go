@@ -1,0 +1,135 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/release"
+	"github.com/flaketrail/flaketrail/store"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+// Regressions lists stored regressions, the latest to begin first.
+func (r *Reporter) Regressions(ctx context.Context, q view.RegressionsQuery) (list view.List[view.Regression], err error) {
+	scope, _, err := r.Scope(ctx, view.Filter{Stream: q.Stream, Window: q.Window})
+	if err != nil {
+		return list, err
+	}
+	filter := store.RegressionFilter{Stream: q.Stream, Verdict: q.Verdict, Open: q.Open, Since: scope.Since, Until: scope.Until}
+	if q.Signature != "" {
+		signature, err := r.Store.Signature(ctx, q.Signature)
+		if err != nil {
+			return list, err
+		}
+		filter.Signatures, filter.WithEffects = []string{signature.ID}, true
+	}
+	if q.Cursor != "" {
+		var micros int64
+		if _, err := fmt.Sscanf(q.Cursor, "%d.%d", &micros, &filter.BeforeID); err != nil || filter.BeforeID <= 0 || micros>>55 > 0 || micros < 0 {
+			return list, view.ErrCursor
+		}
+		filter.BeganBefore = time.UnixMicro(micros)
+	}
+	if q.Limit > 0 {
+		filter.Limit = q.Limit + 1
+	}
+	found, err := r.Store.Regressions(ctx, filter)
+	if err != nil {
+		return list, err
+	}
+	if q.Limit > 0 && len(found) > q.Limit {
+		found = found[:q.Limit]
+		last := found[q.Limit-1]
+		list.NextCursor = new(fmt.Sprintf("%d.%d", last.BeganAt.UnixMicro(), last.ID))
+	}
+	list.Items, err = r.regressions(ctx, found)
+	return list, err
+}
+
+// openRegressions returns those that are open in one of the streams, the costliest first.
+func (r *Reporter) openRegressions(ctx context.Context, streams []view.StreamSummary) ([]view.Regression, error) {
+	open, err := r.Store.Regressions(ctx, store.RegressionFilter{Open: true})
+	if err != nil {
+		return nil, err
+	}
+	open = slices.DeleteFunc(open, func(g ci.Regression) bool {
+		return !slices.ContainsFunc(streams, func(s view.StreamSummary) bool { return slices.Contains(g.Streams, s.Name) })
+	})
+	slices.SortStableFunc(open, func(a, b ci.Regression) int { return b.RunsLost - a.RunsLost })
+	return r.regressions(ctx, open)
+}
+
+// addRegressions gives a signature's page its latest regressions, whatever the page's window.
+func (r *Reporter) addRegressions(ctx context.Context, page *view.SignaturePage, _ store.Scope) error {
+	const latest = 10
+	found, err := r.Store.Regressions(ctx, store.RegressionFilter{Signatures: []string{page.ID}, WithEffects: true, Limit: latest})
+	if err == nil {
+		page.Regressions, err = r.regressions(ctx, found)
+	}
+	return err
+}
+
+// regressions adds the links and the bugs that a view of each regression has.
+func (r *Reporter) regressions(ctx context.Context, found []ci.Regression) ([]view.Regression, error) {
+	var tags, signatures []string
+	for _, g := range found {
+		signatures = append(signatures, g.Signature.ID)
+		for _, rng := range g.Ranges {
+			tags = append(tags, rng.FirstBad)
+		}
+	}
+	controllers, err := r.Store.Controllers(ctx, tags)
+	if err != nil {
+		return nil, err
+	}
+	bugs, err := r.bugsOf(ctx, signatures)
+	if err != nil {
+		return nil, err
+	}
+	return view.Map(found, func(g ci.Regression) view.Regression {
+		v := view.Regression{
+			SignatureID: view.OrNil(g.Signature.ID), Title: g.Signature.Title, Verdict: g.Verdict, Summary: g.Summary,
+			BeganAt: g.BeganAt, EndedAt: view.OrNil(g.EndedAt), RunsLost: g.RunsLost, Streams: view.All(g.Streams),
+			Ranges:   view.Map(g.Ranges, func(rng ci.Range) view.Range { return rangeView(rng, controllers[rng.FirstBad]) }),
+			Suspects: view.Map(g.Suspects, suspectView),
+			Effects:  view.Map(g.Effects, func(s ci.Signature) view.Effect { return view.Effect{SignatureID: s.ID, Title: s.Title} }),
+			Bugs:     view.All(bugs[g.Signature.ID]),
+		}
+		if g.ID != 0 {
+			v.ID = new(strconv.FormatInt(g.ID, 10))
+		}
+		if len(g.ConfinedTo) > 0 {
+			v.ConfinedTo = &g.ConfinedTo
+		}
+		return v
+	}), nil
+}
+
+func rangeView(r ci.Range, controller string) view.Range {
+	v := view.Range{
+		Stream: r.Stream, LastGood: view.OrNil(r.LastGood), FirstBad: r.FirstBad, FixedIn: view.OrNil(r.FixedIn),
+		Confidence: r.Confidence, Candidates: view.All(r.Candidates()), RateDuring: r.RateDuring,
+		URL: release.RangeURL(controller, r.LastGood, r.FirstBad),
+	}
+	if r.LastGood != "" {
+		v.RateBefore = &r.RateBefore
+	}
+	return v
+}
+
+func suspectView(s ci.Suspect) view.Suspect {
+	name := cmp.Or(strings.Join(s.Images, ", "), s.Repo, string(s.Kind))
+	if s.Kind == ci.PullRequest && s.Repo != "" {
+		name = fmt.Sprintf("%s#%d", s.Repo, s.Number)
+	}
+	return view.Suspect{
+		URL: s.URL, Probability: s.Probability, Reasons: view.All(s.Reasons),
+		Name: name, Kind: s.Kind, Subject: s.Subject, Payload: view.OrNil(s.Payload),
+	}
+}

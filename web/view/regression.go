@@ -1,0 +1,86 @@
+package view
+
+import (
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// RegressionsQuery asks for stored regressions.
+type RegressionsQuery struct {
+	Stream    string     `query:"stream" doc:"Only those with a range or a run in this stream"`
+	Signature string     `query:"signature" doc:"Only those that have this signature as their cause or as an effect"`
+	Verdict   ci.Verdict `query:"verdict" enum:"regression,source-version,outage"`
+	Open      bool       `query:"open" doc:"Only those that have not been seen to end"`
+	Window    string     `query:"window" page:"30d" doc:"Only those that lasted into this window: 14d, 2026-07-01..2026-07-13, or all, the default"`
+	Paging
+}
+
+// Regression is a rise in a signature's rate, with its explanation.
+type Regression struct {
+	ID          *string    `json:"id" doc:"Stays the same while the range narrows. Null in a bisection, which stores nothing."`
+	SignatureID *string    `json:"signature_id" doc:"Of the cause. Null when a test, a job or a search was bisected."`
+	Title       string     `json:"title"`
+	Verdict     ci.Verdict `json:"verdict" enum:"regression,source-version,outage"`
+	Summary     string     `json:"summary" doc:"The verdict in one sentence"`
+	BeganAt     time.Time  `json:"began_at" doc:"Start of the first run that it explains"`
+	EndedAt     *time.Time `json:"ended_at" doc:"Start of the last run that it explains; null while it is open"`
+	RunsLost    int        `json:"runs_lost" doc:"Failed runs that it explains"`
+	Streams     []string   `json:"streams" doc:"Of its ranges and of the runs that showed it"`
+	Ranges      []Range    `json:"ranges" doc:"For source-version, in the stream upgraded from. An outage has none."`
+	// ConfinedTo maps dimensions to values.
+	ConfinedTo *ci.VariantFilter `json:"confined_to" doc:"Null unless the runs show that it keeps to a variant"`
+	Suspects   []Suspect         `json:"suspects" doc:"Likeliest first. What their probabilities leave is for none of these."`
+	Effects    []Effect          `json:"effects" doc:"Signatures that rose with it, in the same runs"`
+	Bugs       []Bug             `json:"bugs"`
+}
+
+// Unlisted returns the probability that none of the suspects is the culprit.
+func Unlisted(suspects []Suspect) float64 {
+	rest := 1.0
+	for _, s := range suspects {
+		rest -= s.Probability
+	}
+	return max(rest, 0)
+}
+
+// Effect is a signature that a regression brings with it.
+type Effect struct {
+	SignatureID string `json:"signature_id"`
+	Title       string `json:"title"`
+}
+
+// Range is the payloads of one stream that may have introduced a regression.
+type Range struct {
+	Stream     string     `json:"stream"`
+	LastGood   *string    `json:"last_good" doc:"The culprit came after it. Null if no good payload is known."`
+	FirstBad   string     `json:"first_bad" doc:"The culprit came no later than this"`
+	FixedIn    *string    `json:"fixed_in" doc:"Null while it is open"`
+	Confidence float64    `json:"confidence" doc:"The probability that the range holds the culprit; at least 0.9"`
+	Candidates []ci.Onset `json:"candidates" doc:"The range's payloads, oldest first, each with the probability that it introduced the rise"`
+	RateBefore *float64   `json:"rate_before" doc:"Null when the range is open on the left"`
+	RateDuring float64    `json:"rate_during"`
+	URL        string     `json:"url" doc:"The release controller's page of the range"`
+}
+
+// Likeliest returns the candidate with the highest probability.
+func (r Range) Likeliest() ci.Onset {
+	best := ci.Onset{Payload: r.FirstBad}
+	for _, c := range r.Candidates {
+		if c.Probability > best.Probability {
+			best = c
+		}
+	}
+	return best
+}
+
+// Suspect is a change that may have caused a regression.
+type Suspect struct {
+	URL         string        `json:"url"`
+	Probability float64       `json:"probability"`
+	Reasons     []string      `json:"reasons"`
+	Name        string        `json:"name" doc:"org/repo#12 for a pull request, and otherwise the image"`
+	Kind        ci.ChangeKind `json:"kind" enum:"pull-request,rebuilt-image,os-image"`
+	Subject     string        `json:"subject"`
+	Payload     *string       `json:"payload" doc:"The first payload known to hold it"`
+}
