@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,11 +9,14 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/literal"
+	"github.com/flaketrail/flaketrail/internal/logline"
 	"github.com/flaketrail/flaketrail/internal/signature"
 )
 
-// maxSuggested is the length at which a suggested pattern is cut, to stay readable.
-const maxSuggested = 300
+const (
+	maxSuggested = 300 // a longer pattern is cut, to stay readable
+	minSuggested = 16  // a shorter stretch says too little, and its whole line is taken
+)
 
 // Suggest returns a valid rule that matches f and, as far as one line can tell,
 // the other failures of its signature.
@@ -22,10 +26,10 @@ func Suggest(f ci.Failure) Rule {
 	if r.Title == "" {
 		r.Title = "Unnamed failure"
 	}
-	r.Text = generalise(f.Excerpt, f.Signature.Title)
+	r.Text = generalise(source(f), f.Signature.Title)
 	// The test belongs in the rule when the text alone does not tell the fault.
 	if r.Text == "" || signature.Of("", f.Excerpt).ID != signature.Of(f.Test.Name, f.Excerpt).ID {
-		r.Test = generalise(f.Test.Name, "")
+		r.Test = generalise(source(ci.Failure{Excerpt: f.Test.Name}), "")
 	}
 	if r.Text == "" && r.Test == "" {
 		r.Text = `^\s*$`
@@ -37,21 +41,18 @@ func Suggest(f ci.Failure) Rule {
 }
 
 var (
-	word = regexp.MustCompile(`[\pL\pN]+`)
+	field = regexp.MustCompile(`\S+`)
+	word  = regexp.MustCompile(`[\pL\pN]+`)
 	// A token is a name, a number, an address or the like; white space; or one other character.
 	token = regexp.MustCompile(`[\pL\pN]+(?:[-._:+]+[\pL\pN]+)*|\s+|.`)
 )
 
-// generalise returns a pattern for the part of text that title came from, with
-// wildcards for the values that vary. It is empty if text has no words.
+// generalise returns a pattern for part of a line, with wildcards for the values
+// that vary and that title does not keep.
 func generalise(text, title string) string {
-	kept := map[string]bool{}
-	for _, w := range word.FindAllString(strings.ToLower(title), -1) {
-		kept[w] = true
-	}
 	var parts []string
 	length := 0
-	for _, t := range token.FindAllString(source(text, kept), maxSuggested) {
+	for _, t := range token.FindAllString(text, maxSuggested) {
 		part := tokenPattern(t, title)
 		if length += len(part); length > maxSuggested && len(parts) > 0 {
 			break
@@ -60,7 +61,7 @@ func generalise(text, title string) string {
 	}
 	// A wildcard or a space at either end narrows nothing.
 	trimmed := slices.Clone(parts)
-	loose := func(part string) bool { return part == wildcard || !word.MatchString(part) || part == spaces }
+	loose := func(part string) bool { return part == wildcard || part == spaces || strings.Contains(" :,", part) }
 	for len(trimmed) > 0 && loose(trimmed[0]) {
 		trimmed = trimmed[1:]
 	}
@@ -73,30 +74,52 @@ func generalise(text, title string) string {
 	return strings.Join(parts, "")
 }
 
-// source returns the stretch of one line of text that has the most of the given
-// words. Without any, it is the first line that has a word at all.
-func source(text string, words map[string]bool) string {
+// source returns the stretch of one line that a failure's title came from. It is
+// empty if the text has no words.
+func source(f ci.Failure) string {
+	wanted := map[string]bool{}
+	for _, w := range word.FindAllString(strings.ToLower(f.Signature.Title), -1) {
+		wanted[w] = true
+	}
+	statement := signature.Find(f.Test.Name, f.Excerpt).Statement
 	best, bestScore := "", -1
-	for _, line := range literal.Split(text) {
-		tokens := token.FindAllStringIndex(line, -1)
-		seen := map[string]bool{}
-		score, start, end := 0, 0, len(line)
-		for _, at := range tokens {
-			for _, w := range word.FindAllString(strings.ToLower(line[at[0]:at[1]]), -1) {
-				if !words[w] || seen[w] {
-					continue
-				}
-				if score == 0 {
-					start = at[0]
-				}
-				seen[w], score, end = true, score+len(w), at[1]
-			}
+	for _, line := range literal.Split(f.Excerpt) {
+		stretch, score := tightest(line, wanted)
+		if statement != "" && strings.Contains(line, statement) {
+			score += len(f.Signature.Title)
 		}
-		if score > bestScore && word.MatchString(line) {
-			best, bestScore = line[start:end], score
+		if len(stretch) < minSuggested {
+			stretch = logline.Parse(line).Text
+		}
+		if score > bestScore && word.MatchString(stretch) && strings.Contains(line, stretch) {
+			best, bestScore = stretch, score
 		}
 	}
 	return best
+}
+
+// tightest returns the shortest run of whole fields that holds every wanted word
+// that line has, and the length of those words together.
+func tightest(line string, wanted map[string]bool) (stretch string, score int) {
+	latest := map[string]int{} // where the last field with each word starts
+	for _, at := range field.FindAllStringIndex(line, -1) {
+		known := len(latest)
+		for _, w := range word.FindAllString(strings.ToLower(line[at[0]:at[1]]), -1) {
+			if _, seen := latest[w]; wanted[w] && !seen {
+				score += len(w)
+			}
+			if wanted[w] {
+				latest[w] = at[0]
+			}
+		}
+		if len(latest) == 0 {
+			continue
+		}
+		if start := slices.Min(slices.Collect(maps.Values(latest))); len(latest) > known || at[1]-start < len(stretch) {
+			stretch = line[start:at[1]]
+		}
+	}
+	return stretch, score
 }
 
 const wildcard, spaces = `\S+`, `\s+`
