@@ -84,10 +84,11 @@ func walkCandidates(ctx context.Context, tx pgx.Tx, plan search.Plan, scope sear
 		waiting: map[int64]*candidate{}, visited: map[int64]bool{}, batchSize: firstBatch,
 	}
 	p := params{scope.Since}
+	// The bound on id lets the scan pass over the room that sealed sketches left.
 	pending := `
 		SELECT r.id, r.started_at, c.source FROM search_pending c,
 			LATERAL (SELECT id, started_at FROM runs r WHERE id = c.run_id AND ` + scope.where(&p) + ` OFFSET 0) r
-		WHERE c.started_at >= $1 AND ` + sketchCondition(plan)
+		WHERE c.id >= (SELECT min(id) FROM search_pending) AND c.started_at >= $1 AND ` + sketchCondition(plan)
 	// The statement differs with every plan, so it is not worth keeping prepared.
 	if err := w.collect(tx.Query(ctx, pending, append([]any{pgx.QueryExecModeDescribeExec}, p...)...)); err != nil {
 		return err

@@ -1,0 +1,212 @@
+package store_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/benchtest"
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/diagnose"
+	"github.com/flaketrail/flaketrail/internal/prow"
+	"github.com/flaketrail/flaketrail/internal/search"
+	"github.com/flaketrail/flaketrail/store"
+	"github.com/flaketrail/flaketrail/store/storetest"
+)
+
+var searchRuns = flag.Int("search-runs", 100_000, "failed runs that BenchmarkRatioSearch stores")
+
+// searchTextLimit ends the filling early, since real runs are repeated and may be large.
+const searchTextLimit = 400 << 20
+
+// Each needle is planted in one run of so many, and is made of words that most other runs have too.
+var searchNeedles = []struct {
+	name, pattern, line string
+	oneIn               int
+}{
+	{"pod", `etcd-7c9f5d8b6-x2k7q`, "syncing lease for pod openshift-etcd/etcd-7c9f5d8b6-x2k7q", 20_000},
+	{"address", `10\.141\.207\.93\b`, "failed to get lease from https://10.141.207.93:6443/apis: i/o timeout", 20_000},
+	{"regex", `certificate for \S+ (has expired|is not yet valid) on \w+ probe`, "certificate for ingress has expired on readiness probe", 2_000},
+}
+
+// BenchmarkRatioSearch compares a search with ripgrep over a file per run, on one
+// thread and a warm cache. Both sides are processor time, Postgres's included.
+func BenchmarkRatioSearch(b *testing.B) {
+	b.Run("generated", func(b *testing.B) {
+		random := rand.New(rand.NewPCG(7, 5))
+		text := func(lines int) string {
+			var text strings.Builder
+			for range lines {
+				text.WriteString(benchtest.LogLine(random) + "\n")
+			}
+			return text.String()
+		}
+		compareWithRipgrep(b, func(int) ci.Report {
+			return ci.Report{Failures: []ci.Failure{{Excerpt: text(4)}, {Excerpt: text(4)}}, Logs: []ci.Log{{Kind: ci.BuildLog, Text: text(22)}}}
+		})
+	})
+	if folders := benchtest.RealRuns(b); folders != nil {
+		b.Run("real", func(b *testing.B) {
+			reports := failedReports(b, folders)
+			compareWithRipgrep(b, func(n int) ci.Report { return reports[n%len(reports)] })
+		})
+	}
+}
+
+func failedReports(b *testing.B, folders []string) (reports []ci.Report) {
+	for _, folder := range folders {
+		run, artifacts, err := prow.OpenFolder(b.Context(), folder, time.Now())
+		if err != nil {
+			b.Fatal(err)
+		}
+		if run.Outcome != ci.Failed {
+			continue
+		}
+		report, err := diagnose.Run(b.Context(), run, artifacts, diagnose.Options{})
+		if err != nil {
+			b.Fatal(err)
+		}
+		if len(report.Failures) > 0 {
+			reports = append(reports, report)
+		}
+	}
+	if len(reports) == 0 {
+		b.Fatal("none of the runs has a failure")
+	}
+	return reports
+}
+
+func compareWithRipgrep(b *testing.B, report func(n int) ci.Report) {
+	// One connection, so that one Postgres process does all the work.
+	address, err := url.Parse(storetest.URL(b))
+	if err != nil {
+		b.Fatal(err)
+	}
+	address.RawQuery += "&pool_max_conns=1"
+	s, err := store.Open(b.Context(), store.Options{URL: address.String()})
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(s.Close)
+	dir := b.TempDir()
+	runs, size := fillBothSides(b, s, dir, report)
+	var index float64
+	err = s.Pool().QueryRow(b.Context(), `
+		SELECT sum(pg_total_relation_size(t)) FROM unnest('{search_slices, search_chunks, search_pending}'::regclass[]) t`).Scan(&index)
+	if err != nil {
+		b.Fatal(err)
+	}
+	for _, needle := range searchNeedles {
+		b.Run(needle.name, func(b *testing.B) {
+			const baselineRounds = 3
+			var baseline time.Duration
+			var want []string
+			for range baselineRounds {
+				var spent time.Duration
+				want, spent = ripgrep(b, needle.pattern, dir)
+				baseline += spent / baselineRounds
+			}
+			ours := withPostgres(b, s, func() {
+				for b.Loop() {
+					result, err := s.Search(b.Context(), store.Scope{}, compileSearch(b, search.Terms{Patterns: []string{needle.pattern}}))
+					var got []string
+					for _, run := range result.Runs {
+						got = append(got, run.BuildID)
+					}
+					if slices.Sort(got); err != nil || !slices.Equal(want, got) {
+						b.Fatalf("found runs %v, and ripgrep %v: %v", got, want, err)
+					}
+				}
+			}) / time.Duration(b.N)
+			b.ReportMetric(float64(baseline)/float64(ours), "ratio")
+			b.ReportMetric(1000*ours.Seconds(), "cpu-ms")
+			b.ReportMetric(1000*baseline.Seconds(), "ripgrep-cpu-ms")
+			b.ReportMetric(float64(len(want)), "matches")
+			b.ReportMetric(float64(runs), "runs")
+			b.ReportMetric(float64(size>>20), "text-MB")
+			b.ReportMetric(index/(1<<20), "index-MB")
+		})
+	}
+}
+
+// withPostgres returns the processor time of work in this process and in the
+// store's one backend. Only Linux tells the latter; elsewhere the clock stands in for both.
+func withPostgres(b *testing.B, s *store.Store, work func()) time.Duration {
+	backend := func() (nanoseconds int64, err error) {
+		err = s.Pool().QueryRow(b.Context(), `SELECT split_part(pg_read_file('/proc/self/schedstat'), ' ', 1)::bigint`).Scan(&nanoseconds)
+		return nanoseconds, err
+	}
+	before, err := backend()
+	start := time.Now()
+	own := benchtest.CPUTime(b, work)
+	elapsed := time.Since(start)
+	after, _ := backend()
+	if err != nil || after <= before {
+		return elapsed
+	}
+	return own + time.Duration(after-before)
+}
+
+func fillBothSides(b *testing.B, s *store.Store, dir string, next func(n int) ci.Report) (runs, size int) {
+	must := func(err error) {
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	_, err := s.Pool().Exec(b.Context(), `
+		INSERT INTO jobs VALUES (DEFAULT, 'job', 'job', '', '', '', '', '', '', '', ''); INSERT INTO signatures VALUES ('s', '', '')`)
+	must(err)
+	for runs < *searchRuns && size < searchTextLimit {
+		folder := filepath.Join(dir, fmt.Sprint(runs))
+		must(os.Mkdir(folder, 0o755))
+		reports := make([]ci.Report, min(500, *searchRuns-runs))
+		for i := range reports {
+			report := next(runs + i)
+			report.Failures = slices.Clone(report.Failures)
+			for k, needle := range searchNeedles {
+				if (runs+i)%needle.oneIn == k {
+					report.Failures[0].Excerpt = needle.line + "\n" + report.Failures[0].Excerpt
+				}
+			}
+			var texts []string
+			for _, f := range report.Failures {
+				texts = append(texts, search.FailureText(f.Test.Name, f.Excerpt))
+			}
+			for _, log := range report.Logs {
+				texts = append(texts, log.Text)
+			}
+			file := strings.Join(texts, "\n")
+			must(os.WriteFile(filepath.Join(folder, fmt.Sprint(runs+i+1)), []byte(file), 0o644))
+			reports[i], size = report, size+len(file)
+		}
+		must(s.CopyFailedRuns(b.Context(), int64(runs+1), reports))
+		runs += len(reports)
+	}
+	_, err = s.Pool().Exec(b.Context(), `VACUUM ANALYZE`)
+	must(err)
+	return runs, size
+}
+
+// ripgrep asks for what a search returns, and gives the names of the files that match.
+func ripgrep(b *testing.B, pattern, dir string) (files []string, spent time.Duration) {
+	rg := exec.CommandContext(b.Context(), "rg", "--threads=1", "--no-ignore", "--no-config", "--smart-case", "--null", "--context=1", "--max-count=5", "--regexp", pattern, dir)
+	out, err := rg.Output()
+	if err != nil {
+		b.Fatalf("ripgrep: %v", err)
+	}
+	for line := range strings.Lines(string(out)) {
+		if path, _, ok := strings.Cut(line, "\x00"); ok {
+			files = append(files, filepath.Base(path))
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files), rg.ProcessState.UserTime() + rg.ProcessState.SystemTime()
+}
