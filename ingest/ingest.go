@@ -41,6 +41,8 @@ type Options struct {
 	// Since and MaxAge bound how far back a pass looks. Zero sets no bound.
 	Since  time.Time
 	MaxAge time.Duration
+	// Retain makes each pass drop the runs that are older, and look no further back. Zero keeps all.
+	Retain time.Duration
 	// Workers is the number of runs read at once. Default 16: most of a run's time is waiting.
 	Workers int
 	// RunBudget bounds the bytes fetched for one run. Zero takes a default that real runs stay well below.
@@ -103,10 +105,11 @@ func (in *Ingester) Follows(job string) bool { return in.jobs.Matches(job) }
 
 // since returns the earliest time that a pass which starts now looks at.
 func (in *Ingester) since() time.Time {
-	if in.opts.MaxAge > 0 {
-		if oldest := time.Now().Add(-in.opts.MaxAge); oldest.After(in.opts.Since) {
-			return oldest
+	since := in.opts.Since
+	for _, age := range []time.Duration{in.opts.MaxAge, in.opts.Retain} {
+		if age > 0 {
+			since = later(since, time.Now().Add(-age))
 		}
 	}
-	return in.opts.Since
+	return since
 }

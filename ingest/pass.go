@@ -38,6 +38,7 @@ type Summary struct {
 	NewRuns  int
 	Reread   int // runs that had not ended, or that an earlier pass left over
 	Payloads int // new or changed
+	Dropped  int // runs older than Options.Retain
 	Waiting  int // runs still to be read
 	// SetAside are the newest of the runs that kept failing, and Unstored their full number.
 	SetAside []store.TroubledRun
@@ -121,6 +122,9 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.collect(ctx); err != nil {
 		return err
 	}
+	if err := p.dropOldRuns(ctx); err != nil {
+		return err
+	}
 	p.enter(Analysing)
 	if err := p.Analyse(ctx); err != nil {
 		return err
@@ -148,6 +152,15 @@ func (p *pass) collect(ctx context.Context) error {
 		group.Go(func() error { return p.collectPayloads(groupCtx, controller, runsStored) })
 	}
 	return group.Wait()
+}
+
+func (p *pass) dropOldRuns(ctx context.Context) error {
+	if p.opts.Retain == 0 {
+		return nil
+	}
+	n, err := p.store.DropRunsBefore(ctx, time.Now().Add(-p.opts.Retain))
+	p.update(func(s *Summary) { s.Dropped += n })
+	return err
 }
 
 func (p *pass) forgetOldSources(ctx context.Context) error {

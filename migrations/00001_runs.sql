@@ -116,6 +116,7 @@ CREATE INDEX runs_payload ON runs (payload) INCLUDE (job_id, outcome, phase, cou
 CREATE INDEX runs_from_payload ON runs (from_payload);
 CREATE INDEX runs_stream ON runs (stream, started_at);
 CREATE INDEX runs_cause ON runs (cause_id, started_at) WHERE cause_id IS NOT NULL;
+CREATE INDEX runs_test_set ON runs (test_set_id);
 CREATE INDEX runs_samples ON runs (job_id, started_at) WHERE sample;
 CREATE INDEX runs_unsettled ON runs (id) WHERE NOT settled;
 CREATE INDEX runs_classifier ON runs (classifier);

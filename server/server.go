@@ -19,6 +19,7 @@ import (
 	"github.com/flaketrail/flaketrail/server/api"
 	"github.com/flaketrail/flaketrail/server/internal/problem"
 	"github.com/flaketrail/flaketrail/server/internal/report"
+	"github.com/flaketrail/flaketrail/server/metrics"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web"
 )
@@ -37,6 +38,8 @@ type Options struct {
 	Trackers *tracker.Trackers
 	// Follows reports whether the ingester follows a job. By default it follows all.
 	Follows func(job string) bool
+	// Metrics are served at /metrics. By default they leave out requests to upstream.
+	Metrics *metrics.Metrics
 	// Simulated labels every page as showing made-up data.
 	Simulated bool
 	Logger    *slog.Logger
@@ -63,6 +66,9 @@ func New(opts Options) (http.Handler, error) {
 	if opts.Queue == nil {
 		opts.Queue = noQueue{}
 	}
+	if opts.Metrics == nil {
+		opts.Metrics = metrics.New(metrics.Options{Store: opts.Store})
+	}
 	if opts.Follows == nil {
 		opts.Follows = func(string) bool { return true }
 	}
@@ -75,7 +81,7 @@ func New(opts Options) (http.Handler, error) {
 	s := &server{Options: opts, report: &report.Reporter{Store: opts.Store, Follows: opts.Follows, Trackers: opts.Trackers, BaseURL: opts.Access.BaseURL()}}
 
 	r := chi.NewRouter()
-	r.Use(securityHeaders, s.recoverPanics, middleware.GetHead, middleware.Compress(1))
+	r.Use(opts.Metrics.Middleware, securityHeaders, s.recoverPanics, middleware.GetHead, middleware.Compress(1))
 	r.Use(opts.Access.Middleware(access.Routes{
 		Reads: readingPosts, SignIn: []string{"/sign-in", "/sign-out"},
 		Refuse: func(w http.ResponseWriter, r *http.Request, status int, message string) {
@@ -88,6 +94,7 @@ func New(opts Options) (http.Handler, error) {
 
 	r.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	r.Get("/readyz", s.ready)
+	r.Get("/metrics", opts.Metrics.ServeHTTP)
 	for _, asset := range web.Assets() {
 		r.Get(asset.Path, serveAsset(asset))
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,11 +15,8 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
-// A release has about 10,000 tests, and a job a few sets of them at a time.
-const (
-	cachedTests = 50_000
-	cachedSets  = 2_000
-)
+// cachedTests is room for a few releases, which have about 10,000 tests each.
+const cachedTests = 50_000
 
 // contentHash identifies a row by its content.
 type contentHash [16]byte
@@ -28,17 +26,12 @@ func hashOf(content []byte) contentHash {
 	return contentHash(sum[:16])
 }
 
-// testCache remembers the ids of tests and test sets, which are never deleted.
-type testCache struct {
-	ids  *lru.Cache[ci.TestKey, int32]
-	sets *lru.Cache[contentHash, int32]
-}
+// testCache remembers the ids of tests, which are never deleted.
+type testCache = lru.Cache[ci.TestKey, int32]
 
 func newTestCache() *testCache {
-	// New fails only for a size below one.
-	ids, _ := lru.New[ci.TestKey, int32](cachedTests)
-	sets, _ := lru.New[contentHash, int32](cachedSets)
-	return &testCache{ids: ids, sets: sets}
+	cache, _ := lru.New[ci.TestKey, int32](cachedTests) // it fails only for a size below one
+	return cache
 }
 
 // compactTests is a run's test results as they are stored: a shared set, and the exceptions.
@@ -69,7 +62,7 @@ func (s *Store) internTests(ctx context.Context, keys []ci.TestKey) ([]int32, er
 	unknown := map[contentHash][]int{}
 	for i, key := range keys {
 		var ok bool
-		if ids[i], ok = s.tests.ids.Get(key); !ok {
+		if ids[i], ok = s.tests.Get(key); !ok {
 			hash := hashOf([]byte(storable(key.Suite) + "\x00" + storable(key.Name)))
 			unknown[hash] = append(unknown[hash], i)
 		}
@@ -100,7 +93,7 @@ func (s *Store) internTests(ctx context.Context, keys []ci.TestKey) ([]int32, er
 	_, err = pgx.ForEachRow(rows, []any{&id, &hash}, func() error {
 		for _, i := range unknown[contentHash(hash)] {
 			ids[i] = id
-			s.tests.ids.Add(keys[i], id)
+			s.tests.Add(keys[i], id)
 		}
 		return nil
 	})
@@ -116,17 +109,18 @@ func (s *Store) internTestSet(ctx context.Context, ids []int32) (int32, error) {
 		packed = binary.BigEndian.AppendUint32(packed, uint32(id))
 	}
 	hash := hashOf(packed)
-	id, ok := s.tests.sets.Get(hash)
-	if ok {
-		return id, nil
+	// What a concurrent run inserted first is found on the next turn.
+	for {
+		var id int32
+		err := s.pool.QueryRow(ctx, `SELECT id FROM test_sets WHERE hash = $1`, hash[:]).Scan(&id)
+		if errors.Is(err, pgx.ErrNoRows) {
+			err = s.pool.QueryRow(ctx, `INSERT INTO test_sets (hash, test_ids) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING id`, hash[:], ids).Scan(&id)
+		}
+		if err == nil {
+			return id, nil
+		}
+		if !errors.Is(err, pgx.ErrNoRows) {
+			return 0, fmt.Errorf("store a test set: %w", err)
+		}
 	}
-	_, err := s.pool.Exec(ctx, `INSERT INTO test_sets (hash, test_ids) VALUES ($1, $2) ON CONFLICT DO NOTHING`, hash[:], ids)
-	if err == nil {
-		err = s.pool.QueryRow(ctx, `SELECT id FROM test_sets WHERE hash = $1`, hash[:]).Scan(&id)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("store a test set: %w", err)
-	}
-	s.tests.sets.Add(hash, id)
-	return id, nil
 }

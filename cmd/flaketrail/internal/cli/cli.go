@@ -42,6 +42,8 @@ type commands struct {
 	Classify classifyCmd `cmd:"" help:"Find the signatures in a log, a JUnit file or a bug report."`
 	Bisect   bisectCmd   `cmd:"" help:"Find the payloads that introduced a failure, and the change to look at."`
 
+	Backup     backupCmd     `cmd:"" help:"Copy the database to a file."`
+	Restore    restoreCmd    `cmd:"" help:"Fill a new database from a backup."`
 	Version    versionCmd    `cmd:"" help:"Print the version."`
 	Completion completionCmd `cmd:"" help:"Print the script that completes commands in a shell."`
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/slack"
 	"github.com/flaketrail/flaketrail/internal/tracker"
 	"github.com/flaketrail/flaketrail/server"
+	"github.com/flaketrail/flaketrail/server/metrics"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/store/localpg"
 )
@@ -20,6 +21,7 @@ import (
 type service struct {
 	log      *slog.Logger
 	store    *store.Store
+	metrics  *metrics.Metrics
 	ingester *ingest.Ingester
 	trackers *tracker.Trackers
 	slack    *slack.Webhook
@@ -58,7 +60,7 @@ func (s *settings) withService(ctx context.Context, proc Process, work func(cont
 			return err
 		}
 		defer db.Close()
-		svc := &service{log: log, store: db, trackers: trackers, slack: webhook}
+		svc := &service{log: log, store: db, metrics: metrics.New(metrics.Options{Store: db}), trackers: trackers, slack: webhook}
 		if svc.ingester, err = ingest.New(s.ingestOptions(proc, svc)); err != nil {
 			return err
 		}
@@ -75,6 +77,7 @@ func (s *settings) ingestOptions(proc Process, svc *service) ingest.Options {
 		Jobs:        string(s.Jobs),
 		Since:       s.Since.at,
 		MaxAge:      time.Duration(s.Since.age),
+		Retain:      time.Duration(s.Retain),
 		Workers:     int(s.Workers),
 		RunBudget:   int64(s.RunBudget) << 20,
 		Trackers:    svc.trackers,
@@ -84,6 +87,7 @@ func (s *settings) ingestOptions(proc Process, svc *service) ingest.Options {
 		Fetch: fetch.Options{
 			Connections:  int(s.Connections),
 			StallTimeout: time.Duration(s.StallTimeout),
+			Observe:      svc.metrics.ObserveFetch,
 			UserAgent:    "flaketrail/" + proc.version(),
 		},
 	}
@@ -94,5 +98,5 @@ func (s *settings) ingestOptions(proc Process, svc *service) ingest.Options {
 }
 
 func (svc *service) serverOptions() server.Options {
-	return server.Options{Store: svc.store, Queue: svc.ingester, Trackers: svc.trackers, Follows: svc.ingester.Follows, Logger: svc.log}
+	return server.Options{Store: svc.store, Queue: svc.ingester, Trackers: svc.trackers, Follows: svc.ingester.Follows, Metrics: svc.metrics, Logger: svc.log}
 }

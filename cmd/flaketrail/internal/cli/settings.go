@@ -10,8 +10,9 @@ type settings struct {
 	LogLevel  slog.Level `group:"General" default:"info" help:"debug, info, warn or error."`
 	LogFormat logFormat  `group:"General" default:"text" help:"text or json."`
 
-	DataDir     string `group:"Database" placeholder:"DIR" type:"path" help:"Where the embedded Postgres keeps its data. Default: the user's data folder, or /var/lib/flaketrail as root."`
-	DatabaseURL string `group:"Database" placeholder:"URL" help:"Use this Postgres server instead of the embedded one."`
+	DataDir     string    `group:"Database" placeholder:"DIR" type:"path" help:"Where the embedded Postgres keeps its data. Default: the user's data folder, or /var/lib/flaketrail as root."`
+	DatabaseURL string    `group:"Database" placeholder:"URL" help:"Use this Postgres server instead of the embedded one."`
+	Retain      retention `group:"Database" placeholder:"AGE" help:"Have each pass drop runs older than this, such as 365d. Rules and bug links stay. Default: keep all."`
 
 	GCSEndpoint       baseURL    `group:"Upstream" name:"gcs-endpoint" default:"${gcs}" help:"Google Cloud Storage, or an emulator."`
 	Bucket            bucketName `group:"Upstream" default:"${bucket}" help:"The bucket that Prow writes."`

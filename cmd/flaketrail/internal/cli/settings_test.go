@@ -69,6 +69,7 @@ func TestABadSettingIsNamed(t *testing.T) {
 		{file: "- bucket", want: `want lines of the form "key: value"`},
 		{file: "bucket: 'open", want: "settings.yaml: yaml:"},
 		{variable: "0", want: `FLAKETRAIL_WORKERS: "0" is not a whole number`},
+		{flag: "--retain=6m", want: "less than a day"},
 		{flag: "--jobs=(aws", want: "--jobs"},
 		{flag: "--since=2999-01-01", want: "is in the future"},
 		{flag: "--gcs-endpoint=localhost:9000", want: `--gcs-endpoint: "localhost:9000" is not a URL`},

@@ -92,6 +92,9 @@ func printSummary(proc Process, s ingest.Summary, took time.Duration) {
 	if s.Reread > 0 {
 		line += ", " + count(s.Reread, "run") + " read again"
 	}
+	if s.Dropped > 0 {
+		line += ", " + count(s.Dropped, "old run") + " dropped"
+	}
 	if s.Unstored > 0 {
 		line += ", " + count(s.Unstored, "run") + " set aside"
 	}

@@ -102,6 +102,19 @@ func (a *age) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// retention is an age of a day or more, so that 6m for six months cannot drop everything.
+type retention age
+
+func (r *retention) UnmarshalText(text []byte) error {
+	if err := (*age)(r).UnmarshalText(text); err != nil {
+		return err
+	}
+	if time.Duration(*r) < 24*time.Hour {
+		return fmt.Errorf("%q is less than a day; give days or weeks, such as 180d", text)
+	}
+	return nil
+}
+
 // dateLayouts leave out 05/01/2026, which is two different days.
 var dateLayouts = []string{"2006-1-2", "2006/1/2", time.RFC3339, time.DateTime, "2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"}
 

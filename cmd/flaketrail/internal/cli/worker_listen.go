@@ -16,7 +16,7 @@ import (
 // workerProbes let a cluster watch a worker, which has no pages.
 type workerProbes struct {
 	// It is no setting: the address in a shared YAML file is serve's.
-	Listen string `placeholder:"ADDRESS" help:"Answer /healthz and /readyz on this address. By default a worker listens on none."`
+	Listen string `placeholder:"ADDRESS" help:"Answer /healthz, /readyz and /metrics on this address. By default a worker listens on none."`
 }
 
 // work runs the workers, and the probes if they are asked for, until ctx ends or either fails.
@@ -46,5 +46,6 @@ func (svc *service) probes() http.Handler {
 		}
 		_, _ = io.WriteString(w, "ready\n")
 	})
+	mux.Handle("GET /metrics", svc.metrics)
 	return mux
 }
