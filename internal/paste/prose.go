@@ -15,6 +15,8 @@ var (
 	// chainStart is how Go's and kubectl's errors begin.
 	chainStart = regexp.MustCompile(`^(?i:(?:failed|unable) to \w|error \w+ing |could(?: not|n't) \w|cannot \w|timed out |error from server |error response from )` +
 		`|^(?:Get|Put|Post|Patch|Delete) "?http|^dial (?:tcp|udp)|curl: \(\d+\)|^[a-z].* failed: [a-z]|^[\w./-]+: .*(?:No such file or directory|Permission denied|command not found)$`)
+	// generatedName is a masked name of a pod or the like, outside any URL.
+	generatedName = regexp.MustCompile(`(?:^|[ "'])[a-z][a-z0-9/-]*-\*`)
 	// chainEnd is how the errors of libraries end.
 	chainEnd = regexp.MustCompile(`: (?:timed out waiting for the condition|context (?:deadline exceeded|canceled)|connection (?:refused|reset by peer)|` +
 		`i/o timeout|no such (?:host|file or directory)|no route to host|permission denied|EOF|exit status \d+)\.?$`)
@@ -50,5 +52,5 @@ func isErrorChain(text string) bool {
 
 // hasMachineValues reports whether a finding holds what only a program would write out.
 func hasMachineValues(f signature.Finding) bool {
-	return f.Component != "" || strings.Contains(f.Title, "-*") || strings.Contains(signature.Mask(f.Statement), "-*")
+	return f.Component != "" || generatedName.MatchString(signature.Mask(f.Statement))
 }

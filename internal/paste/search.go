@@ -45,13 +45,18 @@ func search(ctx context.Context, text string) ([]ci.Failure, error) {
 	lines := splitLines(text)
 	alone := !strings.Contains(strings.TrimSpace(text), "\n")
 	var all []found
+	opening := true
 	for p := range passages(lines) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
+		if !p.block && !worthJudging(p.first, opening) {
+			continue
+		}
 		if f := judge(p, alone); f.weight != none {
 			all = append(all, f)
 		}
+		opening = false
 	}
 	if len(all) == 0 {
 		return nil, nil
@@ -79,17 +84,17 @@ func search(ctx context.Context, text string) ([]ci.Failure, error) {
 	return failures, nil
 }
 
+// worthJudging spares most lines the classifier. The opening line of a text may
+// be a well-known failure that holds no word of trouble.
+func worthJudging(line logline.Line, opening bool) bool {
+	telling := opening || line.Level >= logline.Error || line.Level != logline.Info && signature.Troubled(line.Text)
+	return telling && !signature.Noise(line.Text) && (line.Framed || !isProse(line.Text))
+}
+
 // judge classifies a passage, if a program wrote it and it tells of trouble.
 // A text of one line is more likely to be an error than a line of a report is.
 func judge(p passage, alone bool) found {
 	line := p.first
-	logged := line.Framed || line.Level != logline.Unstated
-	if !p.block {
-		quiet := line.Level == logline.Info || logged && line.Level < logline.Error && !signature.Troubled(line.Text)
-		if quiet && !alone || signature.Noise(line.Text) || !line.Framed && isProse(line.Text) {
-			return found{}
-		}
-	}
 	text := strings.TrimSpace(strings.Join(p.lines, "\n"))
 	finding := signature.Find("", text)
 	w := weigh(p, finding, alone)
@@ -110,6 +115,8 @@ func judge(p passage, alone bool) found {
 func weigh(p passage, f signature.Finding, alone bool) weight {
 	line := p.first
 	switch {
+	case line.Level == logline.Info && !p.block && !alone:
+		return none
 	case f.Kind == signature.Panic:
 		return crashed
 	case f.Kind == signature.Unit:

@@ -13,8 +13,8 @@ import (
 
 var (
 	panics = when("panic: {message*}", "fatal error: {message*}", `{"|}Observed a panic{: |" panic=}{message*}`, "Test Panicked: {message*}")
-	// panicPlumbing are the functions between a panic and the code that caused it.
-	panicPlumbing = when("{runtime.|runtime/|panic(|testing.|created by }", "*/util/runtime.", "*onsi/ginkgo")
+	// panicPlumbing are the libraries that handle a panic.
+	panicPlumbing = when("*/util/runtime.", "*onsi/ginkgo")
 
 	ansibleFailures = when("{fatal|failed}: [*]*=> {result*}")
 	ansibleTasks    = when("{TASK|RUNNING HANDLER} [* : {task*}]", "{TASK|RUNNING HANDLER} [{task*}]",
@@ -48,7 +48,7 @@ func panicOrigin(stack []string) string {
 	for _, raw := range stack {
 		line := logline.Parse(raw).Text
 		call := strings.LastIndexByte(line, '(')
-		if call < 1 || !strings.HasSuffix(line, ")") || strings.Contains(line[:call], " ") || panicPlumbing.matches(fold(line)) {
+		if call < 1 || !strings.HasSuffix(line, ")") || strings.Contains(line[:call], " ") || isStandard(line[:call]) || panicPlumbing.matches(fold(line)) {
 			continue
 		}
 		name := line[strings.LastIndexByte(line[:call], '/')+1 : call]
@@ -56,6 +56,15 @@ func panicOrigin(stack []string) string {
 		return strings.NewReplacer("(*", "", ")", "").Replace(name)
 	}
 	return ""
+}
+
+// isStandard reports whether a function is in Go's standard library, whose paths name no host.
+func isStandard(function string) bool {
+	root, _, nested := strings.Cut(function, "/")
+	if nested {
+		return !strings.Contains(root, ".")
+	}
+	return !strings.HasPrefix(function, "main.")
 }
 
 // readAnsible reads the last failed task as its message or, if that says nothing, as its name.

@@ -21,7 +21,9 @@ type chain struct {
 }
 
 // vague reports whether the innermost error is shared by unrelated faults.
-func (c chain) vague() bool { return c.stock || countWords(c.inner) < minSpecificWords }
+func (c chain) vague() bool {
+	return c.stock || countWords(c.inner) < minSpecificWords || dependent.matches(fold(c.inner))
+}
 
 // parseChain masks a message and finds its innermost error.
 func parseChain(message string) chain { return parseNested(message, 0) }
@@ -79,6 +81,9 @@ func errorList(message string) (before string, items []string) {
 		open = 0
 	} else if open < len(": ") {
 		return "", nil
+	}
+	if !strings.Contains(message[open:], "]") {
+		return message[:open], []string{message[open+1:]} // its first item goes on in the next line
 	}
 	if !strings.HasSuffix(message, "]") || open+closerOf(message[open:]) != len(message) {
 		return "", nil

@@ -98,6 +98,9 @@ func stepName(c captures) string {
 
 // testName is a test's name without its suite and tags.
 func testName(name string) string {
+	if c, ok := countedTests.match(fold(name)); ok {
+		name = c.get("test")
+	}
 	if suite, rest, ok := strings.Cut(name, ".["); ok && !strings.Contains(suite, "[") {
 		name = "[" + rest
 	}

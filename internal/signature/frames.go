@@ -60,7 +60,8 @@ var frames = []frame{
 		"*Failed to create pod sandbox: {rest*}': StdinData",
 		"*Failed to create pod sandbox: {rest*}",
 	)},
-	{when: when("*rpc error: code = {_} desc = {rest*}")},
+	// gRPC and the AWS SDK.
+	{when: when("*rpc error: code = {_} desc = {rest*}", "*RequestID: {_} api error {rest*}")},
 }
 
 // trailers follow an error. Each captures the error as {rest*}.
@@ -68,6 +69,7 @@ var trailers = when(
 	"{rest*} (exception: ",
 	"{rest*} result={allow|reject|failure}",
 	"{rest*}, retrying$",
+	"{rest*}, request id: ",
 )
 
 // A header introduces the lines that hold the errors, and is skipped if any follow.
@@ -126,6 +128,9 @@ var testOperators = when(
 
 // testNamespaces find the namespace that a test is about.
 var testNamespaces = when("* in {ns|namespace}/{namespace}")
+
+// countedTests are those that count the passes of another test in a payload's jobs.
+var countedTests = when("test '{test*}' has required number of successful passes")
 
 // stepFailures are ci-operator's word that a step failed, which the end of its log may follow.
 var stepFailures = when(`*"{target}" pod "{step}" failed: *one or more containers exited`)

@@ -6,7 +6,7 @@ var (
 	// fixedWords look generated, but are not.
 	fixedWords = set(`e2e k8s s3 ec2 ip4 ip6 ipv4 ipv6 tcp4 tcp6 udp4 udp6 x509 x86 amd64 arm64 aarch64 ppc64le s390x
 		http1 http2 oauth2 sha1 sha256 md5 base64 utf8 int32 int64 uint32 uint64 float64 route53 metal3 ext4 gp2 gp3
-		eth0 net1 br0 tun0 l2 l3 p95 p99 olmv0 olmv1 s2i https httpd dhcpd`)
+		eth0 net1 br0 tun0 l2 l3 p95 p99 olmv0 olmv1 s2i https httpd dhcpd vsctl dpctl nbctl sbctl`)
 	// nodePods run once on a node and take its name.
 	nodePods = []string{
 		"etcd-guard", "etcd", "kube-apiserver-guard", "kube-apiserver", "kube-controller-manager-guard",

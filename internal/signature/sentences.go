@@ -43,8 +43,8 @@ var sentences = []sentence{
 	{title: "a static pod's container is waiting: {state}", when: when("* is waiting since * because {state}", "*UTC because {state}$")},
 	{title: "master nodes are not ready", when: when("*master nodes not ready: ")},
 	{title: "nodes are not all at the latest revision", when: when("*{#} node{s are| is} at revision {#}")},
-	{title: "{name} rollout is not making progress: a pod is in {state}", when: when("*{DaemonSet|Deployment} {name} rollout is not making progress - pod {_} is in {state}")},
-	{title: "{name} rollout is not making progress", when: when("*{DaemonSet|Deployment} {name} rollout is not making progress")},
+	{title: "{name} rollout is not making progress: a pod is in {state}", when: when("*{DaemonSet|Deployment} {\"/|}{name} rollout is not making progress - pod {_} is in {state}")},
+	{title: "{name} rollout is not making progress", when: when("*{DaemonSet|Deployment} {\"/|}{name} rollout is not making progress")},
 	{title: "too few workers are running", component: "machine-api", when: when("*minimum worker replica count")},
 	{title: "no node can run a pod", when: when("*0/{#} nodes are available: ")},
 	{title: "{operator} never reported Progressing=True during the upgrade", when: when("clusteroperator/{operator} was never Progressing")},
@@ -88,13 +88,19 @@ var sentences = []sentence{
 	{component: "lease server", title: "{error}", when: when("*failed to {acquire|release} lease*: {error*}")},
 	{component: "release import", title: "cannot get the CLI image: {error}", when: when("*failed to get CLI image: {error*}")},
 	{component: "release import", title: "cannot import the image stream: {error}", when: when("*unable to import image stream {error*}")},
+	{component: "{name}", title: "cannot import the input image {name}", when: when("*unable to import tag {_}:{name} with message")},
+	{title: "a pod stayed pending on the build farm", when: when("*pod pending for more than ")},
+	{component: "{name}", title: "cannot connect to {name}", when: when("*ConnectionPool(host='{name}'*Max retries exceeded")},
+	{kind: Summary, title: "make {name} failed", when: when("make{_} *: {name}] Error {#}", "make{_} *[{name}] Error {#}")},
 	{title: "an artifact is too large to read", when: when("Malformed artifacts: *bytes > ")},
 	{title: "the process did not finish in time", when: when("Process did not finish before ")},
 	{kind: Summary, title: "the process was interrupted", when: when("Entrypoint received interrupt")},
 	{kind: Summary, component: "{step}", title: "step {step} failed", when: stepFailures},
 	{kind: Summary, component: "openshift-tests", title: "tests failed", when: when(
 		"{#} {blocking |}fail, ", "*: {#} {blocking |}fail, ", "*failed due to a MonitorTest failure")},
-	{title: "failed in too many runs: {test}", when: when("Test Failed! suite=*, testCase={test*}", "Passed {#} times, failed {#} times")},
+	{title: "failed in too many runs: {test}", when: when(
+		"Test Failed! suite=*, testCase={test*}", "Passed {#} times, failed {#} times",
+		"required minimum successful count")},
 }
 
 // alertSubjects give the label that says what an alert is about, by the start of

@@ -17,7 +17,7 @@ import (
 )
 
 // Version rises with every change that gives some failure another signature.
-const Version = 3
+const Version = 4
 
 // Bounds on what is read, and so on the time that any input takes.
 const (

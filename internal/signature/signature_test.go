@@ -97,7 +97,7 @@ func TestFindTellsKindAndComponent(t *testing.T) {
 // Each pattern of each table is taken out in turn, and some example must notice.
 func TestEveryRowHasAnExample(t *testing.T) {
 	tables := []patterns{trailers, noise, scriptEnds, testOperators, testNamespaces, stepTests, networkErrors, stockErrors,
-		plumbing, allWell, causeMarks, panicPlumbing, ansibleTasks, ansibleStock, ginkgoFailures, gomegaErrors}
+		plumbing, dependent, countedTests, allWell, causeMarks, panicPlumbing, ansibleTasks, ansibleStock, ginkgoFailures, gomegaErrors}
 	for _, row := range frames {
 		tables = append(tables, row.when)
 	}
@@ -133,7 +133,7 @@ func TestEveryRowHasAnExample(t *testing.T) {
 
 // Stored failures are redone only when Version rises.
 func TestVersionRisesWithTheSignatures(t *testing.T) {
-	const version, want = 3, "aa916d04d3f9"
+	const version, want = 4, "f90dde8f2e9d"
 	sum := sha256.New()
 	rng := rand.New(rand.NewPCG(7, 8))
 	for _, e := range loadExamples(t) {

@@ -36,8 +36,13 @@ var stockErrors = when(
 	"the object has been modified",
 	"waiting for {the |}{Deployment|DaemonSet} to",
 	"not enough data",
-	"required minimum successful count",
 	"event happened <n> times, something is wrong",
+)
+
+// dependent are errors that leave their subject to the link before them.
+var dependent = when(
+	"{it|its|they|but|and|on|in|with|after} ",
+	"{<n>|got|expected|only} *replicas",
 )
 
 // plumbing are the links that libraries add on the way out. They say nothing of the fault.
