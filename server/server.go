@@ -108,6 +108,7 @@ func New(opts Options) (http.Handler, error) {
 	s.streamPages(r)
 	s.runPages(r)
 	s.signaturePages(r)
+	s.bugPages(r)
 	s.searchPages(r)
 	s.rulePages(r)
 	s.classifyPages(r)

@@ -65,6 +65,37 @@ func (s *Store) Bug(ctx context.Context, key string) (ci.LinkedBug, error) {
 	return ci.FollowDuplicates(bug, known), nil
 }
 
+// Bugs returns, by key, those of the bugs that a signature is linked to, with their chains of duplicates.
+func (s *Store) Bugs(ctx context.Context, keys []string) (map[string]ci.LinkedBug, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT DISTINCT target FROM `+liveBugLinks+` l WHERE target = ANY($1)`, storableAll(keys))
+	linked, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return nil, fmt.Errorf("read the links of bugs: %w", err)
+	}
+	known, err := s.bugsAndChains(ctx, linked)
+	bugs := make(map[string]ci.LinkedBug, len(linked))
+	for _, key := range linked {
+		bugs[key] = ci.FollowDuplicates(known[key], known)
+	}
+	return bugs, err
+}
+
+// TrackerHold is a rate limit that has not ended.
+type TrackerHold struct {
+	Tracker ci.Tracker
+	Until   time.Time
+}
+
+// TrackerHolds returns the rate limits that any process has met.
+func (s *Store) TrackerHolds(ctx context.Context) ([]TrackerHold, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT tracker, max(retry_at) FROM bugs WHERE retry_at > now() GROUP BY tracker`)
+	holds, err := pgx.CollectRows(rows, pgx.RowToStructByPos[TrackerHold])
+	if err != nil {
+		return nil, fmt.Errorf("read the trackers' rate limits: %w", err)
+	}
+	return holds, nil
+}
+
 // BugsToRefresh returns the linked bugs and those that they duplicate, the least recently read first.
 func (s *Store) BugsToRefresh(ctx context.Context) ([]ci.Bug, error) {
 	rows, _ := s.pool.Query(ctx, `

@@ -136,3 +136,18 @@ func (s *Store) FailedAfter(ctx context.Context, signatureID string, t time.Time
 	}
 	return failed, nil
 }
+
+// VerifiedFix is a payload in which a signature was found fixed.
+type VerifiedFix struct{ Payload, SignatureID, Title string }
+
+// VerifiedFixes returns the fixes that passes have verified in any of the payloads, announced or not.
+func (s *Store) VerifiedFixes(ctx context.Context, tags []string) ([]VerifiedFix, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT key, s.id, s.title FROM events JOIN signatures s ON s.id = signature_id WHERE kind = $1 AND key = ANY($2) ORDER BY events.id`,
+		ci.VerifiedFix, tags)
+	fixes, err := pgx.CollectRows(rows, pgx.RowToStructByPos[VerifiedFix])
+	if err != nil {
+		return nil, fmt.Errorf("list the verified fixes: %w", err)
+	}
+	return fixes, nil
+}

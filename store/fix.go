@@ -58,7 +58,16 @@ type FixReport struct {
 
 // FixReport judges the fixes of a signature from what is stored now. Without a
 // fix there is nothing to judge, and no runs are read.
-func (s *Store) FixReport(ctx context.Context, signatureID string) (report FixReport, err error) {
+func (s *Store) FixReport(ctx context.Context, signatureID string) (FixReport, error) {
+	return s.fixReport(ctx, signatureID, false)
+}
+
+// FixReportWithRuns reads the runs even without a fix, so that a judgement can tell whether the signature has gone.
+func (s *Store) FixReportWithRuns(ctx context.Context, signatureID string) (FixReport, error) {
+	return s.fixReport(ctx, signatureID, true)
+}
+
+func (s *Store) fixReport(ctx context.Context, signatureID string, withRuns bool) (report FixReport, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("judge the fixes of signature %s: %w", signatureID, err)
@@ -90,7 +99,7 @@ func (s *Store) FixReport(ctx context.Context, signatureID string) (report FixRe
 		for _, named := range report.Named {
 			history.Fixes = append(slices.Clip(history.Fixes), fix.Fix{Landed: fix.Landed{Change: ci.Change{URL: named.Target}}})
 		}
-		if len(history.Fixes) > 0 {
+		if withRuns || len(history.Fixes) > 0 {
 			if history.Payloads, err = s.fixHistory(ctx, signatureID, stream, report); err != nil {
 				return report, err
 			}

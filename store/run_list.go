@@ -52,8 +52,9 @@ type RunSelection struct {
 	Test        string  // failed or flaked
 	Outcome     ci.Outcome
 	Phase       ci.Phase
-	Counted     bool // only runs that count in a payload's rates
-	Unexplained bool // only failed runs without a cause
+	Counted     bool     // only runs that count in a payload's rates
+	LostTo      []string // unless nil, only the runs that these signatures cost
+	Unexplained bool     // only failed runs without a cause
 	// WithoutInfrastructure leaves out the runs that died in infrastructure.
 	WithoutInfrastructure bool
 }
@@ -69,6 +70,9 @@ func (q RunSelection) where(p *params) string {
 		span := Scope{Since: q.Since, Until: q.Until}
 		where += " AND r.id IN (SELECT run_id FROM failures f WHERE signature_id = " + p.add(q.Signature) +
 			" AND " + p.add(q.Role) + " IN ('', role) AND " + span.where("f", p) + ")"
+	}
+	if q.LostTo != nil {
+		where += " AND " + lostTo(q.LostTo, q.Scope, p)
 	}
 	if q.Test != "" {
 		where += " AND (r.failed_tests || r.flaked_tests) && ARRAY(SELECT id FROM tests WHERE name = " + p.add(q.Test) + ")"

@@ -55,6 +55,7 @@ func (s *Store) SignatureSpread(ctx context.Context, signatureID string, scope S
 type Exposure struct {
 	Scope
 	SignatureID string
+	Others      []string // signatures that count as the same
 	Phase       ci.Phase
 }
 
@@ -89,7 +90,7 @@ func (s *Store) shares(ctx context.Context, e Exposure, by, runs string, p param
 	query := `
 		WITH selected AS MATERIALIZED (SELECT r.id, r.phase, r.started_at, ` + by + ` AS name FROM runs r JOIN jobs j ON j.id = r.job_id WHERE ` + runs + `),
 		shown AS MATERIALIZED (
-			SELECT DISTINCT run_id FROM failures WHERE signature_id = ` + p.add(e.SignatureID) + `
+			SELECT DISTINCT run_id FROM failures WHERE signature_id = ANY(` + p.add(append([]string{e.SignatureID}, e.Others...)) + `)
 				AND started_at BETWEEN (SELECT min(started_at) FROM selected) AND (SELECT max(started_at) FROM selected))
 		SELECT name, count(*), count(run_id) FROM selected LEFT JOIN shown ON run_id = id
 		WHERE run_id IS NOT NULL OR phase = ANY(` + p.add(reached) + `) GROUP BY name ORDER BY 3 DESC, name`

@@ -116,7 +116,7 @@ func BugChips(bugs []view.Bug) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var7 string
-				templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(bugStatus(bug))
+				templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(BugStatus(bug))
 				if templ_7745c5c3_Err != nil {
 					return templ.Error{Err: templ_7745c5c3_Err, FileName: `bug_chips.templ`, Line: 19, Col: 61}
 				}
@@ -189,8 +189,8 @@ func fixTone(state fix.State) Tone {
 	return Plain
 }
 
-// bugStatus is the tracker's status and resolution, or in a word why there is none.
-func bugStatus(b view.Bug) string {
+// BugStatus is the tracker's status and resolution, or in a word why there is none.
+func BugStatus(b view.Bug) string {
 	switch {
 	case b.Status == nil && b.Lookup == ci.LookupMissing && b.Tracker != ci.Bugzilla:
 		return "missing or private"

@@ -59,6 +59,7 @@ func streamChart(s view.StreamPage) RateChart {
 		}
 		return began, "Fixed: " + r.Title, SignatureURL(r.SignatureID)
 	})
+	chart.Marks = verifiedFixMarks(chart.Marks, s.Fixes)
 	for _, spell := range s.Spells {
 		kind := map[ci.Verdict]string{ci.VerdictOutage: "Outage: ", ci.VerdictSourceVersion: "Source version: "}[spell.Verdict]
 		chart.Marks = append(chart.Marks, Mark{First: spell.First, Last: spell.Last, Spell: true, Text: kind + spell.Title, URL: SignatureURL(spell.SignatureID)})

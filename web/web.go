@@ -90,6 +90,7 @@ var navigation = []navEntry{
 	{"/streams", "Streams"},
 	{"/regressions", "Regressions"},
 	{"/signatures", "Signatures"},
+	{"/triage", "Bugs"},
 	{"/runs", "Runs"},
 	{SearchPath, "Search"},
 	{"/rules", "Rules"},

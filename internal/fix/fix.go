@@ -97,6 +97,31 @@ func (j Judgement) At(payload string) State {
 	return state
 }
 
+// LastFailing returns the newest payload that showed the signature, or the zero Reading.
+func (j Judgement) LastFailing() Reading {
+	for _, r := range slices.Backward(j.Readings) {
+		if r.Failures > 0 {
+			return r
+		}
+	}
+	return Reading{}
+}
+
+// Gone reports whether the signature has stopped, with a known fix or without.
+func (j Judgement) Gone() bool {
+	last := order(j.LastFailing().Tag)
+	var failing []Payload
+	clean := 0
+	for _, r := range j.Readings {
+		if order(r.Tag) <= last {
+			failing = append(failing, r.Payload)
+		} else {
+			clean += r.Runs
+		}
+	}
+	return j.State == Fixed || len(failing) > 0 && clean >= recentRate(failing).runsNeeded(retryRisk)
+}
+
 // Judge walks a stream from its oldest payload to its newest.
 func Judge(h History) Judgement {
 	w := walk{Judgement: Judgement{Stream: h.Stream, State: NoFix}, payloads: h.Payloads}

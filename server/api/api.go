@@ -55,6 +55,7 @@ func Mount(router chi.Router, opts Options) *huma.OpenAPI {
 	a.streamRoutes()
 	a.runRoutes()
 	a.signatureRoutes()
+	a.bugRoutes()
 	a.searchRoutes()
 	a.ruleRoutes()
 	a.classifyRoutes()

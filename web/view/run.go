@@ -41,6 +41,7 @@ type RunsQuery struct {
 	FromPayload    string     `query:"from_payload" doc:"Only upgrades from this payload"`
 	Signature      string     `query:"signature" doc:"Only runs that show this signature"`
 	Role           ci.Role    `query:"role" enum:"cause,effect,flake,informing" doc:"With signature: only where it had this role"`
+	Bug            string     `query:"bug" doc:"Only the runs that this bug cost"`
 	Test           string     `query:"test" doc:"Only runs in which the test of this name failed or flaked"`
 	Outcome        ci.Outcome `query:"outcome" enum:"success,failure,aborted,error,running,lost"`
 	Phase          ci.Phase   `query:"phase" enum:"infrastructure,install,upgrade,test" doc:"Only runs that got this far and no further"`

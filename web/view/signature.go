@@ -61,6 +61,7 @@ type SignaturePage struct {
 	CleanJobs   int             `json:"clean_jobs" doc:"How many other jobs could have shown it"`
 	Companions  []Companion     `json:"seen_with" doc:"Causes and effects in a third or more of its newest runs"`
 	Contrast    []Contrast      `json:"contrast" doc:"The lines that its runs hold and passing runs lack; empty if it failed no run"`
+	Tracking    Tracking        `json:"tracking" doc:"Its fixes, suggested bugs and changes"`
 	SignatureRules
 }
 

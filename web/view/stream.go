@@ -72,6 +72,7 @@ type StreamPage struct {
 	Infrastructure string        `json:"infrastructure" enum:"in,out"`
 	Payloads       []PayloadRate `json:"payloads" doc:"All in the window, newest first"`
 	Ranges         []StreamRange `json:"ranges"`
+	Fixes          []VerifiedFix `json:"fixes" doc:"Those verified in the drawn payloads"`
 	Spells         []Spell       `json:"spells" doc:"Rises that this stream's payloads did not bring"`
 	Causes         []HeatRow     `json:"causes" doc:"The commonest causes, by recent payload"`
 	MoreCauses     int           `json:"more_causes" doc:"How many rarer causes are left out"`

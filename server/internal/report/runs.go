@@ -33,8 +33,13 @@ func (r *Reporter) selectRuns(ctx context.Context, q view.RunsQuery) (store.RunS
 	if err == nil && q.Signature != "" {
 		sig, err = r.Store.Signature(ctx, q.Signature)
 	}
+	var lostTo []string
+	if err == nil {
+		lostTo, err = r.lostTo(ctx, q.Bug)
+	}
 	return store.RunSelection{
-		Scope: scope, Payload: q.Payload, FromPayload: q.FromPayload, Signature: sig.ID, Role: q.Role, Test: q.Test,
+		LostTo: lostTo,
+		Scope:  scope, Payload: q.Payload, FromPayload: q.FromPayload, Signature: sig.ID, Role: q.Role, Test: q.Test,
 		Outcome: q.Outcome, Phase: q.Phase, Counted: q.Counted, Unexplained: q.Unexplained, WithoutInfrastructure: q.Infrastructure == "out",
 	}, view.RunTable{Window: window, Signature: sig.Title}, err
 }

@@ -58,12 +58,6 @@ func (r *Reporter) Signature(ctx context.Context, q view.SignatureQuery) (view.S
 	return page, nil
 }
 
-func (r *Reporter) addBugs(ctx context.Context, page *view.SignaturePage, _ store.Scope) error {
-	bugs, err := r.bugsOf(ctx, []string{page.ID})
-	page.Bugs = bugs[page.ID]
-	return err
-}
-
 func (r *Reporter) addSightings(ctx context.Context, page *view.SignaturePage, scope store.Scope) (err error) {
 	if page.FirstSeen, page.LastSeen, err = r.Store.SeenBetween(ctx, page.ID); err != nil {
 		return err

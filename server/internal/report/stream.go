@@ -90,6 +90,9 @@ func (r *Reporter) Stream(ctx context.Context, q view.StreamQuery) (view.StreamP
 	page.Ranges = rangesIn(q.Name, regressions)
 
 	tags := view.Map(page.Recent, func(p view.PayloadRate) string { return p.Tag })
+	if page.Fixes, err = r.verifiedFixes(ctx, tags); err != nil {
+		return page, err
+	}
 	jobs, err := r.Store.JobCells(ctx, s.tally, tags)
 	if err != nil {
 		return page, err

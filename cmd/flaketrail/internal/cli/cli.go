@@ -41,6 +41,9 @@ type commands struct {
 	Rules    rulesCmd    `cmd:"" help:"List, preview, save, delete, export and import rules."`
 	Classify classifyCmd `cmd:"" help:"Find the signatures in a log, a JUnit file or a bug report."`
 	Bisect   bisectCmd   `cmd:"" help:"Find the payloads that introduced a failure, and the change to look at."`
+	Search   searchCmd   `cmd:"" help:"Search failures, kept logs and bugs with a regex."`
+	Rules    rulesCmd    `cmd:"" help:"List, preview, save, delete, export and import rules."`
+	Bug      bugCmd      `cmd:"" help:"Link bugs to signatures, and see whether their fixes worked."`
 
 	Backup     backupCmd     `cmd:"" help:"Copy the database to a file."`
 	Restore    restoreCmd    `cmd:"" help:"Fill a new database from a backup."`

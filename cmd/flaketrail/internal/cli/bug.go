@@ -1,0 +1,193 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/flaketrail/flaketrail/internal/bugref"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+type bugCmd struct {
+	Link   bugLinkCmd   `cmd:"" help:"Look a bug up, and link it to a signature."`
+	Unlink bugUnlinkCmd `cmd:"" help:"Remove a link."`
+	Fix    bugFixCmd    `cmd:"" help:"Name the pull request or the payload that holds a signature's fix."`
+	Status bugStatusCmd `cmd:"" help:"Show a signature's bugs, how its fix stands, and bugs to consider."`
+	Draft  bugDraftCmd  `cmd:"" help:"Print a bug to file about a signature."`
+	List   bugListCmd   `cmd:"" help:"List the linked bugs, by runs lost."`
+	Triage bugTriageCmd `cmd:"" help:"List the day's work, by runs lost."`
+}
+
+func (*bugCmd) Help() string {
+	return `Example:
+
+    flaketrail bug link 3f9a1c0e5b7d2a46 OCPBUGS-123 --server https://flaketrail.example.com`
+}
+
+// bugClient is what every bug command shares.
+type bugClient struct {
+	JSON bool `help:"Print the API's answer."`
+	remote
+}
+
+type signatureArg struct {
+	Signature string `arg:"" help:"A signature's id."`
+}
+
+func (a signatureArg) path(rest string) string {
+	return "/signatures/" + url.PathEscape(a.Signature) + rest
+}
+
+// answer prints what ask returns, as JSON or through show.
+func answer[V any](ctx context.Context, proc Process, c *bugClient, show func(io.Writer, V), ask func(context.Context, *client) (V, error)) error {
+	return c.withClient(ctx, proc, func(ctx context.Context, api *client) error {
+		v, err := ask(ctx, api)
+		if err != nil {
+			return err
+		}
+		if c.JSON {
+			return printJSON(proc.Stdout, v)
+		}
+		show(proc.Stdout, v)
+		return nil
+	})
+}
+
+type bugLinkCmd struct {
+	signatureArg
+	Bug []string `arg:"" help:"Any spelling of a bug: OCPBUGS-123, BZ 1706632, org/repo#12, a URL or a pull request's title."`
+	bugClient
+}
+
+func (*bugLinkCmd) Help() string {
+	return "Example:\n\n    flaketrail bug link 3f9a1c0e5b7d2a46 OCPBUGS-123"
+}
+
+func (c *bugLinkCmd) Run(ctx context.Context, proc Process) error {
+	// Words that the shell split are one spelling; several whole bugs are a list.
+	ref := strings.Join(c.Bug, " ")
+	if _, err := bugref.Parse(c.Bug[len(c.Bug)-1]); err == nil {
+		ref = strings.Join(c.Bug, ",")
+	}
+	return answer(ctx, proc, &c.bugClient, printChange, func(ctx context.Context, api *client) (view.LinkChange, error) {
+		return send[view.LinkChange](ctx, api, http.MethodPost, c.path("/bugs"), view.RefBody{Ref: ref})
+	})
+}
+
+type bugUnlinkCmd struct {
+	signatureArg
+	Bug string `arg:"" help:"Any spelling of the bug."`
+	bugClient
+}
+
+func (*bugUnlinkCmd) Help() string {
+	return "Example:\n\n    flaketrail bug unlink 3f9a1c0e5b7d2a46 OCPBUGS-123"
+}
+
+func (c *bugUnlinkCmd) Run(ctx context.Context, proc Process) error {
+	return answer(ctx, proc, &c.bugClient, printChange, func(ctx context.Context, api *client) (view.LinkChange, error) {
+		return decode[view.LinkChange](ctx, api, request{method: http.MethodDelete, path: c.path("/bugs/" + url.PathEscape(c.Bug))})
+	})
+}
+
+type bugFixCmd struct {
+	signatureArg
+	Fix      string `arg:"" help:"A pull request, or the first payload of a stream that holds the fix."`
+	Withdraw bool   `help:"Take back a fix that was named."`
+	bugClient
+}
+
+func (*bugFixCmd) Help() string {
+	return "Example:\n\n    flaketrail bug fix 3f9a1c0e5b7d2a46 openshift/machine-config-operator#1234"
+}
+
+func (c *bugFixCmd) Run(ctx context.Context, proc Process) error {
+	return answer(ctx, proc, &c.bugClient, printChange, func(ctx context.Context, api *client) (view.LinkChange, error) {
+		if c.Withdraw {
+			return decode[view.LinkChange](ctx, api, request{method: http.MethodDelete, path: c.path("/fixes"), query: url.Values{"ref": {c.Fix}}})
+		}
+		return send[view.LinkChange](ctx, api, http.MethodPost, c.path("/fixes"), view.RefBody{Ref: c.Fix})
+	})
+}
+
+type bugStatusCmd struct {
+	signatureArg
+	Search bool `help:"Also search the trackers for bugs to consider."`
+	bugClient
+}
+
+func (*bugStatusCmd) Help() string {
+	return "Example:\n\n    flaketrail bug status 3f9a1c0e5b7d2a46 --search"
+}
+
+func (c *bugStatusCmd) Run(ctx context.Context, proc Process) error {
+	return answer(ctx, proc, &c.bugClient, printSignatureBugs, func(ctx context.Context, api *client) (view.SignatureBugs, error) {
+		return get[view.SignatureBugs](ctx, api, c.path("/bugs"), url.Values{"search": {strconv.FormatBool(c.Search)}})
+	})
+}
+
+type bugDraftCmd struct {
+	signatureArg
+	bugClient
+}
+
+func (*bugDraftCmd) Help() string {
+	return "Nothing is written to a tracker.\n\nExample:\n\n    flaketrail bug draft 3f9a1c0e5b7d2a46"
+}
+
+func (c *bugDraftCmd) Run(ctx context.Context, proc Process) error {
+	return answer(ctx, proc, &c.bugClient, printDraft, func(ctx context.Context, api *client) (view.Draft, error) {
+		return get[view.Draft](ctx, api, c.path("/draft"), nil)
+	})
+}
+
+// bugWindow narrows the runs that are counted.
+type bugWindow struct {
+	Window string `default:"14d" help:"Hours or days back from the newest run, dates such as 2026-07-01..2026-07-13, or all."`
+	Stream string `help:"Count only this stream's runs."`
+}
+
+func (w bugWindow) query() url.Values {
+	return view.Filter{Window: w.Window, Stream: w.Stream}.Values()
+}
+
+type bugListCmd struct {
+	bugWindow
+	bugClient
+}
+
+func (*bugListCmd) Help() string { return "Example:\n\n    flaketrail bug list --window 7d" }
+
+func (c *bugListCmd) Run(ctx context.Context, proc Process) error {
+	return answer(ctx, proc, &c.bugClient, printBugList, func(ctx context.Context, api *client) (view.BugList, error) {
+		query := c.query()
+		query.Set("limit", "500")
+		all, err := get[view.BugList](ctx, api, "/bugs", query)
+		for err == nil && all.NextCursor != nil {
+			var next view.BugList
+			query.Set("cursor", *all.NextCursor)
+			next, err = get[view.BugList](ctx, api, "/bugs", query)
+			all.Items, all.NextCursor = append(all.Items, next.Items...), next.NextCursor
+		}
+		return all, err
+	})
+}
+
+type bugTriageCmd struct {
+	bugWindow
+	bugClient
+}
+
+func (*bugTriageCmd) Help() string {
+	return "Example:\n\n    flaketrail bug triage --stream 4.22.0-0.nightly"
+}
+
+func (c *bugTriageCmd) Run(ctx context.Context, proc Process) error {
+	return answer(ctx, proc, &c.bugClient, printTriage, func(ctx context.Context, api *client) (view.Triage, error) {
+		return get[view.Triage](ctx, api, "/triage", c.query())
+	})
+}

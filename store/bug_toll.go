@@ -1,0 +1,116 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// lostRun holds for a run r that a fault can have cost: it failed, ran tests itself, and ran merged code.
+const lostRun = `r.outcome = 'failure' AND NOT r.aggregator AND r.kind IN ('periodic', 'postsubmit')`
+
+// lostTo is a condition on runs r: they were lost, and one of the signatures had a part in that.
+func lostTo(signatureIDs []string, scope Scope, p *params) string {
+	span := Scope{Since: scope.Since, Until: scope.Until}
+	return lostRun + ` AND r.id IN (SELECT run_id FROM failures f WHERE signature_id = ANY(` + p.add(signatureIDs) + `)
+		AND role IN ('cause', 'effect') AND ` + span.where("f", p) + `)`
+}
+
+// LinkedSignature is a signature that a bug is linked to.
+type LinkedSignature struct {
+	ci.Signature
+	Key      string     // of the bug
+	LastSeen *time.Time // in any stored run
+}
+
+const linkedSignatures = `
+	SELECT s.id, s.title, s.component, l.target, (SELECT max(started_at) FROM failures WHERE signature_id = s.id)
+	FROM ` + liveBugLinks + ` l JOIN signatures s ON s.id = l.signature_id`
+
+// LinkedSignatures returns every link, by bug.
+func (s *Store) LinkedSignatures(ctx context.Context) ([]LinkedSignature, error) {
+	rows, _ := s.pool.Query(ctx, linkedSignatures+` ORDER BY l.target, s.id`)
+	links, err := pgx.CollectRows(rows, pgx.RowToStructByPos[LinkedSignature])
+	if err != nil {
+		return nil, fmt.Errorf("list the links of bugs: %w", err)
+	}
+	return links, nil
+}
+
+// SignaturesOfBug returns the signatures that are linked to a bug or to any of its duplicates, each once.
+func (s *Store) SignaturesOfBug(ctx context.Context, key string) ([]LinkedSignature, error) {
+	rows, _ := s.pool.Query(ctx, `
+		WITH RECURSIVE copies (key) AS (
+			SELECT $1::text UNION SELECT b.key FROM bugs b JOIN copies ON b.duplicate_of = copies.key AND b.duplicate_of <> '')
+		SELECT DISTINCT ON (id) * FROM (`+linkedSignatures+` WHERE l.target IN (SELECT key FROM copies)) linked ORDER BY id, target <> $1, target`, key)
+	links, err := pgx.CollectRows(rows, pgx.RowToStructByPos[LinkedSignature])
+	if err != nil {
+		return nil, fmt.Errorf("list the signatures of bug %s: %w", key, err)
+	}
+	return links, nil
+}
+
+// Toll is what some signatures did in a scope. A run counts once, however many of them it shows.
+type Toll struct {
+	Runs     int // that show one, in any role
+	RunsLost int
+}
+
+// Tolls returns the toll of each named group of signatures. A group that no run shows is left out.
+func (s *Store) Tolls(ctx context.Context, groups map[string][]string, scope Scope) (map[string]Toll, error) {
+	var names, ids []string
+	for name, group := range groups {
+		for _, id := range group {
+			names, ids = append(names, name), append(ids, id)
+		}
+	}
+	var p params
+	query := `
+		SELECT g.name, count(DISTINCT r.id), count(DISTINCT r.id) FILTER (WHERE f.role IN ('cause', 'effect') AND ` + lostRun + `)
+		FROM unnest(` + p.add(names) + `::text[], ` + p.add(ids) + `::text[]) AS g (name, id)
+		JOIN failures f ON f.signature_id = g.id JOIN runs r ON r.id = f.run_id
+		WHERE ` + scope.where("f", &p) + ` GROUP BY g.name`
+	rows, _ := s.pool.Query(ctx, query, p...)
+	tolls := map[string]Toll{}
+	var name string
+	var toll Toll
+	if _, err := pgx.ForEachRow(rows, []any{&name, &toll.Runs, &toll.RunsLost}, func() error {
+		tolls[name] = toll
+		return nil
+	}); err != nil {
+		return nil, fmt.Errorf("count the runs that bugs cost: %w", err)
+	}
+	return tolls, nil
+}
+
+// UnlinkedCause is a signature that led lost runs and has no bug.
+type UnlinkedCause struct {
+	ci.Signature
+	RunsLost int
+	LastSeen time.Time
+	Verdict  ci.Verdict // of its latest regression; empty if it has none
+	Ended    bool       // that regression has
+}
+
+// UnlinkedCauses returns the causes with no bug, those that lost the most runs first.
+func (s *Store) UnlinkedCauses(ctx context.Context, scope Scope) ([]UnlinkedCause, error) {
+	var p params
+	query := `
+		SELECT s.id, s.title, s.component, lost.runs, lost.last, coalesce(g.verdict, ''), g.ended_at IS NOT NULL
+		FROM (SELECT cause_id, count(*) AS runs, max(started_at) AS last FROM runs r
+			WHERE ` + lostRun + ` AND ` + scope.where("r", &p) + ` GROUP BY cause_id) lost
+		JOIN signatures s ON s.id = lost.cause_id
+		LEFT JOIN LATERAL (SELECT verdict, ended_at FROM regressions WHERE signature_id = s.id ORDER BY began_at DESC LIMIT 1) g ON true
+		WHERE NOT EXISTS (SELECT FROM links WHERE signature_id = s.id AND kind = 'bug')
+		ORDER BY lost.runs DESC, lost.last DESC, s.id`
+	rows, _ := s.pool.Query(ctx, query, p...)
+	causes, err := pgx.CollectRows(rows, pgx.RowToStructByPos[UnlinkedCause])
+	if err != nil {
+		return nil, fmt.Errorf("list the causes with no bug: %w", err)
+	}
+	return causes, nil
+}
