@@ -23,15 +23,7 @@ type bugCmd struct {
 }
 
 func (*bugCmd) Help() string {
-	return `Example:
-
-    flaketrail bug link 3f9a1c0e5b7d2a46 OCPBUGS-123 --server https://flaketrail.example.com`
-}
-
-// bugClient is what every bug command shares.
-type bugClient struct {
-	JSON bool `help:"Print the API's answer."`
-	remote
+	return example("bug link 3f9c1a7be204 OCPBUGS-123 --server https://flaketrail.example.com")
 }
 
 type signatureArg struct {
@@ -42,29 +34,22 @@ func (a signatureArg) path(rest string) string {
 	return "/signatures/" + url.PathEscape(a.Signature) + rest
 }
 
-// answer prints what ask returns, as JSON or through show.
-func answer[V any](ctx context.Context, proc Process, c *bugClient, show func(io.Writer, V), ask func(context.Context, *client) (V, error)) error {
-	return c.withClient(ctx, proc, func(ctx context.Context, api *client) error {
-		v, err := ask(ctx, api)
-		if err != nil {
-			return err
-		}
-		if c.JSON {
-			return printJSON(proc.Stdout, v)
-		}
+// printing makes a function that prints into one that shows an answer.
+func printing[V any](proc Process, show func(io.Writer, V)) func(V) error {
+	return func(v V) error {
 		show(proc.Stdout, v)
 		return nil
-	})
+	}
 }
 
 type bugLinkCmd struct {
 	signatureArg
 	Bug []string `arg:"" help:"Any spelling of a bug: OCPBUGS-123, BZ 1706632, org/repo#12, a URL or a pull request's title."`
-	bugClient
+	ruleAnswer
 }
 
 func (*bugLinkCmd) Help() string {
-	return "Example:\n\n    flaketrail bug link 3f9a1c0e5b7d2a46 OCPBUGS-123"
+	return example("bug link 3f9c1a7be204 OCPBUGS-123")
 }
 
 func (c *bugLinkCmd) Run(ctx context.Context, proc Process) error {
@@ -73,76 +58,76 @@ func (c *bugLinkCmd) Run(ctx context.Context, proc Process) error {
 	if _, err := bugref.Parse(c.Bug[len(c.Bug)-1]); err == nil {
 		ref = strings.Join(c.Bug, ",")
 	}
-	return answer(ctx, proc, &c.bugClient, printChange, func(ctx context.Context, api *client) (view.LinkChange, error) {
+	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.LinkChange, error) {
 		return send[view.LinkChange](ctx, api, http.MethodPost, c.path("/bugs"), view.RefBody{Ref: ref})
-	})
+	}, printing(proc, printChange))
 }
 
 type bugUnlinkCmd struct {
 	signatureArg
 	Bug string `arg:"" help:"Any spelling of the bug."`
-	bugClient
+	ruleAnswer
 }
 
 func (*bugUnlinkCmd) Help() string {
-	return "Example:\n\n    flaketrail bug unlink 3f9a1c0e5b7d2a46 OCPBUGS-123"
+	return example("bug unlink 3f9c1a7be204 OCPBUGS-123")
 }
 
 func (c *bugUnlinkCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.bugClient, printChange, func(ctx context.Context, api *client) (view.LinkChange, error) {
+	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.LinkChange, error) {
 		return decode[view.LinkChange](ctx, api, request{method: http.MethodDelete, path: c.path("/bugs/" + url.PathEscape(c.Bug))})
-	})
+	}, printing(proc, printChange))
 }
 
 type bugFixCmd struct {
 	signatureArg
 	Fix      string `arg:"" help:"A pull request, or the first payload of a stream that holds the fix."`
 	Withdraw bool   `help:"Take back a fix that was named."`
-	bugClient
+	ruleAnswer
 }
 
 func (*bugFixCmd) Help() string {
-	return "Example:\n\n    flaketrail bug fix 3f9a1c0e5b7d2a46 openshift/machine-config-operator#1234"
+	return example("bug fix 3f9c1a7be204 openshift/machine-config-operator#1234")
 }
 
 func (c *bugFixCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.bugClient, printChange, func(ctx context.Context, api *client) (view.LinkChange, error) {
+	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.LinkChange, error) {
 		if c.Withdraw {
 			return decode[view.LinkChange](ctx, api, request{method: http.MethodDelete, path: c.path("/fixes"), query: url.Values{"ref": {c.Fix}}})
 		}
 		return send[view.LinkChange](ctx, api, http.MethodPost, c.path("/fixes"), view.RefBody{Ref: c.Fix})
-	})
+	}, printing(proc, printChange))
 }
 
 type bugStatusCmd struct {
 	signatureArg
 	Search bool `help:"Also search the trackers for bugs to consider."`
-	bugClient
+	ruleAnswer
 }
 
 func (*bugStatusCmd) Help() string {
-	return "Example:\n\n    flaketrail bug status 3f9a1c0e5b7d2a46 --search"
+	return example("bug status 3f9c1a7be204 --search")
 }
 
 func (c *bugStatusCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.bugClient, printSignatureBugs, func(ctx context.Context, api *client) (view.SignatureBugs, error) {
+	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.SignatureBugs, error) {
 		return get[view.SignatureBugs](ctx, api, c.path("/bugs"), url.Values{"search": {strconv.FormatBool(c.Search)}})
-	})
+	}, printing(proc, printSignatureBugs))
 }
 
 type bugDraftCmd struct {
 	signatureArg
-	bugClient
+	ruleAnswer
 }
 
 func (*bugDraftCmd) Help() string {
-	return "Nothing is written to a tracker.\n\nExample:\n\n    flaketrail bug draft 3f9a1c0e5b7d2a46"
+	return "Nothing is written to a tracker.\n\n" + example("bug draft 3f9c1a7be204")
 }
 
 func (c *bugDraftCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.bugClient, printDraft, func(ctx context.Context, api *client) (view.Draft, error) {
+	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.Draft, error) {
 		return get[view.Draft](ctx, api, c.path("/draft"), nil)
-	})
+	}, printing(proc, printDraft))
 }
 
 // bugWindow narrows the runs that are counted.
@@ -157,15 +142,15 @@ func (w bugWindow) query() url.Values {
 
 type bugListCmd struct {
 	bugWindow
-	bugClient
+	ruleAnswer
 }
 
-func (*bugListCmd) Help() string { return "Example:\n\n    flaketrail bug list --window 7d" }
+func (*bugListCmd) Help() string { return example("bug list --window 7d") }
 
 func (c *bugListCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.bugClient, printBugList, func(ctx context.Context, api *client) (view.BugList, error) {
+	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.BugList, error) {
 		query := c.query()
-		query.Set("limit", "500")
+		query.Set("limit", strconv.Itoa(largestPage))
 		all, err := get[view.BugList](ctx, api, "/bugs", query)
 		for err == nil && all.NextCursor != nil {
 			var next view.BugList
@@ -174,20 +159,20 @@ func (c *bugListCmd) Run(ctx context.Context, proc Process) error {
 			all.Items, all.NextCursor = append(all.Items, next.Items...), next.NextCursor
 		}
 		return all, err
-	})
+	}, printing(proc, printBugList))
 }
 
 type bugTriageCmd struct {
 	bugWindow
-	bugClient
+	ruleAnswer
 }
 
 func (*bugTriageCmd) Help() string {
-	return "Example:\n\n    flaketrail bug triage --stream 4.22.0-0.nightly"
+	return example("bug triage --stream 4.22.0-0.nightly")
 }
 
 func (c *bugTriageCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.bugClient, printTriage, func(ctx context.Context, api *client) (view.Triage, error) {
+	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.Triage, error) {
 		return get[view.Triage](ctx, api, "/triage", c.query())
-	})
+	}, printing(proc, printTriage))
 }

@@ -37,8 +37,6 @@ type commands struct {
 	Ingest ingestCmd `cmd:"" help:"Ingest single runs, by URL or from a folder."`
 	Worker workerCmd `cmd:"" help:"Work on the jobs of a shared database, and nothing else."`
 
-	Search   searchCmd   `cmd:"" help:"Search failures, kept logs and bugs with a regex."`
-	Rules    rulesCmd    `cmd:"" help:"List, preview, save, delete, export and import rules."`
 	Classify classifyCmd `cmd:"" help:"Find the signatures in a log, a JUnit file or a bug report."`
 	Bisect   bisectCmd   `cmd:"" help:"Find the payloads that introduced a failure, and the change to look at."`
 	Search   searchCmd   `cmd:"" help:"Search failures, kept logs and bugs with a regex."`
