@@ -34,7 +34,7 @@ var markers = []struct {
 }{
 	{Plain, []string{"^+", "^started: ", "^passed: ", "^skipped: ", "^skip [", "^step: ", "level=info", "level=debug", "failed=0"}},
 	{Verdict, []string{
-		" blocking fail, ", " fail, ", "due to a monitortest failure", "mass test failures", "^failed: (",
+		" blocking fail, ", " fail, ", "due to a monitortest failure", "mass test failures", "^failed: (", `^failed: "`,
 		"test failures:", "^failing tests:", "^failing invariants:", "finished with ret=", " failed after ",
 	}},
 	{Hint, []string{"level=warn", "^warn"}},

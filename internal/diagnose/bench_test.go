@@ -5,17 +5,13 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
-	"io/fs"
 	"math/rand/v2"
-	"os"
 	"path"
-	"path/filepath"
-	"runtime"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
+	"github.com/flaketrail/flaketrail/internal/benchtest"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/diagnose"
 	"github.com/flaketrail/flaketrail/internal/junit"
@@ -82,8 +78,8 @@ func benchRatio(b *testing.B, ours func(benchRun) (int, int), count func([]xmlCa
 			for _, run := range runs {
 				var cases []xmlCase
 				var total, failed int
-				baseline += cpuTime(b, func() { cases = unmarshal(run.junit) })
-				spent += cpuTime(b, func() { total, failed = ours(run) })
+				baseline += benchtest.CPUTime(b, func() { cases = unmarshal(run.junit) })
+				spent += benchtest.CPUTime(b, func() { total, failed = ours(run) })
 				if wantTotal, wantFailed := count(cases); total != wantTotal || failed != wantFailed {
 					b.Fatalf("%s: %d of %d failed, but the baseline has %d of %d", run.RunKey, failed, total, wantFailed, wantTotal)
 				}
@@ -93,24 +89,9 @@ func benchRatio(b *testing.B, ours func(benchRun) (int, int), count func([]xmlCa
 		b.ReportMetric(spent.Seconds()*1000/float64(b.N*len(runs)), "cpu-ms/run")
 	}
 	b.Run("generated", func(b *testing.B) { measure(b, []benchRun{generatedRun()}) })
-	if dir := os.Getenv("FLAKETRAIL_BENCH_RUNS"); dir != "" {
-		b.Run("real", func(b *testing.B) { measure(b, realRuns(b, dir)) })
+	if folders := benchtest.RealRuns(b); len(folders) > 0 {
+		b.Run("real", func(b *testing.B) { measure(b, realRuns(b, folders)) })
 	}
-}
-
-// cpuTime collects garbage first, so that neither side pays for the other's.
-func cpuTime(b *testing.B, work func()) time.Duration {
-	used := func() time.Duration {
-		var usage syscall.Rusage
-		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-			b.Fatal(err)
-		}
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
-	runtime.GC()
-	before := used()
-	work()
-	return used() - before
 }
 
 type xmlSuite struct {
@@ -174,19 +155,19 @@ func newBenchRun(run ci.Run, all files) benchRun {
 	return r
 }
 
-// realRuns loads the runs below dir that have JUnit files. It leaves out aggregators, whose
+// realRuns loads the runs that have JUnit files. It leaves out aggregators, whose
 // JUnit diagnose does not need, and files that the baseline cannot parse.
-func realRuns(b *testing.B, dir string) (runs []benchRun) {
+func realRuns(b *testing.B, folders []string) (runs []benchRun) {
 	const wanted = "{build-log.txt,artifacts/**junit**.xml,artifacts/*/*/build-log.txt,artifacts/*/gather-extra/artifacts/{*.json,nodes/*/journal*}}"
-	err := filepath.WalkDir(dir, func(folder string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() || !exists(folder, "prowjob.json") && !exists(folder, "build-log.txt") {
-			return err
-		}
+	for _, folder := range folders {
 		run, artifacts, err := prow.OpenFolder(b.Context(), folder, time.Now())
 		if err != nil {
-			return err
+			b.Fatal(err)
 		}
 		listed, err := artifacts.List(b.Context(), "", wanted)
+		if err != nil {
+			b.Fatal(err)
+		}
 		all := files{}
 		for _, a := range listed {
 			_ = artifacts.Read(b.Context(), a.Name, func(r io.Reader) error { // a damaged file is left out
@@ -200,20 +181,11 @@ func realRuns(b *testing.B, dir string) (runs []benchRun) {
 		if loaded := newBenchRun(run, all); len(loaded.junit) > 0 && !run.Aggregator {
 			runs = append(runs, loaded)
 		}
-		if err != nil {
-			return err
-		}
-		return filepath.SkipDir
-	})
-	if err != nil || len(runs) == 0 {
-		b.Fatalf("no runs with JUnit files in %s: %v", dir, err)
+	}
+	if len(runs) == 0 {
+		b.Fatal("none of the runs has a JUnit file")
 	}
 	return runs
-}
-
-func exists(folder, name string) bool {
-	_, err := os.Stat(filepath.Join(folder, name))
-	return err == nil
 }
 
 // generatedRun has the proportions of a failed upgrade run: 8,600 cases in about

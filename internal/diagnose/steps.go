@@ -197,6 +197,9 @@ func (e *evidence) infrastructureFindings() []finding {
 	switch {
 	case i >= 0 && len(e.steps) > 0 && e.log.Reasons[i] == "pod_pending" && strings.Contains(f.Excerpt, "pending"):
 		f.stage = e.steps[0].stage
+		if pod := failedPod.FindStringIndex(f.Excerpt); pod != nil {
+			f.Excerpt = f.Excerpt[pod[0]:] // without the opening of a list of failures
+		}
 	case i >= 0 && (len(e.steps) > 0 || strings.HasPrefix(e.log.Reasons[i], "releasing_")):
 		f.stage, f.Excerpt = gathering, "ci-operator failed with reason "+e.log.Reasons[i]
 	case i >= 0:
