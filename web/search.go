@@ -19,7 +19,8 @@ const SearchPath = "/find"
 const (
 	chartedStreams  = 3
 	chartedPayloads = 80
-	runsPerGroup    = 2
+	groupedRuns     = 12 // shared among the groups
+	minRunsPerGroup = 2
 	shownLineBytes  = 360
 	leadInBytes     = 100 // before the first match of a line that is cut
 )
@@ -111,6 +112,11 @@ type searchGroup struct {
 	runs      []view.SearchRun
 }
 
+// showsAll reports whether the first match of each of the first n runs is all that the group has.
+func (g searchGroup) showsAll(n int) bool {
+	return len(g.runs) <= n && !slices.ContainsFunc(g.runs, func(run view.SearchRun) bool { return len(run.Matches) > 1 })
+}
+
 func jobGroups(ctx context.Context, jobs []view.SearchJob) templ.Component {
 	return groupTable("jobs", "Job", view.Map(jobs, func(j view.SearchJob) searchGroup {
 		return searchGroup{
@@ -135,8 +141,9 @@ func groupTable(id, name string, groups []searchGroup) templ.Component {
 	count := func(name string, n func(searchGroup) int) Column[searchGroup] {
 		return Column[searchGroup]{Name: name, CSVOnly: true, Number: func(g searchGroup) float64 { return float64(n(g)) }}
 	}
+	cell := func(g searchGroup) templ.Component { return groupCell(g, max(minRunsPerGroup, groupedRuns/len(groups))) }
 	return Table[searchGroup]{ID: id, Label: id, Rows: groups, PageSize: 10, Columns: []Column[searchGroup]{
-		{Name: name, Class: "found", Text: func(g searchGroup) string { return g.name }, Cell: groupCell},
+		{Name: name, Class: "found", Text: func(g searchGroup) string { return g.name }, Cell: cell},
 		{Name: "Matching", Hint: "Runs that hold a match", Number: func(g searchGroup) float64 { return float64(g.MatchingRuns) }},
 		count("Runs", func(g searchGroup) int { return g.Runs }),
 		count("Failed", func(g searchGroup) int { return g.Failed }),

@@ -55,18 +55,6 @@ func (r *Reporter) searchScope(ctx context.Context, q view.SearchQuery) (store.S
 	return scopeOf(q.Filter, window), window, err
 }
 
-// matchingRuns returns the ids of the runs in a scope that hold a match, and
-// whether a limit kept the search from the older ones.
-func (r *Reporter) matchingRuns(ctx context.Context, scope store.Scope, terms view.SearchTerms) (ids []int64, partial bool, err error) {
-	q, err := search.Compile(search.Terms(terms))
-	if err != nil {
-		return nil, false, err
-	}
-	q.Context = -1
-	result, err := r.Store.Search(ctx, scope, q)
-	return view.Map(result.Runs, func(run search.Run) int64 { return run.ID }), result.Partial != "", err
-}
-
 // Search answers a search.
 func (r *Reporter) Search(ctx context.Context, q view.SearchQuery) (view.Search, error) {
 	if _, err := q.Offset(); err != nil {

@@ -22,7 +22,7 @@ type searchCmd struct {
 	ExcludeName string   `placeholder:"REGEX" help:"No jobs whose name matches."`
 	Stream      string   `help:"Only runs of this stream's payloads."`
 	Window      string   `placeholder:"AGE" help:"Hours or days back from the newest run (48h, 14d), or dates (2026-07-01..2026-07-13). All history by default."`
-	Context     int      `short:"C" default:"1" help:"Lines around a match, up to 15; -1 prints no lines."`
+	Context     int      `short:"C" default:"1" help:"Lines around a match, up to 15; --context=-1 prints no lines."`
 	Limit       uint     `default:"20" help:"Most runs to print; 0 prints all. The shares always count all."`
 	JSON        bool     `help:"Print the API's JSON."`
 	remote
