@@ -94,6 +94,6 @@ func TestClassifyTakesFilesAndRefusesClearly(t *testing.T) {
 	site.PostForm("/classify", url.Values{"text": {"It failed again."}}).Want(http.StatusOK, "No error from a program was found")
 	site.Send(http.MethodPost, "/api/v1/classify", view.Paste{Attachments: []string{"\x00\x01\x02\x03"}}).Want(http.StatusBadRequest, "attachment 1: this is binary data")
 
-	long := view.Paste{Text: strings.Repeat("all is well\n", 200_000) + "error: no mirror holds the release"}
+	long := view.Paste{Text: strings.Repeat(strings.Repeat("well ", 100)+"\n", 3000) + "error: no mirror holds the release"}
 	site.Send(http.MethodPost, "/api/v1/classify", long).Want(http.StatusOK, "no mirror holds the release")
 }

@@ -2,6 +2,7 @@ package paste
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/logline"
@@ -22,7 +23,10 @@ var lineStart = regexp.MustCompile(`\s(` + strings.Join([]string{
 }, "|") + `)`)
 
 // lineStartMarks spare most lines the regular expression.
-var lineStartMarks = []string{": ", "] ", " level=", " True ", " False ", "clusteroperator/", ".service", "snip"}
+var lineStartMarks = []string{
+	": [", "TASK [", "HANDLER [", "fail [", " level=", "clusteroperator/", " True ", " False ", ".service", "Active: ", "Failed Units",
+	") error: ", ". error: ", "]# ", "]$ ", "snip", "Version-Release", "problem:", "eproduc", " results:", " info:",
+}
 
 // splitLines returns a text's lines, with those that were run together apart again.
 func splitLines(text string) []string {
@@ -52,8 +56,12 @@ func mayBeJoined(line string) bool {
 	if parsed.Framed && (parsed.Process == "" || !strings.Contains(parsed.Text, " "+parsed.Host+" ")) || isLocated(parsed.Text) {
 		return false
 	}
-	for _, mark := range lineStartMarks {
-		if strings.Contains(line, mark) {
+	return hasClock(line) || slices.ContainsFunc(lineStartMarks, func(mark string) bool { return strings.Contains(line, mark) })
+}
+
+func hasClock(line string) bool {
+	for i := 1; i+3 < len(line); i++ {
+		if line[i] == ':' && line[i+3] == ':' && logline.TimeLen(line[i-1:]) > 0 {
 			return true
 		}
 	}

@@ -17,6 +17,8 @@ import (
 // Limits on one paste.
 const (
 	MaxBytes      = 64 << 20 // of text, after decompression
+	MaxLines      = 2_000_000
+	MaxErrors     = 100_000 // lines that speak of trouble, in a text that is no build log
 	MaxSignatures = 50
 )
 
@@ -34,11 +36,14 @@ type Failure struct {
 }
 
 // Read reads a paste as textfile does. Binary input and a broken JUnit file are
-// ci.ErrInvalid, and more than MaxBytes is ci.ErrTooLarge.
+// ci.ErrInvalid, and a text beyond the limits is ci.ErrTooLarge.
 func Read(ctx context.Context, r io.Reader) (Result, error) {
 	text, err := textfile.Read(r, MaxBytes)
 	if err != nil {
 		return Result{}, err
+	}
+	if strings.Count(text, "\n") > MaxLines {
+		return Result{}, ci.Errorf(ci.ErrTooLarge, "the text has more than the limit of %d lines", MaxLines)
 	}
 	text = unquote(textfile.Clean(text))
 	failures, rest, err := readJUnit(text)

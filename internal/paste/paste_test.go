@@ -57,6 +57,8 @@ time="2031-02-03T04:05:06Z" level=info msg="no error so far"
 time="2031-02-03T04:05:06Z" level=error msg="the first mirror did not answer"
 error: no mirror holds the release
 error: failed to execute wrapped command: exit status 1`, []string{"cause no mirror holds the release", "effect the first mirror did not answer"}},
+	{"a step's log whose error has no level", "copying the results\nthe bucket is not writable\nerror: failed to execute wrapped command: exit status 1",
+		[]string{"cause the bucket is not writable"}},
 	{"an assertion in a report", `It fails like this:
 
 fail [example.com/test/routes/shard.go:12]: Expected
@@ -182,6 +184,11 @@ func TestRefusals(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{"\x89PNG\r\n", junitFile[:len(junitFile)-30]} {
 		if _, err := Read(t.Context(), strings.NewReader(text)); !errors.Is(err, ci.ErrInvalid) {
+			t.Errorf("%.20q: got %v", text, err)
+		}
+	}
+	for _, text := range []string{strings.Repeat("\n", MaxLines+1), strings.Repeat("no\n", MaxErrors+1)} {
+		if _, err := Read(t.Context(), strings.NewReader(text)); !errors.Is(err, ci.ErrTooLarge) {
 			t.Errorf("%.20q: got %v", text, err)
 		}
 	}

@@ -14,6 +14,8 @@ import (
 )
 
 const (
+	stepEnd = "failed to execute wrapped command"
+
 	maxExcerptBytes = 4 << 10
 	// maxRedactedBytes is more, so that no secret is cut in two before it is recognised.
 	maxRedactedBytes = 4 * maxExcerptBytes
@@ -45,33 +47,48 @@ func search(ctx context.Context, text string) ([]ci.Failure, error) {
 	lines := splitLines(text)
 	alone := !strings.Contains(strings.TrimSpace(text), "\n")
 	var all []found
-	opening := true
+	judged := 0
 	for p := range passages(lines) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if !p.block && !worthJudging(p.first, opening) {
+		if !p.block && !worthJudging(p.first, judged == 0) {
 			continue
+		}
+		if judged++; judged > MaxErrors {
+			return nil, ci.Errorf(ci.ErrTooLarge, "more than %d lines of the text speak of trouble; keep only the part around the failure", MaxErrors)
 		}
 		if f := judge(p, alone); f.weight != none {
 			all = append(all, f)
 		}
-		opening = false
-	}
-	if len(all) == 0 {
-		return nil, nil
 	}
 	slices.SortStableFunc(all, func(a, b found) int { return cmp.Or(int(b.weight-a.weight), a.doubt-b.doubt) })
-	top := all[0].weight
-	// Among the errors of one program's output, the classifier knows which one it gave up with.
-	if top == stated || top == complaint {
-		whole := signature.Of("", redact.Text(text[max(0, len(text)-maxRedactedBytes):]))
-		if at := slices.IndexFunc(all, func(f found) bool { return f.weight == top && f.Signature.ID == whole.ID }); at > 0 {
-			all = slices.Concat(all[at:at+1], all[:at], all[at+1:])
-		}
+	if len(all) == 0 || all[0].weight <= stated {
+		all = leadWithLastWords(all, text)
 	}
+	return withRoles(all), nil
+}
+
+// leadWithLastWords asks the classifier which error a program gave up with. In a
+// step's log that error may be one that looks like prose.
+func leadWithLastWords(all []found, text string) []found {
+	end := strings.ToValidUTF8(text[max(0, len(text)-maxRedactedBytes):], "")
+	last := signature.Find("", redact.Text(end))
+	at := slices.IndexFunc(all, func(f found) bool { return f.Signature.ID == last.ID })
+	if at >= 0 && all[at].weight == all[0].weight {
+		return slices.Concat(all[at:at+1], all[:at], all[at+1:])
+	}
+	if at < 0 && strings.Contains(end, stepEnd) && signature.Troubled(last.Statement) && !signature.Noise(last.Statement) {
+		return append([]found{quoted(last.Statement, stated)}, all...)
+	}
+	return all
+}
+
+// withRoles takes failures, the gravest first.
+func withRoles(all []found) []ci.Failure {
 	var failures []ci.Failure
 	for _, f := range all {
+		top := all[0].weight
 		if f.weight == warning && top > warning {
 			break
 		}
@@ -81,7 +98,7 @@ func search(ctx context.Context, text string) ([]ci.Failure, error) {
 		}
 		failures = append(failures, f.Failure)
 	}
-	return failures, nil
+	return failures
 }
 
 // worthJudging spares most lines the classifier. The opening line of a text may
@@ -96,20 +113,21 @@ func worthJudging(line logline.Line, opening bool) bool {
 func judge(p passage, alone bool) found {
 	line := p.first
 	text := strings.TrimSpace(strings.Join(p.lines, "\n"))
-	finding := signature.Find("", text)
-	w := weigh(p, finding, alone)
+	w := weigh(p, signature.Find("", text), alone)
 	if w == none {
 		return found{}
 	}
-	excerpt := buildlog.Cut(redact.Text(buildlog.Cut(text, maxRedactedBytes)), maxExcerptBytes)
-	if excerpt != text {
-		finding = signature.Find("", excerpt)
-	}
-	f := found{Failure: ci.Failure{Signature: finding.Signature, Excerpt: excerpt}, weight: w}
+	f := quoted(text, w)
 	if w == stopped && !line.Framed {
 		f.doubt = 1
 	}
 	return f
+}
+
+// quoted classifies the excerpt and not the text, as is done for a stored failure.
+func quoted(text string, w weight) found {
+	excerpt := buildlog.Cut(redact.Text(buildlog.Cut(text, maxRedactedBytes)), maxExcerptBytes)
+	return found{Failure: ci.Failure{Signature: signature.Of("", excerpt), Excerpt: excerpt}, weight: w}
 }
 
 func weigh(p passage, f signature.Finding, alone bool) weight {

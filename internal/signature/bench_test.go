@@ -1,5 +1,3 @@
-//go:build unix
-
 package signature
 
 import (
@@ -9,10 +7,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
+	"github.com/flaketrail/flaketrail/internal/benchtest"
 	"github.com/flaketrail/flaketrail/internal/junit"
 	"github.com/flaketrail/flaketrail/internal/textfile"
 )
@@ -41,12 +39,12 @@ func BenchmarkRatioSignatures(b *testing.B) {
 func compareWithLUCI(b *testing.B, messages []message) {
 	var ours, theirs time.Duration
 	for b.Loop() {
-		theirs += cpuTime(b, func() {
+		theirs += benchtest.CPUTime(b, func() {
 			for _, m := range messages {
 				luciMask.ReplaceAllString(m.text, "0")
 			}
 		})
-		ours += cpuTime(b, func() {
+		ours += benchtest.CPUTime(b, func() {
 			for _, m := range messages {
 				if got := Of(m.test, m.text); m.want != "" && got.Title != m.want {
 					b.Fatalf("got %q, want %q for\n%s", got.Title, m.want, m.text)
@@ -57,19 +55,6 @@ func compareWithLUCI(b *testing.B, messages []message) {
 	b.ReportMetric(float64(ours)/float64(theirs), "ratio")
 	b.ReportMetric(float64(ours.Microseconds())/float64(b.N*len(messages)), "µs/message")
 	b.ReportMetric(float64(len(messages)), "messages")
-}
-
-func cpuTime(b *testing.B, work func()) time.Duration {
-	used := func() time.Duration {
-		var usage syscall.Rusage
-		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-			b.Fatal(err)
-		}
-		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-	}
-	before := used()
-	work()
-	return used() - before
 }
 
 // realMessages returns the failures in the JUnit files below dir.

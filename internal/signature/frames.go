@@ -115,6 +115,7 @@ var noise = when(
 	"Failing tests:",
 	"Could not create directory '/.ssh'",
 	"FAILED - RETRYING",
+	"*because <missing>",
 )
 
 // scriptEnds mark where a script gave up. What follows is its cleanup.
