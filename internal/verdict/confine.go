@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/flaketrail/flaketrail/internal/bisect"
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -27,16 +28,20 @@ type reach struct {
 // split is a subject's runs by family, inside an explanation's spans and in all.
 type split struct{ covered, all []Count }
 
-// confine returns the reach that fits an explanation best, and the explanation's gain with it.
-func (t *trial) confine(e *explanation, affected scope) (reach, float64) {
+func (t *trial) split(spans []*span) split {
 	s := split{make([]Count, len(t.families)), make([]Count, len(t.families))}
-	t.eachCovered(e.spans, func(f, run int) { s.covered[f].add(t.marks[run]) })
+	t.eachCovered(spans, func(f, run int) { s.covered[f].add(t.marks[run]) })
 	for f, family := range t.families {
 		for _, run := range family.runs {
 			s.all[f].add(t.marks[run])
 		}
 	}
+	return s
+}
 
+// confine returns the reach that fits an explanation best, and the explanation's gain with it.
+func (t *trial) confine(e *explanation, affected scope) (reach, float64) {
+	s := t.split(e.spans)
 	best := reach{t.matching(nil), ci.VariantFilter{}}
 	gain, spent := s.gain(best.scope), 0.0
 	for {
@@ -62,6 +67,35 @@ func (t *trial) confine(e *explanation, affected scope) (reach, float64) {
 		best.scope, gain = only, g
 	}
 	return best, gain - spent
+}
+
+// compareArchitectures confines a regression to an architecture if the release's
+// other streams stayed clean while it lasted. Each architecture has streams of
+// its own, so the runs of the spans alone could never show that.
+func (t *trial) compareArchitectures(e *explanation) {
+	// lag is how long a change may take to reach another stream.
+	const lag = 24 * time.Hour
+	seen := t.sightingsIn(e.spans[0], e.reach.scope)
+	if e.axis != byPayload || len(seen) == 0 {
+		return
+	}
+	since, until := t.Runs[seen[0]].StartedAt.Add(lag), t.Runs[seen[len(seen)-1]].StartedAt
+	s := t.split(e.spans)
+	for f, family := range t.families {
+		if s.covered[f].Runs > 0 {
+			continue
+		}
+		for _, i := range family.runs {
+			run := t.Runs[i]
+			if t.Payloads[run.Payload].Release == t.release(e.spans[0]) && run.StartedAt.After(since) && !run.StartedAt.After(until) {
+				s.covered[f].add(t.marks[i])
+			}
+		}
+	}
+	wide := reach{t.matching(e.reach.variant), e.reach.variant}
+	if next, gain := t.narrow(wide, s, e.axis); next.variant[ci.Architecture] != "" && gain-dimensionCost >= s.gain(wide.scope)+leastConfinement {
+		e.reach.variant = next.variant
+	}
 }
 
 // narrow returns the reach with one more dimension that fits best.

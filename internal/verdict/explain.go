@@ -15,7 +15,7 @@ const (
 	sourceCost = 2.5
 	clockCost  = 1.0
 	// An outage is short: each day costs one, up to this.
-	longOutageCost = 4.0
+	longOutageCost = 6.0
 	// The end of an episode may be any of some twenty steps.
 	endCost = 3.0
 	// One merge reaches a release's other streams within a few payloads.
@@ -23,7 +23,9 @@ const (
 	// openLeftCost stands for an onset before the window.
 	openLeftCost = 2.0
 	// closeCall is how near a loser must come to be named.
-	closeCall = 4.0
+	closeCall = 3.0
+	// sameFit is the difference below which two explanations split the runs equally well.
+	sameFit = 1.0
 	// leastGain is how much better than standing flakes, one for each job, a rise must fit.
 	leastGain = 2.0
 )
@@ -56,6 +58,7 @@ func (w *Window) Explain(s Subject) []Rise {
 		best, rival := t.compete(seed)
 		if pinned := seed.pinned(); pinned || best.gain >= leastGain || seed.Likeliest == 0 {
 			t.refine(best, seed)
+			t.compareArchitectures(best)
 			rises = append(rises, t.rises(best, rival, seed)...)
 			t.setAside(best.spans, best.reach.scope)
 		}
@@ -171,13 +174,15 @@ func (t *trial) compete(s *seed) (best, rival *explanation) {
 	slices.SortStableFunc(all, func(a, b *explanation) int { return cmp.Compare(b.score(), a.score()) })
 	best = all[0]
 	// When the runs split the same way, the priors' small print must not decide.
-	if payload.axis == byPayload && best != payload && best.gain < payload.gain+1 && t.releases(payload) == 1 {
+	if payload.axis == byPayload && best != payload && best.gain < payload.gain+sameFit && t.releases(payload) == 1 {
 		return payload, best
 	}
-	if len(all) > 1 && best.score()-all[1].score() < closeCall {
-		rival = all[1]
+	for _, e := range all[1:] {
+		if best.score()-e.score() < closeCall || e.axis == bySource && best.axis == byPayload && e.gain > best.gain-sameFit {
+			return best, e
+		}
 	}
-	return best, rival
+	return best, nil
 }
 
 func (t *trial) release(s *span) string {
