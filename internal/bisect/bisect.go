@@ -76,11 +76,16 @@ func Find(history []Payload) []Episode {
 	var episodes []Episode
 	for _, c := range m.cores() {
 		if evidence := m.evidence(c); evidence >= math.Log(reportOdds) {
-			e := m.episode(c, evidence)
-			episodes = append(episodes, e)
-			episodes = append(episodes, findWithin(history, e)...)
+			episodes = follow(history, episodes, m.episode(c, evidence))
 		}
 	}
+	var inner []Episode
+	for i, outer := range episodes {
+		if i == len(episodes)-1 || outer.End() <= episodes[i+1].Likeliest {
+			inner = append(inner, findWithin(history, outer)...)
+		}
+	}
+	episodes = append(episodes, inner...)
 	if len(episodes) == 0 {
 		if e, ok := alwaysFails(history); ok {
 			return []Episode{e}
@@ -107,6 +112,32 @@ func Locate(history []Payload, candidates []int) Episode {
 		}
 	}
 	return m.episode(c, m.evidence(c))
+}
+
+// follow adds the next episode. The chain can go from one raised rate to another
+// only through a fix, so it may invent one. Unless the runs between two episodes
+// bear the fix out, a higher rate is a further rise and a lower one is the same episode.
+func follow(history []Payload, episodes []Episode, next Episode) []Episode {
+	if len(episodes) == 0 {
+		return []Episode{next}
+	}
+	last := &episodes[len(episodes)-1]
+	raised, odds := min(last.RateDuring, next.RateDuring), 0.0
+	for _, p := range history[min(last.End(), next.Likeliest):next.Likeliest] {
+		odds += float64(p.Failures)*math.Log(last.RateBefore/raised) +
+			float64(p.Runs-p.Failures)*math.Log((1-last.RateBefore)/(1-raised))
+		if p.Known == Good {
+			odds = math.Inf(1)
+		}
+	}
+	if odds >= math.Log(gapOdds) {
+		return append(episodes, next)
+	}
+	last.FixedIn = next.FixedIn
+	if next.RateDuring <= last.RateDuring {
+		return episodes
+	}
+	return append(episodes, next)
 }
 
 // findWithin returns the further rises of an episode whose rate is their background.

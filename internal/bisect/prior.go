@@ -20,6 +20,8 @@ const (
 	reportOdds = 2.5
 	// withinOdds are those for a further rise inside an episode.
 	withinOdds = 100.0
+	// gapOdds are those that the runs between two episodes must give for the background.
+	gapOdds = 10.0
 	// fixProbability is the probability at which a fix is reported.
 	fixProbability = 0.8
 	// A history always fails when its rate is at least alwaysRate, at alwaysOdds against a coin.

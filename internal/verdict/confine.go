@@ -149,8 +149,22 @@ func (s split) gain(in scope) float64 {
 			gain += standingFit(s.all[f].minus(covered)) - standingFit(s.all[f])
 		}
 	}
-	return gain + fit(struck, 1, 0.7)
+	return gain + risenFit(struck)
 }
+
+// pooledGain is like gain, against one standing rate for all the jobs that are struck.
+func (s split) pooledGain(in scope) float64 {
+	var struck, all Count
+	for f, covered := range s.covered {
+		if in[f] && covered.Runs > 0 {
+			struck, all = struck.Plus(covered), all.Plus(s.all[f])
+		}
+	}
+	return risenFit(struck) + standingFit(all.minus(struck)) - standingFit(all)
+}
+
+// risenFit's prior leans towards faults that fail most runs.
+func risenFit(c Count) float64 { return fit(c, 1, 0.7) }
 
 // standingFit's prior says that most jobs rarely show a given signature, though some always do.
 func standingFit(c Count) float64 { return fit(c, 0.1, 0.8) }

@@ -26,8 +26,6 @@ const (
 	closeCall = 3.0
 	// sameFit is the difference below which two explanations split the runs equally well.
 	sameFit = 1.0
-	// leastGain is how much better than standing flakes, one for each job, a rise must fit.
-	leastGain = 2.0
 )
 
 const (
@@ -56,10 +54,10 @@ func (w *Window) Explain(s Subject) []Rise {
 			break
 		}
 		best, rival := t.compete(seed)
-		if pinned := seed.pinned(); pinned || best.gain >= leastGain || seed.Likeliest == 0 {
+		if evidence := t.evidence(best, seed); evidence > 0 || seed.pinned() {
 			t.refine(best, seed)
 			t.compareArchitectures(best)
-			rises = append(rises, t.rises(best, rival, seed)...)
+			rises = append(rises, t.rises(best, rival, evidence)...)
 			t.setAside(best.spans, best.reach.scope)
 		}
 		t.setAside([]*span{seed.span}, seed.scope)
@@ -157,6 +155,17 @@ type explanation struct {
 
 func (e *explanation) score() float64 {
 	return e.gain - e.cost - [...]float64{byPayload: 0, bySource: sourceCost, byClock: clockCost}[e.axis]
+}
+
+// evidence is the log of the odds against chance, allowing for the histories that
+// were searched. A rise with an onset must also beat a standing flake, whether
+// that has one rate or one for each job.
+func (t *trial) evidence(e *explanation, s *seed) float64 {
+	evidence := s.Evidence + e.support - math.Log(float64(s.searched))
+	if s.Likeliest == 0 && s.FixedIn == bisect.None {
+		return evidence
+	}
+	return min(evidence, min(e.gain, t.split(e.spans).pooledGain(e.reach.scope))-e.cost)
 }
 
 // compete returns the explanation that fits best, and the next if it is nearly as good.

@@ -47,14 +47,10 @@ type Rise struct {
 var verdicts = [...]ci.Verdict{byPayload: ci.VerdictRegression, bySource: ci.VerdictSourceVersion, byClock: ci.VerdictOutage}
 
 // rises turns an explanation into one rise for each release, since each has its own changes.
-func (t *trial) rises(e, rival *explanation, seed *seed) []Rise {
+func (t *trial) rises(e, rival *explanation, evidence float64) []Rise {
 	byRelease := map[string][]*span{}
 	for _, s := range e.spans {
 		byRelease[t.release(s)] = append(byRelease[t.release(s)], s)
-	}
-	evidence := seed.Evidence + e.support - math.Log(float64(seed.searched))
-	if seed.Likeliest > 0 {
-		evidence = min(evidence, e.gain-e.cost)
 	}
 	var rises []Rise
 	for _, release := range slices.Sorted(maps.Keys(byRelease)) {

@@ -2,11 +2,15 @@ package verdict
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
+
+// convincingOdds are the odds against chance below which a sentence admits doubt.
+const convincingOdds = 20
 
 // sentence says the verdict in one sentence.
 func (r *Rise) sentence() string {
@@ -40,6 +44,9 @@ func (r *Rise) sentence() string {
 			ci.VerdictSourceVersion: "a fault in the version upgraded from",
 			ci.VerdictOutage:        "an outage",
 		}[r.Rival] + " fits about as well"
+	}
+	if r.Evidence < math.Log(convincingOdds) {
+		s += "; so few runs may still be chance"
 	}
 	return s + "."
 }

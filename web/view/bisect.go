@@ -67,16 +67,17 @@ const (
 
 // Bisection is the history of a signature, a test, a job or a search, and what explains it.
 type Bisection struct {
-	Kind        SubjectKind  `json:"kind" enum:"signature,test,job,search,stream"`
-	Title       string       `json:"title"`
-	SignatureID *string      `json:"signature_id"`
-	Window      Window       `json:"window"`
-	Result      BisectResult `json:"result" enum:"rose,steady,not-seen,too-few-runs"`
-	Answer      string       `json:"answer" doc:"The result in one sentence. Of several rises, the first one's verdict."`
-	Rate        Rate         `json:"rate" doc:"Over the runs that could have shown it"`
-	Excluded    int          `json:"excluded" doc:"Runs that could not have shown it: they stopped too early, or lacked the test"`
-	Rises       []Rise       `json:"rises" doc:"Open ones first, then the latest"`
-	Histories   []History    `json:"histories" doc:"Of each stream that showed it"`
+	Kind        SubjectKind        `json:"kind" enum:"signature,test,job,search,stream"`
+	Title       string             `json:"title"`
+	SignatureID *string            `json:"signature_id"`
+	Window      Window             `json:"window"`
+	Result      BisectResult       `json:"result" enum:"rose,steady,not-seen,too-few-runs"`
+	Answer      string             `json:"answer" doc:"The result in one sentence. Of several rises, the first one's verdict."`
+	Rate        Rate               `json:"rate" doc:"Over the runs that could have shown it"`
+	Excluded    int                `json:"excluded" doc:"Runs that could not have shown it: they stopped too early, or lacked the test"`
+	Rises       []Rise             `json:"rises" doc:"Open ones first, then the latest"`
+	EffectOf    []RelatedSignature `json:"effect_of" doc:"The causes of the regressions in the window that list the signature as an effect"`
+	Histories   []History          `json:"histories" doc:"Of each stream that showed it"`
 	// Clean lists the streams that never showed it.
 	Clean      []CleanStream `json:"clean_streams"`
 	Edges      []UpgradeEdge `json:"edges" doc:"The upgrades that showed it most"`

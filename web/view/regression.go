@@ -29,10 +29,10 @@ type Regression struct {
 	Streams     []string   `json:"streams" doc:"Of its ranges and of the runs that showed it"`
 	Ranges      []Range    `json:"ranges" doc:"For source-version, in the stream upgraded from. An outage has none."`
 	// ConfinedTo maps dimensions to values.
-	ConfinedTo *ci.VariantFilter `json:"confined_to" doc:"Null unless the runs show that it keeps to a variant"`
-	Suspects   []Suspect         `json:"suspects" doc:"Likeliest first. What their probabilities leave is for none of these."`
-	Effects    []Effect          `json:"effects" doc:"Signatures that rose with it, in the same runs"`
-	Bugs       []Bug             `json:"bugs"`
+	ConfinedTo *ci.VariantFilter  `json:"confined_to" doc:"Null unless the runs show that it keeps to a variant"`
+	Suspects   []Suspect          `json:"suspects" doc:"Likeliest first. What their probabilities leave is for none of these."`
+	Effects    []RelatedSignature `json:"effects" doc:"Signatures that rose with it, in the same runs"`
+	Bugs       []Bug              `json:"bugs"`
 }
 
 // Unlisted returns the probability that none of the suspects is the culprit.
@@ -44,8 +44,8 @@ func Unlisted(suspects []Suspect) float64 {
 	return max(rest, 0)
 }
 
-// Effect is a signature that a regression brings with it.
-type Effect struct {
+// RelatedSignature is an effect of a regression, or an effect's cause.
+type RelatedSignature struct {
 	SignatureID string `json:"signature_id"`
 	Title       string `json:"title"`
 }

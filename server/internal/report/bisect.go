@@ -61,9 +61,12 @@ func (r *Reporter) Bisect(ctx context.Context, q view.BisectQuery) (view.Bisecti
 	if b.Rises, err = r.rises(ctx, history, signature, rises); err != nil {
 		return b, err
 	}
+	if b.EffectOf, err = r.effectOf(ctx, signature.ID, query.Scope); err != nil {
+		return b, err
+	}
 	b.Window = window
 	tested := addHistories(&b, history, history.Tally(subject), rises)
-	b.Result, b.Answer = answer(b, tested)
+	b.Result, b.Answer = answer(b, tested, q.Bad)
 	b.Text = bisectionText(b)
 	if q.Good != "" && q.Bad != "" {
 		b.Comparison = new(view.Comparison)
@@ -192,13 +195,15 @@ func rerunView(h *store.History, r verdict.Rerun) view.Rerun {
 }
 
 // answer says what a bisection came to. Tested is how many payloads had runs.
-func answer(b view.Bisection, tested int) (view.BisectResult, string) {
+func answer(b view.Bisection, tested int, bad string) (view.BisectResult, string) {
 	runs, shown := b.Rate.Runs, b.Rate.Failures
 	switch {
 	case len(b.Rises) > 0:
 		return view.Rose, b.Rises[0].Summary
 	case runs == 0:
 		return view.TooFewRuns, "Not enough runs: none in this window could have shown it. Try a longer window or fewer filters."
+	case bad != "":
+		return view.NotSeen, fmt.Sprintf("The runs do not bear out that %s is bad: none of its own or of the payloads beside it showed this.", bad)
 	case runs < leastRuns || tested < leastPayloads:
 		return view.TooFewRuns, fmt.Sprintf(
 			"Not enough runs to bisect: %d of %s showed it, on %s. That takes at least %d runs on %d payloads; try a longer window or fewer filters.",

@@ -29,6 +29,9 @@ func bisectionText(b view.Bisection) string {
 	t.line("%s", b.Title)
 	t.line("Bisection of %s over %s: %d of %s showed it.", strings.TrimSpace("the "+string(b.Kind)+" "+view.Value(b.SignatureID)),
 		b.Window.Label, b.Rate.Failures, web.Count(b.Rate.Runs, "run"))
+	for _, cause := range b.EffectOf {
+		t.line("It rose as an effect of %s (%s).", cause.SignatureID, cause.Title)
+	}
 	if len(b.Rises) == 0 {
 		t.line("")
 		t.line("%s", b.Answer)

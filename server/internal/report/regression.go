@@ -98,7 +98,7 @@ func (r *Reporter) regressions(ctx context.Context, found []ci.Regression) ([]vi
 			BeganAt: g.BeganAt, EndedAt: view.OrNil(g.EndedAt), RunsLost: g.RunsLost, Streams: view.All(g.Streams),
 			Ranges:   view.Map(g.Ranges, func(rng ci.Range) view.Range { return rangeView(rng, controllers[rng.FirstBad]) }),
 			Suspects: view.Map(g.Suspects, suspectView),
-			Effects:  view.Map(g.Effects, func(s ci.Signature) view.Effect { return view.Effect{SignatureID: s.ID, Title: s.Title} }),
+			Effects:  view.Map(g.Effects, relatedSignature),
 			Bugs:     view.All(bugs[g.Signature.ID]),
 		}
 		if g.ID != 0 {
@@ -109,6 +109,24 @@ func (r *Reporter) regressions(ctx context.Context, found []ci.Regression) ([]vi
 		}
 		return v
 	}), nil
+}
+
+func relatedSignature(s ci.Signature) view.RelatedSignature {
+	return view.RelatedSignature{SignatureID: s.ID, Title: s.Title}
+}
+
+// effectOf returns the causes of the regressions in a scope that have a signature among their effects.
+func (r *Reporter) effectOf(ctx context.Context, signature string, scope store.Scope) ([]view.RelatedSignature, error) {
+	found, err := r.Store.Regressions(ctx, store.RegressionFilter{
+		Signatures: []string{signature}, WithEffects: true, Stream: scope.Stream, Since: scope.Since, Until: scope.Until,
+	})
+	causes := []view.RelatedSignature{}
+	for _, g := range found {
+		if cause := relatedSignature(g.Signature); g.Signature.ID != signature && !slices.Contains(causes, cause) {
+			causes = append(causes, cause)
+		}
+	}
+	return causes, err
 }
 
 func rangeView(r ci.Range, controller string) view.Range {
