@@ -72,7 +72,7 @@ func TestMultiStageEra(t *testing.T) {
 		Conditions:   []string{condition},
 		UpgradeBegan: true,
 	}
-	for _, text := range []string{multiStage, strings.ReplaceAll(multiStage, "\n", "\r\n")} {
+	for _, text := range []string{multiStage, strings.ReplaceAll(multiStage, "\n", "\r\n"), strings.ReplaceAll(multiStage, "\n", "\r")} {
 		if diff := cmp.Diff(want, read(t, text), cmpopts.IgnoreFields(Log{}, "kept", "Exit")); diff != "" {
 			t.Error(diff)
 		}
@@ -172,7 +172,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil || slow.Text() != log.Text() || len(log.Text()) > 256<<10 {
 			t.Fatalf("%v: %q, but read slowly %q", err, log.Text(), slow.Text())
 		}
-		stored := append(log.Conditions, log.Text(), log.Summary, log.Exit.Text)
+		stored := append([]string{log.Text(), log.Summary, log.Exit.Text}, log.Conditions...)
 		for _, step := range log.Steps {
 			stored = append(stored, step.Name, step.Stage, step.Exit.Text)
 		}

@@ -2,10 +2,10 @@ package buildlog
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -15,34 +15,44 @@ import (
 
 const maxLine = 4 << 10
 
-var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) }}
-
-// Lines calls visit with each line, without colour codes and trailing space.
-// Of a line longer than 4 KB only the beginning is held and passed. A log that
-// r refuses as ci.ErrTooLarge ends there, since its beginning is still worth having.
+// Lines calls visit with each line, without colour codes and trailing space. A lone
+// carriage return ends a line too, as progress bars use it. Of a line longer than 4 KB
+// only the beginning is passed. A log that r refuses as ci.ErrTooLarge ends there,
+// since its beginning is still worth having.
 func Lines(r io.Reader, visit func(line string)) error {
-	in := readers.Get().(*bufio.Reader)
-	in.Reset(r)
-	defer func() { in.Reset(nil); readers.Put(in) }()
-	for {
-		raw, err := in.ReadSlice('\n')
-		line := Cut(string(raw[:min(len(raw), maxLine+1)]), maxLine)
-		for errors.Is(err, bufio.ErrBufferFull) {
-			_, err = in.ReadSlice('\n')
-		}
-		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, ci.ErrTooLarge) {
-			return err
-		}
-		if line != "" {
+	pieces := bufio.NewScanner(r)
+	pieces.Buffer(make([]byte, 0, 8*maxLine), 8*maxLine)
+	pieces.Split(splitPieces)
+	last := byte('\n') // of the piece before
+	for pieces.Scan() {
+		piece := pieces.Bytes()
+		if last == '\n' || last == '\r' && piece[0] != '\n' {
+			line := Cut(string(piece), maxLine)
 			if strings.IndexByte(line, '\x1b') >= 0 {
 				line = textfile.Clean(line)
 			}
 			visit(strings.TrimRight(line, " \r\n"))
 		}
-		if err != nil {
-			return nil
+		last = piece[len(piece)-1]
+	}
+	if errors.Is(pieces.Err(), ci.ErrTooLarge) {
+		return nil
+	}
+	return pieces.Err()
+}
+
+// splitPieces ends a piece with a carriage return or a newline, or once it is too long for a line.
+func splitPieces(data []byte, atEOF bool) (int, []byte, error) {
+	piece, whole := data[:min(len(data), maxLine+1)], atEOF || len(data) > maxLine
+	for _, end := range []byte("\n\r") {
+		if i := bytes.IndexByte(piece, end); i >= 0 {
+			piece, whole = piece[:i+1], true
 		}
 	}
+	if !whole || len(piece) == 0 {
+		return 0, nil, nil
+	}
+	return len(piece), piece, nil
 }
 
 // Cut shortens text to at most limit bytes. It ends at a space if one is near,
