@@ -107,7 +107,8 @@ func countSamples(ctx context.Context, tx pgx.Tx, r *rule.Compiled) (n int, err 
 	if err != nil {
 		return 0, err
 	}
-	err = tx.QueryRow(ctx, `SELECT count(*) FROM runs WHERE sample AND job_id = ANY($1)`, jobs).Scan(&n)
+	err = tx.QueryRow(ctx, `
+		SELECT count(*) FROM runs WHERE sample AND job_id = ANY($1) AND EXISTS (SELECT FROM run_logs WHERE run_id = id)`, jobs).Scan(&n)
 	return n, err
 }
 

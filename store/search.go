@@ -145,7 +145,7 @@ func confirm(ctx context.Context, tx pgx.Tx, q search.Query, batch []candidate) 
 		if !q.Searches(text.Kind) {
 			return nil
 		}
-		for _, text.Match = range q.Find(search.FailureText(text.Test, body)) {
+		for _, text.Match = range q.Find(ctx, search.FailureText(text.Test, body)) {
 			if runs[id] == nil {
 				runs[id], matched = &search.Run{ID: id}, append(matched, id)
 			}
@@ -190,7 +190,7 @@ func searchBugs(ctx context.Context, tx pgx.Tx, q search.Query) ([]search.BugMat
 			kind = search.Bug
 		}
 		if q.Searches(kind) {
-			for _, match := range q.Find(b.Key + "\n" + b.Title + "\n" + b.Component) {
+			for _, match := range q.Find(ctx, b.Key + "\n" + b.Title + "\n" + b.Component) {
 				found = append(found, search.BugMatch{Kind: kind, Bug: b, Match: match})
 			}
 		}

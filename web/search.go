@@ -50,6 +50,14 @@ func (p SearchPage) patterns() []string {
 	return patterns
 }
 
+func (p SearchPage) form() FilterForm {
+	form := FilterForm{Own: []string{"search", "type", "name", "excludeName", "context", "maxAge", "signature"}}
+	if p.Query.Job == "" {
+		form.Omit = []string{"job"} // the regex on the job does the same
+	}
+	return form
+}
+
 func (p SearchPage) layout(ctx context.Context) Page {
 	query := frameOf(ctx).URL.Query()
 	query.Set("window", p.Query.Window)
@@ -206,6 +214,9 @@ func stretches(line view.SearchLine) []stretch {
 		at = runeStart(text, line.Spans[0][0]-leadInBytes)
 	}
 	end := runeStart(text, at+shownLineBytes)
+	if len(line.Spans) == 0 {
+		end = runeStart(text, shownLineBytes/2)
+	}
 	var parts []stretch
 	if at > 0 {
 		parts = append(parts, stretch{text: "…"})

@@ -20,8 +20,8 @@ const (
 // text of every match.
 type AnyOf []string
 
-// Shortest is the length in bytes of the set's shortest string, which bounds how selective it is.
-func (a AnyOf) Shortest() int {
+// shortest is the length in bytes of the set's shortest string, which bounds how selective it is.
+func (a AnyOf) shortest() int {
 	return len(slices.MinFunc(a, func(x, y string) int { return len(x) - len(y) }))
 }
 
@@ -80,9 +80,9 @@ func unknown() facts { return facts{starts: AnyOf{""}, ends: AnyOf{""}} }
 // required returns the useful sets, the most selective first.
 func (f facts) required() []AnyOf {
 	sets := append([]AnyOf{f.starts, f.ends}, f.inner...)
-	sets = slices.DeleteFunc(sets, func(a AnyOf) bool { return a.Shortest() == 0 })
+	sets = slices.DeleteFunc(sets, func(a AnyOf) bool { return a.shortest() == 0 })
 	slices.SortStableFunc(sets, func(a, b AnyOf) int {
-		if d := b.Shortest() - a.Shortest(); d != 0 {
+		if d := b.shortest() - a.shortest(); d != 0 {
 			return d
 		}
 		return len(a) - len(b)
@@ -181,7 +181,7 @@ func sequence(a, b facts) facts {
 	if b.exact {
 		f.ends = seam
 	}
-	if !a.exact && !b.exact && seam.Shortest() > 0 {
+	if !a.exact && !b.exact && seam.shortest() > 0 {
 		f.inner = append(f.inner, seam)
 	}
 	return f

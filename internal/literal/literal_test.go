@@ -30,7 +30,7 @@ func TestRequired(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(want, p.Required()); diff != "" {
+		if diff := cmp.Diff(want, p.required); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", source, diff)
 		}
 	}
@@ -108,7 +108,7 @@ func FuzzLinesAgreeWithRegexp(f *testing.F) {
 			got = append(got, i)
 		}
 		if !cmp.Equal(want, got) {
-			t.Errorf("lines %v, want %v; required %q", got, want, p.Required())
+			t.Errorf("lines %v, want %v; required %q", got, want, p.required)
 		}
 	})
 }

@@ -12,9 +12,15 @@ import (
 
 // The limits on a pattern. Matching a line takes at most its length times the steps.
 const (
-	MaxLength = 4096 // bytes
-	MaxSteps  = 4500 // instructions, with repeats written out
+	maxLength = 4096 // bytes
+	maxSteps  = 4500 // instructions, with repeats written out
 )
+
+// MinSelective is the length in bytes below which a string rules out too little.
+const MinSelective = 4
+
+// maxSelective is the most strings that a set may have and still be cheap to look for.
+const maxSelective = 128
 
 // Pattern is a regular expression in Go's syntax that is matched against one
 // line at a time. It is safe for concurrent use.
@@ -47,8 +53,8 @@ func CompileSmartCase(source string) (*Pattern, error) {
 var notation = regexp.MustCompile(`\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\.|\(\?P?<\w+>|\(\?[a-zA-Z-]+`)
 
 func compile(source, flags string) (*Pattern, error) {
-	if len(source) > MaxLength {
-		return nil, &Fault{Reason: fmt.Sprintf("the pattern has %d bytes, and the limit is %d", len(source), MaxLength)}
+	if len(source) > maxLength {
+		return nil, &Fault{Reason: fmt.Sprintf("the pattern has %d bytes, and the limit is %d", len(source), maxLength)}
 	}
 	// Without the flags, so that a fault is found where its author put it.
 	if _, err := syntax.Parse(source, syntax.Perl); err != nil {
@@ -58,10 +64,10 @@ func compile(source, flags string) (*Pattern, error) {
 	if err != nil {
 		return nil, locate(source, err)
 	}
-	if n := steps(tree); n > MaxSteps {
+	if n := steps(tree); n > maxSteps {
 		return nil, &Fault{Reason: fmt.Sprintf(
 			"the pattern is too costly: with its repeats written out it has %d steps, and the limit is %d; use * or + in place of large counts",
-			n, MaxSteps)}
+			n, maxSteps)}
 	}
 	if needsLineBreak(tree) {
 		return nil, lineBreakFault(source)
@@ -105,9 +111,11 @@ func (p *Pattern) String() string { return p.source }
 // Explicit returns a pattern for Compile that matches the same lines.
 func (p *Pattern) Explicit() string { return p.re.String() }
 
-// Required returns sets of strings, the most selective first. The folded form of
-// a matching line holds a string of every set. It may be empty.
-func (p *Pattern) Required() []AnyOf { return p.required }
+// Selective returns the required sets that are worth looking for first, the best
+// one first. The folded form of a matching line holds a string of every set.
+func (p *Pattern) Selective() []AnyOf {
+	return slices.DeleteFunc(slices.Clone(p.required), func(a AnyOf) bool { return a.shortest() < MinSelective || len(a) > maxSelective })
+}
 
 // MatchLine reports whether the pattern matches within one line.
 func (p *Pattern) MatchLine(line string) bool { return p.re.MatchString(line) }
@@ -115,8 +123,8 @@ func (p *Pattern) MatchLine(line string) bool { return p.re.MatchString(line) }
 // Spans returns the byte ranges of up to n matches within one line.
 func (p *Pattern) Spans(line string, n int) [][]int { return p.re.FindAllStringIndex(line, n) }
 
-// Admits reports whether folded text holds what every match requires.
-func (p *Pattern) Admits(folded string) bool {
+// admits reports whether folded text holds what every match requires.
+func (p *Pattern) admits(folded string) bool {
 	return !slices.ContainsFunc(p.required, func(a AnyOf) bool { return !a.in(folded) })
 }
 
@@ -132,12 +140,12 @@ func (p *Pattern) Match(text string) bool {
 func (p *Pattern) Lines(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		folded := Fold(text)
-		if !p.Admits(folded) {
+		if !p.admits(folded) {
 			return
 		}
 		foldedLines := Split(folded)
 		for i, line := range Split(text) {
-			if p.Admits(foldedLines[i]) && p.re.MatchString(line) && !yield(i, line) {
+			if p.admits(foldedLines[i]) && p.re.MatchString(line) && !yield(i, line) {
 				return
 			}
 		}

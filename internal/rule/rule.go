@@ -145,12 +145,7 @@ func compileField(field, source string) (*literal.Pattern, error) {
 	return p, nil
 }
 
-// minLiteral is the length below which a required string rules out too little to be worth looking for.
-const minLiteral = 4
-
-func selective(p *literal.Pattern) bool {
-	return p != nil && len(p.Required()) > 0 && p.Required()[0].Shortest() >= minLiteral
-}
+func selective(p *literal.Pattern) bool { return p != nil && len(p.Selective()) > 0 }
 
 // Filter returns a pattern of the rule that has a literal to filter on, or nil if
 // the rule has to be tried on every failure.

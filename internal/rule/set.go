@@ -42,7 +42,7 @@ func NewSet(rules []*Compiled) (*Set, error) {
 			}
 			continue
 		}
-		for _, required := range r.text.Required()[0] {
+		for _, required := range r.text.Selective()[0] {
 			required = required[:min(len(required), maxTrigger)]
 			if _, ok := known[required]; !ok {
 				known[required] = len(s.triggers)

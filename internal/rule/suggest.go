@@ -26,9 +26,11 @@ func Suggest(f ci.Failure) Rule {
 	if r.Title == "" {
 		r.Title = "Unnamed failure"
 	}
-	r.Text = generalise(source(f), f.Signature.Title)
+	stretch := source(f)
+	r.Text = generalise(stretch, f.Signature.Title)
 	// The test belongs in the rule when the text alone does not tell the fault.
-	if r.Text == "" || signature.Of("", f.Excerpt).ID != signature.Of(f.Test.Name, f.Excerpt).ID {
+	inTestFile := strings.HasSuffix(r.Component, ".go") && !strings.Contains(stretch, r.Component)
+	if len(r.Text) < minSuggested || inTestFile || signature.Of("", f.Excerpt).ID != signature.Of(f.Test.Name, f.Excerpt).ID {
 		r.Test = generalise(source(ci.Failure{Excerpt: f.Test.Name}), "")
 	}
 	if r.Text == "" && r.Test == "" {

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"context"
 	"strings"
 	"time"
 
@@ -82,10 +83,14 @@ func FailureText(test, excerpt string) string {
 	return test + "\n" + excerpt
 }
 
-// Find returns the matches in text, one for each pattern that has any.
-func (q Query) Find(text string) []Match {
+// Find returns the matches in text, one for each pattern that has any. It
+// stops early if ctx ends, which the caller must check.
+func (q Query) Find(ctx context.Context, text string) []Match {
 	var matches []Match
 	for _, p := range q.Patterns {
+		if ctx.Err() != nil {
+			break
+		}
 		m := Match{Pattern: p}
 		var shown []int
 		for i := range p.Lines(text) {
@@ -103,17 +108,17 @@ func (q Query) Find(text string) []Match {
 	return matches
 }
 
-func blocks(text string, matching []int, context int) [][]Line {
+func blocks(text string, matching []int, around int) [][]Line {
 	if len(matching) == 0 {
 		return nil
 	}
 	var all [][]Line
 	lines, next := literal.Split(text), -1
 	for n, at := range matching {
-		if n == 0 || at-context > next {
-			all, next = append(all, nil), max(at-context, 0)
+		if n == 0 || at-around > next {
+			all, next = append(all, nil), max(at-around, 0)
 		}
-		end := min(at+context+1, len(lines))
+		end := min(at+around+1, len(lines))
 		if n+1 < len(matching) {
 			end = min(end, matching[n+1])
 		}

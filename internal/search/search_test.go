@@ -36,7 +36,7 @@ func TestFindGivesBlocksWithContext(t *testing.T) {
 	} {
 		q := mustCompile(t, `x\d`, "absent")
 		q.Context, q.MaxMatches = c.context, c.maxMatches
-		matches := q.Find(text)
+		matches := q.Find(t.Context(), text)
 		var shown []string
 		for _, block := range matches[0].Blocks {
 			for _, line := range block {

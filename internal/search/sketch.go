@@ -19,7 +19,7 @@ const (
 	// SegmentSize is the number of sketches that are sliced together.
 	SegmentSize = 4096
 
-	gramSize = 4
+	gramSize = literal.MinSelective
 	// At this many set bits a chunk ends. Each gram that it lacks then rules it out seven times in eight.
 	fullSketch = SketchBits * 35 / 100
 )
@@ -100,7 +100,6 @@ type Plan struct {
 // Each bit of a plan costs a read in every segment, and later ones rule out little.
 const (
 	maxSets       = 4
-	maxSetStrings = 128
 	bitsPerSet    = 256
 	minStringBits = 8
 	maxStringBits = 64
@@ -114,10 +113,8 @@ func NewPlan(patterns ...*literal.Pattern) Plan {
 			return Plan{}
 		}
 		var one Plan
-		for _, set := range p.Required() {
-			if set.Shortest() < gramSize || len(set) > maxSetStrings || len(one.All) == maxSets {
-				continue
-			}
+		sets := p.Selective()
+		for _, set := range sets[:min(len(sets), maxSets)] {
 			var either Plan
 			for _, s := range set {
 				budget := min(max(bitsPerSet/len(set), minStringBits), maxStringBits)

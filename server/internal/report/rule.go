@@ -144,7 +144,7 @@ func previewWarnings(p store.RulePreview, draft rule.Rule) []view.RuleWarning {
 		web.Number(p.SampledMatches), web.Count(p.Samples, "sampled passing run"))
 	warn(p.PassingRuns > p.SampledMatches, "passing-runs",
 		"It also matches a flake or an informing failure in %s.", web.Count(p.PassingRuns-p.SampledMatches, "passing run"))
-	warn(p.Samples == 0 && draft.Logs, "no-samples", "No passing run of its jobs has kept logs, so it could not be tried on healthy ones.")
+	warn(p.Samples == 0 && draft.Test == "", "no-samples", "No passing run of its jobs has kept logs, so it could not be tried on healthy ones.")
 	warn(p.Unfiltered, "no-literal",
 		"It has no literal to filter on, so it is tried on every line of every run. Add four or more fixed characters that every match holds.")
 	warn(p.Displaced > 0, "displaces", "It takes the lead from another cause in %s.", web.Count(p.Displaced, "run"))

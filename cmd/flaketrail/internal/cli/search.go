@@ -24,8 +24,7 @@ type searchCmd struct {
 	Window      string   `placeholder:"AGE" help:"Hours or days back from the newest run (48h, 14d), or dates (2026-07-01..2026-07-13). All history by default."`
 	Context     int      `short:"C" default:"1" help:"Lines around a match, up to 15; --context=-1 prints no lines."`
 	Limit       uint     `default:"20" help:"Most runs to print; 0 prints all. The shares always count all."`
-	JSON        bool     `help:"Print the API's JSON."`
-	remote
+	ruleAnswer
 }
 
 func (*searchCmd) Help() string {
@@ -37,18 +36,14 @@ Example:
 }
 
 func (c *searchCmd) Run(ctx context.Context, proc Process) error {
-	return c.withClient(ctx, proc, func(ctx context.Context, api *client) error {
+	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.Search, error) {
 		found, err := c.fetch(ctx, api)
-		if err != nil {
-			return err
-		}
 		if found.Partial != nil {
 			say(proc.Stderr, "warning: the results are partial: the search hit its %s limit, and covers the runs from %s on",
-				*found.Partial, found.SearchedFrom.Format(time.DateTime))
+				*found.Partial, view.Value(found.SearchedFrom).Format(time.DateTime))
 		}
-		if c.JSON {
-			return printJSON(proc.Stdout, found)
-		}
+		return found, err
+	}, func(found view.Search) error {
 		printSearch(proc.Stdout, found)
 		return nil
 	})
