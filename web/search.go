@@ -149,7 +149,9 @@ func groupTable(id, name string, groups []searchGroup) templ.Component {
 	count := func(name string, n func(searchGroup) int) Column[searchGroup] {
 		return Column[searchGroup]{Name: name, CSVOnly: true, Number: func(g searchGroup) float64 { return float64(n(g)) }}
 	}
-	cell := func(g searchGroup) templ.Component { return groupCell(g, max(minRunsPerGroup, groupedRuns/len(groups))) }
+	cell := func(g searchGroup) templ.Component {
+		return groupCell(g, max(minRunsPerGroup, groupedRuns/len(groups)))
+	}
 	return Table[searchGroup]{ID: id, Label: id, Rows: groups, PageSize: 10, Columns: []Column[searchGroup]{
 		{Name: name, Class: "found", Text: func(g searchGroup) string { return g.name }, Cell: cell},
 		{Name: "Matching", Hint: "Runs that hold a match", Number: func(g searchGroup) float64 { return float64(g.MatchingRuns) }},

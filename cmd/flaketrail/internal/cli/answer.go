@@ -2,14 +2,14 @@ package cli
 
 import "context"
 
-// ruleAnswer is what the commands embed that print an answer of the API.
-type ruleAnswer struct {
+// answering is what the commands embed that print an answer of the API.
+type answering struct {
 	JSON bool `help:"Print the API's JSON."`
 	remote
 }
 
 // answer asks the API, and prints the reply as JSON or through show.
-func answer[Reply any](ctx context.Context, proc Process, c *ruleAnswer, ask func(context.Context, *client) (Reply, error), show func(Reply) error) error {
+func answer[Reply any](ctx context.Context, proc Process, c *answering, ask func(context.Context, *client) (Reply, error), show func(Reply) error) error {
 	return c.withClient(ctx, proc, func(ctx context.Context, api *client) error {
 		reply, err := ask(ctx, api)
 		switch {

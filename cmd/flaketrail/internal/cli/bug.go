@@ -45,7 +45,7 @@ func printing[V any](proc Process, show func(io.Writer, V)) func(V) error {
 type bugLinkCmd struct {
 	signatureArg
 	Bug []string `arg:"" help:"Any spelling of a bug: OCPBUGS-123, BZ 1706632, org/repo#12, a URL or a pull request's title."`
-	ruleAnswer
+	answering
 }
 
 func (*bugLinkCmd) Help() string {
@@ -58,7 +58,7 @@ func (c *bugLinkCmd) Run(ctx context.Context, proc Process) error {
 	if _, err := bugref.Parse(c.Bug[len(c.Bug)-1]); err == nil {
 		ref = strings.Join(c.Bug, ",")
 	}
-	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.LinkChange, error) {
+	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.LinkChange, error) {
 		return send[view.LinkChange](ctx, api, http.MethodPost, c.path("/bugs"), view.RefBody{Ref: ref})
 	}, printing(proc, printChange))
 }
@@ -66,7 +66,7 @@ func (c *bugLinkCmd) Run(ctx context.Context, proc Process) error {
 type bugUnlinkCmd struct {
 	signatureArg
 	Bug string `arg:"" help:"Any spelling of the bug."`
-	ruleAnswer
+	answering
 }
 
 func (*bugUnlinkCmd) Help() string {
@@ -74,7 +74,7 @@ func (*bugUnlinkCmd) Help() string {
 }
 
 func (c *bugUnlinkCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.LinkChange, error) {
+	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.LinkChange, error) {
 		return decode[view.LinkChange](ctx, api, request{method: http.MethodDelete, path: c.path("/bugs/" + url.PathEscape(c.Bug))})
 	}, printing(proc, printChange))
 }
@@ -83,7 +83,7 @@ type bugFixCmd struct {
 	signatureArg
 	Fix      string `arg:"" help:"A pull request, or the first payload of a stream that holds the fix."`
 	Withdraw bool   `help:"Take back a fix that was named."`
-	ruleAnswer
+	answering
 }
 
 func (*bugFixCmd) Help() string {
@@ -91,7 +91,7 @@ func (*bugFixCmd) Help() string {
 }
 
 func (c *bugFixCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.LinkChange, error) {
+	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.LinkChange, error) {
 		if c.Withdraw {
 			return decode[view.LinkChange](ctx, api, request{method: http.MethodDelete, path: c.path("/fixes"), query: url.Values{"ref": {c.Fix}}})
 		}
@@ -102,7 +102,7 @@ func (c *bugFixCmd) Run(ctx context.Context, proc Process) error {
 type bugStatusCmd struct {
 	signatureArg
 	Search bool `help:"Also search the trackers for bugs to consider."`
-	ruleAnswer
+	answering
 }
 
 func (*bugStatusCmd) Help() string {
@@ -110,14 +110,14 @@ func (*bugStatusCmd) Help() string {
 }
 
 func (c *bugStatusCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.SignatureBugs, error) {
+	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.SignatureBugs, error) {
 		return get[view.SignatureBugs](ctx, api, c.path("/bugs"), url.Values{"search": {strconv.FormatBool(c.Search)}})
 	}, printing(proc, printSignatureBugs))
 }
 
 type bugDraftCmd struct {
 	signatureArg
-	ruleAnswer
+	answering
 }
 
 func (*bugDraftCmd) Help() string {
@@ -125,7 +125,7 @@ func (*bugDraftCmd) Help() string {
 }
 
 func (c *bugDraftCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.Draft, error) {
+	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.Draft, error) {
 		return get[view.Draft](ctx, api, c.path("/draft"), nil)
 	}, printing(proc, printDraft))
 }
@@ -142,13 +142,13 @@ func (w bugWindow) query() url.Values {
 
 type bugListCmd struct {
 	bugWindow
-	ruleAnswer
+	answering
 }
 
 func (*bugListCmd) Help() string { return example("bug list --window 7d") }
 
 func (c *bugListCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.BugList, error) {
+	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.BugList, error) {
 		query := c.query()
 		query.Set("limit", strconv.Itoa(largestPage))
 		all, err := get[view.BugList](ctx, api, "/bugs", query)
@@ -164,7 +164,7 @@ func (c *bugListCmd) Run(ctx context.Context, proc Process) error {
 
 type bugTriageCmd struct {
 	bugWindow
-	ruleAnswer
+	answering
 }
 
 func (*bugTriageCmd) Help() string {
@@ -172,7 +172,7 @@ func (*bugTriageCmd) Help() string {
 }
 
 func (c *bugTriageCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.Triage, error) {
+	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.Triage, error) {
 		return get[view.Triage](ctx, api, "/triage", c.query())
 	}, printing(proc, printTriage))
 }

@@ -32,12 +32,12 @@ func (*rulesCmd) Help() string {
 
 func example(arguments string) string { return "Example:\n\n    flaketrail " + arguments }
 
-type rulesListCmd struct{ ruleAnswer }
+type rulesListCmd struct{ answering }
 
 func (*rulesListCmd) Help() string { return example("rules list --server=http://localhost:8080") }
 
 func (c *rulesListCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.ruleAnswer, allRules, func(list view.List[view.StoredRule]) error {
+	return answer(ctx, proc, &c.answering, allRules, func(list view.List[view.StoredRule]) error {
 		for _, r := range list.Items {
 			seen := "never seen"
 			if r.LastSeen != nil {
@@ -65,13 +65,13 @@ func allRules(ctx context.Context, api *client) (view.List[view.StoredRule], err
 
 type rulesSuggestCmd struct {
 	Signature string `arg:"" help:"A signature's id."`
-	ruleAnswer
+	answering
 }
 
 func (*rulesSuggestCmd) Help() string { return example("rules suggest 3f9c1a7be204 > rule.yaml") }
 
 func (c *rulesSuggestCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.SignatureRules, error) {
+	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.SignatureRules, error) {
 		return get[view.SignatureRules](ctx, api, "/signatures/"+url.PathEscape(c.Signature), url.Values{"window": {"1h"}})
 	}, func(v view.SignatureRules) error {
 		if v.Suggested == nil {
@@ -100,7 +100,7 @@ type ruleFlags struct {
 type ruleDraft struct {
 	ruleFlags
 	Replace string `placeholder:"ID" help:"In place of this rule."`
-	ruleAnswer
+	answering
 }
 
 func (c *ruleDraft) preview(ctx context.Context, api *client) (view.RulePreview, error) {
@@ -116,7 +116,7 @@ func (*rulesPreviewCmd) Help() string {
 }
 
 func (c *rulesPreviewCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.ruleAnswer, c.preview, func(v view.RulePreview) error {
+	return answer(ctx, proc, &c.answering, c.preview, func(v view.RulePreview) error {
 		say(proc.Stdout, "%s", v.Summary)
 		for _, source := range v.Sources {
 			say(proc.Stdout, "%5d of %-5d %s  %s", source.Taken, source.Total, source.SignatureID, source.Title)
@@ -150,7 +150,7 @@ func (*rulesAddCmd) Help() string {
 }
 
 func (c *rulesAddCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.RuleChange, error) {
+	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.RuleChange, error) {
 		preview, err := c.preview(ctx, api)
 		if err != nil {
 			return view.RuleChange{}, err
@@ -169,13 +169,13 @@ func (c *rulesAddCmd) Run(ctx context.Context, proc Process) error {
 
 type rulesDeleteCmd struct {
 	ID string `arg:"" help:"A rule's id, as the list shows it."`
-	ruleAnswer
+	answering
 }
 
 func (*rulesDeleteCmd) Help() string { return example("rules delete 7") }
 
 func (c *rulesDeleteCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.RuleChange, error) {
+	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.RuleChange, error) {
 		return decode[view.RuleChange](ctx, api, request{method: http.MethodDelete, path: web.RuleURL(c.ID)})
 	}, func(v view.RuleChange) error {
 		say(proc.Stdout, "Deleted rule %s, and undid it in %s.", c.ID, count(v.Runs, "run"))
@@ -199,7 +199,7 @@ func (c *rulesExportCmd) Run(ctx context.Context, proc Process) error {
 
 type rulesImportCmd struct {
 	File string `arg:"" help:"A YAML file, or - for standard input."`
-	ruleAnswer
+	answering
 }
 
 func (*rulesImportCmd) Help() string {
@@ -211,7 +211,7 @@ func (c *rulesImportCmd) Run(ctx context.Context, proc Process) error {
 	if err != nil {
 		return err
 	}
-	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.RuleChange, error) {
+	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.RuleChange, error) {
 		return decode[view.RuleChange](ctx, api, request{method: http.MethodPost, path: "/rules/import", contentType: "application/yaml", body: []byte(text)})
 	}, func(v view.RuleChange) error {
 		say(proc.Stdout, "%d added, %d changed, %d as they were. That changed %s.", v.Added, v.Changed, v.Unchanged, count(v.Runs, "stored run"))

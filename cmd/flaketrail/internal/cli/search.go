@@ -24,7 +24,7 @@ type searchCmd struct {
 	Window      string   `placeholder:"AGE" help:"Hours or days back from the newest run (48h, 14d), or dates (2026-07-01..2026-07-13). All history by default."`
 	Context     int      `short:"C" default:"1" help:"Lines around a match, up to 15; --context=-1 prints no lines."`
 	Limit       uint     `default:"20" help:"Most runs to print; 0 prints all. The shares always count all."`
-	ruleAnswer
+	answering
 }
 
 func (*searchCmd) Help() string {
@@ -36,7 +36,7 @@ Example:
 }
 
 func (c *searchCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.ruleAnswer, func(ctx context.Context, api *client) (view.Search, error) {
+	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.Search, error) {
 		found, err := c.fetch(ctx, api)
 		if found.Partial != nil {
 			say(proc.Stderr, "warning: the results are partial: the search hit its %s limit, and covers the runs from %s on",
