@@ -150,6 +150,10 @@ type ruleEdit struct {
 }
 
 func (s *Store) editRules(ctx context.Context, actor string, edit func(*ruleEdit) error) (RuleOutcome, error) {
+	if err := s.saves.take(ctx); err != nil {
+		return RuleOutcome{}, err
+	}
+	defer s.saves.give()
 	var e *ruleEdit
 	var refusal error
 	change := func(tx pgx.Tx) (err error) {

@@ -38,6 +38,10 @@ type runRow struct {
 // backlog. It changes nothing if the record is the same as before, or if a newer
 // classifier has seen the run.
 func (s *Store) SaveRun(ctx context.Context, rec RunRecord) error {
+	if err := s.saves.take(ctx); err != nil {
+		return err
+	}
+	defer s.saves.give()
 	// Shared rows are stored first and apart, so that runs never wait for each other's transactions.
 	row, err := s.internRun(ctx, rec)
 	if err == nil {

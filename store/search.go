@@ -13,20 +13,12 @@ import (
 	"github.com/flaketrail/flaketrail/internal/search"
 )
 
-// newSearchTurns returns the turns that searches wait for. They get a quarter of
-// the connections, so that other pages always have the rest.
-func newSearchTurns(connections int32) chan struct{} {
-	return make(chan struct{}, max(1, connections/4))
-}
-
 // scanHistory waits for a turn and calls read on one snapshot of the database.
 func (s *Store) scanHistory(ctx context.Context, read func(pgx.Tx) error) error {
-	select {
-	case s.searchTurns <- struct{}{}:
-		defer func() { <-s.searchTurns }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := s.searches.take(ctx); err != nil {
+		return err
 	}
+	defer s.searches.give()
 	tx, err := s.pool.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly})
 	if err != nil {
 		return err
@@ -190,7 +182,7 @@ func searchBugs(ctx context.Context, tx pgx.Tx, q search.Query) ([]search.BugMat
 			kind = search.Bug
 		}
 		if q.Searches(kind) {
-			for _, match := range q.Find(ctx, b.Key + "\n" + b.Title + "\n" + b.Component) {
+			for _, match := range q.Find(ctx, b.Key+"\n"+b.Title+"\n"+b.Component) {
 				found = append(found, search.BugMatch{Kind: kind, Bug: b, Match: match})
 			}
 		}

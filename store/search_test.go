@@ -1,6 +1,8 @@
 package store_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
@@ -259,23 +261,25 @@ func TestSearchSaysWhenItIsPartial(t *testing.T) {
 	}
 }
 
-func TestSearchesWaitTheirTurnAndLeaveConnections(t *testing.T) {
+func TestSearchesAndSavesWaitTheirTurnAndLeaveConnections(t *testing.T) {
 	t.Parallel()
 	s := storetest.New(t)
-	saveTogether(t, s, textRun("job", 1, "a: lease lost"))
-	// While this lock is held, each search that has a turn keeps its connection.
+	saveTogether(t, s, textRun("job", 0, "a: lease lost"))
+	// While these locks are held, each search or save that has a turn keeps its connection.
 	blocker, err := s.Pool().Begin(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer blocker.Rollback(t.Context())
-	if _, err := blocker.Exec(t.Context(), `LOCK search_segments`); err != nil {
+	if _, err := blocker.Exec(t.Context(), `LOCK search_segments, rules`); err != nil {
 		t.Fatal(err)
 	}
 	q := compileSearch(t, search.Terms{Patterns: []string{"lease"}})
-	var searches errgroup.Group
-	for range 3 * s.Pool().Config().MaxConns {
-		searches.Go(func() error {
+	connections := int(s.Pool().Config().MaxConns)
+	var waiting errgroup.Group
+	for n := range 2 * connections {
+		waiting.Go(func() error { return s.SaveRun(t.Context(), textRun("job", n+1)) })
+		waiting.Go(func() error {
 			result, err := s.Search(t.Context(), store.Scope{}, q)
 			if err == nil && len(result.Runs) != 1 {
 				err = fmt.Errorf("found %d runs, want 1", len(result.Runs))
@@ -283,24 +287,19 @@ func TestSearchesWaitTheirTurnAndLeaveConnections(t *testing.T) {
 			return err
 		})
 	}
-	for blocked := false; !blocked; {
-		err := s.Pool().QueryRow(t.Context(), `SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND relation = 'search_segments'::regclass)`).Scan(&blocked)
+	for blocked := 0; blocked < 2; {
+		err := blocker.QueryRow(t.Context(), `
+			SELECT count(DISTINCT relation) FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))`).Scan(&blocked)
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	for range 20 {
-		if _, err := s.Signature(t.Context(), "a"); err != nil {
-			t.Fatal(err)
-		}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if _, err := s.Signature(ctx, "a"); err != nil {
+		t.Errorf("a page got no connection: %v", err)
 	}
-	if used, pool := s.Pool().Stat().AcquiredConns(), s.Pool().Config().MaxConns; used > 1+max(1, pool/4) {
-		t.Errorf("%d of %d connections are in use", used, pool)
-	}
-	if err := blocker.Rollback(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	if err := searches.Wait(); err != nil {
+	if err := errors.Join(blocker.Rollback(t.Context()), waiting.Wait()); err != nil {
 		t.Error(err)
 	}
 }

@@ -32,10 +32,11 @@ type Options struct {
 
 // Store is a flaketrail database. It is safe for concurrent use.
 type Store struct {
-	pool        *pgxpool.Pool
-	tests       *testCache
-	rules       atomic.Pointer[compiledRules]
-	searchTurns chan struct{}
+	pool     *pgxpool.Pool
+	tests    *testCache
+	rules    atomic.Pointer[compiledRules]
+	searches turns
+	saves    turns // of runs and rules, which all wait while a rule is applied to history
 }
 
 // Open connects to a database and brings its schema up to date. It refuses a
@@ -61,7 +62,7 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
-	s := &Store{pool: pool, tests: newTestCache(), searchTurns: newSearchTurns(config.MaxConns)}
+	s := &Store{pool: pool, tests: newTestCache(), searches: newTurns(config.MaxConns / 4), saves: newTurns(config.MaxConns * 3 / 8)}
 	if err := s.migrate(ctx); err != nil {
 		pool.Close()
 		return nil, err
