@@ -106,6 +106,7 @@ func New(opts Options) (http.Handler, error) {
 	s.boxPages(r)
 	s.signInPages(r)
 	s.streamPages(r)
+	s.payloadPages(r)
 	s.runPages(r)
 	s.signaturePages(r)
 	s.bugPages(r)

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -11,7 +10,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/suspect"
 )
 
-// evidenceSightings bounds the presubmits that are weighed for one regression.
+// evidenceSightings bounds the earlier runs that are weighed for one regression.
 const evidenceSightings = 50
 
 // Suspects ranks the changes in a regression's ranges. An outage has none.
@@ -19,24 +18,25 @@ func (s *Store) Suspects(ctx context.Context, r ci.Regression) ([]ci.Suspect, er
 	if len(r.Ranges) == 0 {
 		return nil, nil
 	}
-	evidence, err := s.SuspectEvidence(ctx, r)
+	evidence, err := s.suspectEvidence(ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	return suspect.Rank(evidence), nil
 }
 
-// SuspectEvidence gathers what suspect.Rank weighs. The regression need not be
+// suspectEvidence gathers what suspect.Rank weighs. The regression need not be
 // stored, and its signature has no ID when a test, a job or a search was bisected.
-func (s *Store) SuspectEvidence(ctx context.Context, r ci.Regression) (suspect.Evidence, error) {
+func (s *Store) suspectEvidence(ctx context.Context, r ci.Regression) (suspect.Evidence, error) {
 	e := suspect.Evidence{Signature: r.Signature}
 	err := s.pool.QueryRow(ctx, `
 		WITH first AS (
-			SELECT f.excerpt_id, f.test_id, f.started_at FROM failures f
-			WHERE f.signature_id = $1 AND f.started_at >= $2 ORDER BY f.started_at LIMIT 20)
+			SELECT f.excerpt_id, f.test_id, f.job_id, f.started_at FROM failures f
+			WHERE f.signature_id = $1 AND f.started_at >= $2 AND f.counts ORDER BY f.started_at LIMIT 50)
 		SELECT coalesce((SELECT x.body FROM first JOIN excerpts x ON x.id = excerpt_id ORDER BY started_at, x.hash LIMIT 1), ''),
-		       ARRAY (SELECT DISTINCT t.name FROM first JOIN tests t ON t.id = test_id ORDER BY 1)`,
-		r.Signature.ID, r.BeganAt).Scan(&e.Excerpt, &e.Tests)
+		       ARRAY (SELECT DISTINCT t.name FROM first JOIN tests t ON t.id = test_id ORDER BY 1),
+		       ARRAY (SELECT DISTINCT j.name FROM first JOIN jobs j ON j.id = job_id ORDER BY 1)`,
+		r.Signature.ID, r.BeganAt).Scan(&e.Excerpt, &e.Tests, &e.Jobs)
 	if err != nil {
 		return e, fmt.Errorf("read the failures of %s: %w", r.Signature.ID, err)
 	}
@@ -47,12 +47,7 @@ func (s *Store) SuspectEvidence(ctx context.Context, r ci.Regression) (suspect.E
 		}
 		e.Streams = append(e.Streams, stream)
 	}
-	seen, err := s.SightingsBefore(ctx, []string{r.Signature.ID}, r.BeganAt, evidenceSightings)
-	for _, sighting := range seen {
-		if len(sighting.Pulls) > 0 {
-			e.Sightings = append(e.Sightings, sighting)
-		}
-	}
+	e.Sightings, err = s.SightingsBefore(ctx, []string{r.Signature.ID}, r.BeganAt, evidenceSightings)
 	return e, err
 }
 
@@ -63,22 +58,15 @@ func (s *Store) streamEvidence(ctx context.Context, r ci.Range) (suspect.Stream,
 		tags[i], probabilities[i] = onset.Payload, onset.Probability
 	}
 	rows, _ := s.pool.Query(ctx, `
-		SELECT p.tag, p.built_at, o.probability, p.changelog = 'stored',
+		SELECT p.tag, o.probability, p.changelog = 'stored',
 		       (SELECT jsonb_agg(to_jsonb(c) ORDER BY c.position) FROM changes c WHERE c.payload = p.tag)
 		FROM unnest($1::text[], $2::float8[]) o (tag, probability) JOIN payloads p USING (tag)
 		ORDER BY p.position`, tags, probabilities)
 	var err error
-	stream.Payloads, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (suspect.Payload, error) {
-		var (
-			p     suspect.Payload
-			built *time.Time
-		)
-		err := row.Scan(&p.Tag, &built, &p.Probability, &p.Known, &p.Changes)
-		if built != nil {
-			p.BuiltAt = built.UTC()
-		}
-		return p, err
-	})
+	stream.Payloads, err = pgx.CollectRows(rows, pgx.RowToStructByPos[suspect.Payload])
+	if r.LastGood == "" && len(stream.Payloads) > 0 {
+		stream.Payloads[0].Known = false // it stands for every payload before it too
+	}
 	if err != nil || r.FixedIn == "" {
 		return stream, err
 	}

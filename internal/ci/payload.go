@@ -1,5 +1,11 @@
 package ci
 
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
 // PayloadPhase is the release controller's state of a payload.
 type PayloadPhase string
 
@@ -74,4 +80,12 @@ type Change struct {
 	Subject string     `json:"subject"`
 	Images  []string   `json:"images"`
 	Bugs    []string   `json:"bugs"` // keys such as OCPBUGS-123 and BZ-1706632
+}
+
+// Name is org/repo#12 for a pull request, and otherwise the images.
+func (c Change) Name() string {
+	if c.Kind == PullRequest && c.Repo != "" {
+		return fmt.Sprintf("%s#%d", c.Repo, c.Number)
+	}
+	return cmp.Or(strings.Join(c.Images, ", "), c.Repo, string(c.Kind))
 }

@@ -82,6 +82,8 @@ type Suspect struct {
 	Payload     string   `json:"payload"` // the first payload known to hold it
 	Probability float64  `json:"probability"`
 	Reasons     []string `json:"reasons"`
+	// Clues counts the firm, independent ties to the failure, beyond lying in its range.
+	Clues int `json:"clues"`
 }
 
 // Advice is what to do about a payload.

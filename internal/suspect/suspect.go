@@ -1,28 +1,33 @@
-// Package suspect ranks the changes that may have caused a regression. It is
-// pure: evidence in, suspects out.
+// Package suspect ranks the changes that may have caused a failure. It is pure:
+// evidence in, suspects out.
+//
+// A change starts with a weight for its kind. That is multiplied by how well its
+// place fits the onset in every stream, and by each clue that ties it to the
+// failure. "None of these" competes with a weight of its own.
 package suspect
 
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
-// Evidence is what is known about one regression.
+// Evidence is what is known about one fault.
 type Evidence struct {
 	Signature ci.Signature
 	Excerpt   string   // of one of its failures
 	Tests     []string // the names of the tests that it failed
+	Jobs      []string // the names of the jobs that showed it
 	Streams   []Stream
-	// Sightings are the presubmits that showed the signature before the rise.
+	// Sightings are the runs that showed the signature before the rise.
 	Sightings []ci.Sighting
 }
 
-// Stream is a regression's range in one stream.
+// Stream is a fault's range in one stream.
 type Stream struct {
 	Name string
 	// Payloads may have introduced it, oldest first. They reach a little beyond the stated range.
@@ -31,80 +36,174 @@ type Stream struct {
 	Fix []ci.Change
 }
 
-// Payload is one payload that may have introduced a regression.
+// Payload is one payload that may have introduced a fault.
 type Payload struct {
 	Tag         string
-	BuiltAt     time.Time // zero if its tag has no time
-	Probability float64   // that it introduced the rise
-	Known       bool      // whether its changelog is stored
-	Changes     []ci.Change
+	Probability float64 // that it introduced the rise
+	// Known is false if its changelog is not stored, or if it stands for all earlier payloads too.
+	Known   bool
+	Changes []ci.Change
 }
 
+// What a change weighs before any evidence.
+var kindWeights = map[ci.ChangeKind]float64{ci.PullRequest: 1, ci.OSImage: 2, ci.RebuiltImage: 0.05}
+
 const (
-	// The weights of a change, beside 1 for an unrelated pull request.
-	componentWeight = 40
-	imageWeight     = 0.3
-	// unlistedWeight stands for what no changelog lists: CI configuration, the cloud, the tests' own images.
-	unlistedWeight = 2
-	// elsewhere is the factor for a change that another stream's range does not hold.
-	elsewhere   = 0.02
-	maxSuspects = 10
+	// unlistedWeight stands for what no changelog lists: CI configuration, the cloud, squashed commits.
+	unlistedWeight = 4
+	// unlistedShare is kept for those however well a change fits.
+	unlistedShare = 0.03
+	// elsewhere is the least that a stream's onset leaves of a change, since ranges can be wrong.
+	elsewhere = 0.01
+	// unsynchronised is the same for an image, which each stream rebuilds at its own time.
+	unsynchronised = 0.3
+
+	maxSuspects      = 10
+	leastProbability = 0.001
 )
+
+// A candidate is a change in the range of at least one stream.
+type candidate struct {
+	ci.Suspect
+	fits   map[string]float64 // by stream; 1 in the payload that fits the onset best
+	place  float64            // the product over all streams
+	undone bool               // its own payload takes it back
+}
 
 // Rank returns the likeliest culprits first. Their probabilities leave a share for "none of these".
 func Rank(e Evidence) []ci.Suspect {
-	type candidate struct {
-		ci.Suspect
-		onset map[string]float64 // by stream
+	candidates, breadth, unknown := gather(e.Streams)
+	if len(candidates) == 0 {
+		return nil
 	}
-	var (
-		candidates []*candidate
-		byURL      = map[string]*candidate{}
-		unlisted   = float64(unlistedWeight)
-	)
-	for _, stream := range e.Streams {
+	scene := newScene(e, candidates)
+	total := unlistedWeight * breadth
+	suspects := make([]ci.Suspect, len(candidates))
+	for i, c := range candidates {
+		s := ci.Suspect{Change: c.Change, Payload: c.Payload, Probability: kindWeights[c.Kind] * c.place}
+		for _, clue := range scene.clues(c) {
+			s.Probability *= clue.factor
+			s.Reasons = append(s.Reasons, clue.reason)
+			if clue.firm {
+				s.Clues++
+			}
+		}
+		s.Reasons = append(s.Reasons, c.Reasons...)
+		total += s.Probability
+		suspects[i] = s
+	}
+	for i := range suspects {
+		suspects[i].Probability *= (1 - unknown) * (1 - unlistedShare) / total
+	}
+	return Shortlist(suspects)
+}
+
+// Shortlist orders suspects, likeliest first, and keeps those worth a look.
+func Shortlist(suspects []ci.Suspect) []ci.Suspect {
+	slices.SortStableFunc(suspects, func(a, b ci.Suspect) int { return cmp.Compare(b.Probability, a.Probability) })
+	suspects = slices.DeleteFunc(suspects, func(s ci.Suspect) bool { return s.Probability < leastProbability })
+	suspects = suspects[:min(len(suspects), maxSuspects)]
+	for i := range suspects {
+		// Rounding down keeps the sum below 1, and the last digits from making a stored result look changed.
+		suspects[i].Probability = math.Floor(suspects[i].Probability*1e4) / 1e4
+	}
+	return suspects
+}
+
+// Key is the same for one change in every stream.
+func Key(c ci.Change) string {
+	switch c.Kind {
+	case ci.PullRequest:
+		return c.URL
+	case ci.OSImage:
+		return string(c.Kind) + " " + c.URL
+	}
+	return c.URL + " " + strings.Join(c.Images, ",")
+}
+
+// gather intersects the streams' ranges. Breadth is how many payloads fit the
+// onset, and unknown the probability of an onset whose changes nobody listed.
+// Both are those of the stream that knows most.
+func gather(streams []Stream) (candidates []*candidate, breadth, unknown float64) {
+	byKey := map[string]*candidate{}
+	unknownIn := make([]float64, len(streams))
+	breadth, unknown = math.Inf(1), 1
+	for i, stream := range streams {
+		best, sum := 0.0, 0.0
 		for _, payload := range stream.Payloads {
+			best, sum = max(best, payload.likelihood()), sum+payload.likelihood()
+			if !payload.Known {
+				unknownIn[i] += payload.Probability
+			}
+		}
+		if best == 0 {
+			unknownIn[i] = 1
+			continue
+		}
+		breadth, unknown = min(breadth, sum/best), min(unknown, unknownIn[i])
+		for _, payload := range stream.Payloads {
+			fit := payload.likelihood() / best
+			if fit == 0 {
+				continue
+			}
 			for _, change := range payload.Changes {
-				c := byURL[change.URL]
+				c := byKey[Key(change)]
 				if c == nil {
-					c = &candidate{ci.Suspect{Change: change, Payload: payload.Tag}, map[string]float64{}}
-					byURL[change.URL] = c
-					candidates = append(candidates, c)
+					c = &candidate{Suspect: ci.Suspect{Change: change, Payload: payload.Tag}, fits: map[string]float64{}}
+					c.undone = undone(change, payload.Changes)
+					byKey[Key(change)], candidates = c, append(candidates, c)
 				}
-				c.onset[stream.Name] += payload.Probability
-				c.Reasons = append(c.Reasons, fmt.Sprintf("It came with %s, which introduced the rise with probability %.0f%%.",
-					payload.Tag, 100*payload.Probability))
+				if _, again := c.fits[stream.Name]; !again {
+					c.Reasons = append(c.Reasons, fmt.Sprintf("It came with %s, which brought the failure with probability %s.",
+						payload.Tag, percent(payload.Probability)))
+				}
+				c.fits[stream.Name] = max(c.fits[stream.Name], fit)
 			}
 		}
 	}
-
-	total := unlisted
-	suspects := make([]ci.Suspect, 0, len(candidates))
 	for _, c := range candidates {
-		c.Probability = 1
-		if c.Kind != ci.PullRequest {
-			c.Probability = imageWeight
-		}
-		for _, stream := range e.Streams {
-			c.Probability *= max(c.onset[stream.Name], elsewhere)
-		}
-		if builds(c.Change, e.Signature.Component) {
-			c.Probability *= componentWeight
-			c.Reasons = append(c.Reasons, fmt.Sprintf("It changes %s, the component that failed.", e.Signature.Component))
-		}
-		total += c.Probability
-		suspects = append(suspects, c.Suspect)
+		c.intersect(streams, unknownIn)
 	}
-	for i := range suspects {
-		suspects[i].Probability /= total
-	}
-	slices.SortStableFunc(suspects, func(a, b ci.Suspect) int { return cmp.Compare(b.Probability, a.Probability) })
-	return suspects[:min(len(suspects), maxSuspects)]
+	return candidates, breadth, unknown
 }
 
-// builds reports whether the change's repository or one of its images is named after the component.
-func builds(c ci.Change, component string) bool {
-	return component != "" && slices.ContainsFunc(append([]string{c.Repo}, c.Images...), func(name string) bool {
-		return strings.Contains(name, component)
-	})
+// likelihood is how well one change in the payload fits the onset. The onset's
+// probability already favours a payload with many pull requests.
+func (p Payload) likelihood() float64 {
+	if !p.Known {
+		return 0
+	}
+	pulls := 0
+	for _, c := range p.Changes {
+		if c.Kind == ci.PullRequest {
+			pulls++
+		}
+	}
+	return p.Probability / float64(max(pulls, 1))
+}
+
+func (c *candidate) intersect(streams []Stream, unknownIn []float64) {
+	c.place = 1
+	for i, stream := range streams {
+		fit, held := c.fits[stream.Name]
+		switch {
+		case held:
+			c.place *= max(fit, elsewhere)
+		case c.Kind != ci.PullRequest:
+			c.place *= max(unsynchronised, unknownIn[i])
+		default:
+			c.place *= max(elsewhere, unknownIn[i])
+			if unknownIn[i] < 0.5 {
+				c.Reasons = append(c.Reasons, fmt.Sprintf("The range in %s lacks it, though one merge reaches both streams.", stream.Name))
+			}
+		}
+	}
+}
+
+// percent never rounds to 0% or 100%: the runs make nothing certain.
+func percent(p float64) string {
+	if p < 0.01 {
+		return "under 1%"
+	}
+	return fmt.Sprintf("%.0f%%", 100*min(p, 0.99))
 }

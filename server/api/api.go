@@ -53,6 +53,7 @@ func Mount(router chi.Router, opts Options) *huma.OpenAPI {
 
 	a.watchRoutes()
 	a.streamRoutes()
+	a.payloadRoutes()
 	a.runRoutes()
 	a.signatureRoutes()
 	a.bugRoutes()

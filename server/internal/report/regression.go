@@ -1,12 +1,10 @@
 package report
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -142,12 +140,8 @@ func rangeView(r ci.Range, controller string) view.Range {
 }
 
 func suspectView(s ci.Suspect) view.Suspect {
-	name := cmp.Or(strings.Join(s.Images, ", "), s.Repo, string(s.Kind))
-	if s.Kind == ci.PullRequest && s.Repo != "" {
-		name = fmt.Sprintf("%s#%d", s.Repo, s.Number)
-	}
 	return view.Suspect{
 		URL: s.URL, Probability: s.Probability, Reasons: view.All(s.Reasons),
-		Name: name, Kind: s.Kind, Subject: s.Subject, Payload: view.OrNil(s.Payload),
+		Name: s.Name(), Kind: s.Kind, Subject: s.Subject, Payload: view.OrNil(s.Payload),
 	}
 }

@@ -39,6 +39,7 @@ type commands struct {
 
 	Classify classifyCmd `cmd:"" help:"Find the signatures in a log, a JUnit file or a bug report."`
 	Bisect   bisectCmd   `cmd:"" help:"Find the payloads that introduced a failure, and the change to look at."`
+	Explain  explainCmd  `cmd:"" help:"Say why a payload was rejected, and what to do."`
 	Search   searchCmd   `cmd:"" help:"Search failures, kept logs and bugs with a regex."`
 	Rules    rulesCmd    `cmd:"" help:"List, preview, save, delete, export and import rules."`
 	Bug      bugCmd      `cmd:"" help:"Link bugs to signatures, and see whether their fixes worked."`

@@ -1,0 +1,218 @@
+package advice
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// What a failure weighs in one blocking job. A cause weighs 1.
+const (
+	effectWeight = 0.2
+	unreadWeight = 0.3
+	// Beyond this many signatures in a run, they share the weight of this many. The leading one keeps half.
+	massFailure = 5
+	// maxFaults bounds the signatures that are looked up and ranked.
+	maxFaults = 50
+)
+
+// Fault is one signature in a payload's failed runs.
+type Fault struct {
+	Signature ci.Signature
+	Weight    float64  // summed over the blocking jobs; zero if it failed none
+	Blocked   []string // the blocking jobs that it failed, as the job results name them
+	Runs      []Run    // that showed it, those of blocking jobs first
+
+	phase       ci.Phase
+	tests, jobs []string
+	effect      bool     // it is no run's cause
+	leads       []string // the leading causes of its runs
+	named       bool     // an aggregator failed the payload for its test
+}
+
+// Weighing is what failed in a payload.
+type Weighing struct {
+	Faults  []Fault        // the weightiest first
+	Unread  []ci.JobResult // blocking jobs that failed, and nothing says why
+	omitted int
+}
+
+// Weigh finds every failure of the blocking jobs that failed, and the leading cause of each other failed run.
+func Weigh(payload ci.Payload, runs []Run) Weighing {
+	var (
+		w Weighing
+		s = scale{byID: map[string]*Fault{}, weighed: map[ci.RunKey]bool{}}
+	)
+	failed := slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return r.Cause == "" })
+	for _, result := range failedBlocking(payload, runs) {
+		own, read := runsOf(result, runs)
+		if !s.weighJob(result.Name, own, failed) || !read {
+			w.Unread = append(w.Unread, result)
+		}
+	}
+	for _, run := range failed {
+		for _, f := range run.Failures {
+			// An aggregator's other verdicts only repeat its members' failures.
+			if !s.weighed[run.RunKey] && !run.Aggregator && (f.Signature.ID == run.Cause || s.byID[f.Signature.ID] != nil) {
+				s.note(run, f, f.Signature.ID == run.Cause && s.byID[run.Cause] == nil)
+			}
+		}
+	}
+
+	slices.SortStableFunc(s.faults, func(a, b *Fault) int {
+		return cmp.Or(cmp.Compare(b.Weight, a.Weight), cmp.Compare(len(b.Runs), len(a.Runs)))
+	})
+	for i, f := range s.faults {
+		if i < maxFaults {
+			w.Faults = append(w.Faults, *f)
+		} else if f.Weight > 0 && !f.effect {
+			w.omitted++
+		}
+	}
+	return w
+}
+
+// failedBlocking returns the results that stand against a payload. Where the
+// release controller has forgotten them, any job that failed may have blocked.
+func failedBlocking(payload ci.Payload, runs []Run) []ci.JobResult {
+	if payload.Phase != ci.UnknownPhase {
+		return slices.DeleteFunc(slices.Clone(payload.Results), func(r ci.JobResult) bool { return !r.Blocking || r.State != ci.ResultFailed })
+	}
+	var results []ci.JobResult
+	for _, run := range runs {
+		if run.Outcome == ci.Failed && !slices.ContainsFunc(results, func(r ci.JobResult) bool { return r.Name == run.Family }) {
+			results = append(results, ci.JobResult{
+				Name: run.Family, State: ci.ResultFailed, Attempts: []ci.Attempt{{Job: run.Job, BuildID: run.BuildID}},
+			})
+		}
+	}
+	return results
+}
+
+// runsOf returns the explained failures of a result's job on this payload, the
+// one that decided first, and whether that one is among them.
+func runsOf(result ci.JobResult, runs []Run) (own []Run, read bool) {
+	for _, run := range runs {
+		if run.Cause == "" || !slices.ContainsFunc(result.Attempts, func(a ci.Attempt) bool { return a.Job == run.Job }) {
+			continue
+		}
+		if run.BuildID == result.Attempts[0].BuildID {
+			own, read = slices.Insert(own, 0, run), true
+		} else {
+			own = append(own, run)
+		}
+	}
+	return own, read
+}
+
+// A scale sums the weights of signatures over jobs.
+type scale struct {
+	faults  []*Fault
+	byID    map[string]*Fault
+	weighed map[ci.RunKey]bool
+}
+
+// weighJob adds one blocking job. It reports false for an aggregator that names
+// no test, if its members are not there to say what went wrong.
+func (s *scale) weighJob(name string, own, failed []Run) (told bool) {
+	told = true
+	named := map[string]bool{}
+	var runs []Run
+	for _, run := range own {
+		if !run.Aggregator {
+			runs = append(runs, run)
+			continue
+		}
+		s.weighed[run.RunKey] = true
+		members, rest := resolve(run, failed)
+		for _, f := range run.Failures {
+			named[f.Test] = f.Test != "" && f.Role == ci.Cause
+		}
+		if runs = append(runs, members...); len(rest) > 0 {
+			told = told && (rest[0].Test != "" || rest[0].Phase == ci.PhaseInfrastructure)
+			run.Cause, run.Failures = rest[0].Signature.ID, rest
+			runs = append(runs, run)
+		}
+	}
+
+	weights := map[string]float64{}
+	for _, run := range runs {
+		s.weighed[run.RunKey] = true
+		signatures := map[string]bool{}
+		for _, f := range run.Failures {
+			signatures[f.Signature.ID] = true
+		}
+		for _, f := range run.Failures {
+			weight := min(1, massFailure/float64(len(signatures)))
+			switch {
+			case f.Signature.ID == run.Cause:
+				weight = max(weight, 0.5)
+			case f.Role == ci.Effect && !named[f.Test]:
+				weight *= effectWeight
+			case f.Role == ci.Effect:
+				weight /= 2
+			}
+			weights[f.Signature.ID] = max(weights[f.Signature.ID], weight)
+			fault := s.note(run, f, f.Role == ci.Cause)
+			fault.named = fault.named || named[f.Test]
+		}
+	}
+	for id, weight := range weights {
+		s.byID[id].Weight += weight
+		s.byID[id].Blocked = append(s.byID[id].Blocked, name)
+	}
+	return told
+}
+
+// resolve replaces an aggregator's verdicts with the members that failed the
+// same tests, since only they say why. It returns those, and the verdicts that are left.
+func resolve(aggregator Run, failed []Run) (members []Run, rest []Failure) {
+	a := aggregator.Variant
+	for _, verdict := range aggregator.Failures {
+		if verdict.Role != ci.Cause {
+			continue
+		}
+		found := false
+		for _, run := range failed {
+			v := run.Variant
+			if run.Aggregator || v.Platform != a.Platform && a.Platform != "" || v.Topology != a.Topology || v.Upgrade != a.Upgrade ||
+				verdict.Test != "" && !slices.ContainsFunc(run.Failures, func(f Failure) bool { return f.Test == verdict.Test }) {
+				continue
+			}
+			if found = true; !slices.ContainsFunc(members, func(m Run) bool { return m.RunKey == run.RunKey }) {
+				members = append(members, run)
+			}
+		}
+		if !found {
+			rest = append(rest, verdict)
+		}
+	}
+	return members, rest
+}
+
+// note records that a run showed a failure.
+func (s *scale) note(run Run, f Failure, asCause bool) *Fault {
+	fault := s.byID[f.Signature.ID]
+	if fault == nil {
+		fault = &Fault{Signature: f.Signature, phase: f.Phase, effect: true}
+		s.byID[f.Signature.ID], s.faults = fault, append(s.faults, fault)
+	}
+	fault.effect = fault.effect && !asCause
+	if !slices.ContainsFunc(fault.Runs, func(r Run) bool { return r.RunKey == run.RunKey }) {
+		fault.Runs = append(fault.Runs, run)
+	}
+	fault.jobs, fault.leads = with(fault.jobs, run.Job), with(fault.leads, run.Cause)
+	// One error can fail a thousand tests, and their names then say nothing.
+	if f.Test != "" && len(fault.tests) < massFailure {
+		fault.tests = with(fault.tests, f.Test)
+	}
+	return fault
+}
+
+func with(set []string, item string) []string {
+	if slices.Contains(set, item) {
+		return set
+	}
+	return append(set, item)
+}

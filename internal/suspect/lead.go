@@ -1,0 +1,144 @@
+package suspect
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// How much likelier the culprit is to be in a repository that a lead points at.
+// A component's own repository has about one merge in 150, and causes about half
+// of that component's regressions. The others are set by how indirect they are.
+const (
+	componentFactor = 150
+	operandFactor   = 50
+	ownerFactor     = 40
+	mentionFactor   = 20
+	areaFactor      = 10
+	jobFactor       = 5
+)
+
+// A lead is a name that the failure points at, which a repository or an image may have.
+type lead struct {
+	name   string
+	factor float64
+	reason string
+}
+
+var (
+	sourcePath = regexp.MustCompile(`github\.com/(?:openshift|operator-framework)/([\w-]+)/([\w-]+)`)
+	ownerTag   = regexp.MustCompile(`\[(?:bz-|Jira: ?)"?([^\]"]+)"?\]`)
+	sigTag     = regexp.MustCompile(`\[sig-([\w-]+)\]`)
+	// An operator, a namespace, or any name with a hyphen: a single word is too often plain English.
+	mention = regexp.MustCompile(`clusteroperator/([a-z0-9-]+)|\b([a-z][a-z0-9]*(?:-[a-z0-9]+)+)`)
+)
+
+// leadsOf returns every name that a failure points at.
+func leadsOf(e Evidence) []lead {
+	var leads []lead
+	add := func(name string, factor float64, format string, args ...any) {
+		if name != "" {
+			leads = append(leads, lead{name, factor, fmt.Sprintf(format, args...)})
+		}
+	}
+	// A component leads to its own repository, and less surely to those of what it runs.
+	component := func(name string, factor float64, what string) {
+		add(short(name), factor, "It changes %s, %s.", name, what)
+		for _, part := range partsOf(name) {
+			add(part, factor*operandFactor/componentFactor, "It changes %s, a part of %s, %s.", part, name, what)
+		}
+	}
+
+	if !strings.HasSuffix(e.Signature.Component, ".go") {
+		for name := range strings.SplitSeq(e.Signature.Component, "/") { // a namespace and its workload
+			if name != testRunner {
+				component(name, componentFactor, "the component that failed")
+			}
+		}
+	}
+	for _, m := range sourcePath.FindAllStringSubmatch(e.Excerpt, -1) {
+		switch repo, folder := m[1], m[2]; {
+		case folder == "test" || repo == testRepository:
+			add(short(repo), areaFactor, "It changes %s, which holds the failing test.", repo)
+		case folder != "vendor":
+			add(short(repo), componentFactor, "It changes %s, whose code is in the failure's stack.", repo)
+		}
+	}
+	for _, test := range e.Tests {
+		for _, m := range ownerTag.FindAllStringSubmatch(test, -1) {
+			// In "Networking / router" the last part is the most exact.
+			owner := strings.Join(strings.Fields(strings.ToLower(m[1][strings.LastIndexByte(m[1], '/')+1:])), "-")
+			component(owner, ownerFactor, "the failing test's owner")
+		}
+		for _, m := range sigTag.FindAllStringSubmatch(test, -1) {
+			for _, name := range areas[m[1]] {
+				add(name, areaFactor, "It changes %s, in the area of the failing test's sig-%s.", name, m[1])
+			}
+		}
+		if strings.HasPrefix(test, "[") {
+			add(testRepository, jobFactor, "It changes %s, which holds most tests.", testRepository)
+		}
+	}
+	text := strings.Join(append([]string{e.Signature.Title, e.Excerpt}, e.Tests...), "\n")
+	for _, name := range mentions(text) {
+		if name == testRunner {
+			add(testRepository, areaFactor, "It changes %s, which builds %s.", testRepository, testRunner)
+		} else {
+			component(name, mentionFactor, "which the failure names")
+		}
+	}
+	for _, row := range jobParts {
+		if len(e.Jobs) > 0 && !slices.ContainsFunc(e.Jobs, func(job string) bool { return !strings.Contains(job, row.word) }) {
+			for _, name := range row.names {
+				add(name, jobFactor, "It changes %s, and only %s jobs showed the failure.", name, row.word)
+			}
+		}
+	}
+	return leads
+}
+
+// mentions returns the names in a text, and what each begins with: a pod is named after its workload.
+func mentions(text string) (names []string) {
+	for _, m := range mention.FindAllStringSubmatch(text, -1) {
+		if m[1] != "" {
+			names = append(names, m[1])
+		}
+		for name := m[2]; strings.Contains(name, "-"); name = name[:strings.LastIndexByte(name, '-')] {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// short strips what a component, its namespace, its repository and its image spell differently.
+func short(name string) string {
+	name = strings.TrimSuffix(name, "-operator")
+	for _, prefix := range []string{"ose-", "cluster-", "openshift-"} {
+		name = strings.TrimPrefix(name, prefix)
+	}
+	return name
+}
+
+// namesOf returns the short names of a change's repository and images.
+func namesOf(c ci.Change) []string {
+	if c.Kind == ci.OSImage {
+		return []string{operatingSystem}
+	}
+	names := []string{short(path.Base(c.Repo))}
+	for _, image := range c.Images {
+		names = append(names, short(image))
+	}
+	return names
+}
+
+func partsOf(component string) []string {
+	if strings.HasSuffix(component, ".service") {
+		return unitParts
+	}
+	return parts[short(component)]
+}

@@ -1,0 +1,57 @@
+package suspect
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+var (
+	revertWord = regexp.MustCompile(`(?i)^(?:[\w-]+: *)*revert\b`)
+	pullNumber = regexp.MustCompile(`(?:#|/pull/|\bPR ?)(\d+)`)
+	// ticket is what a changelog strips from the start of a subject, and a revert's quotation keeps.
+	ticket = regexp.MustCompile(`(?i)^(?:(?:[a-z]+-(?:\d+|jira|issue)|bug \d+)[,: ]+)+`)
+)
+
+func isRevert(c ci.Change) bool { return c.Kind == ci.PullRequest && revertWord.MatchString(c.Subject) }
+
+func namesItsTarget(revert ci.Change) bool {
+	return strings.Contains(revert.Subject, `"`) || len(numbersIn(revert)) > 0
+}
+
+// numbersIn returns the other pull requests that a subject names.
+func numbersIn(c ci.Change) (numbers []int) {
+	for _, m := range pullNumber.FindAllStringSubmatch(c.Subject, -1) {
+		if n, err := strconv.Atoi(m[1]); err == nil && n != c.Number {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}
+
+// Reverts reports whether one pull request says that it reverts another, by its number or its subject.
+func Reverts(revert, c ci.Change) bool {
+	if revert.Repo != c.Repo || revert.URL == c.URL || c.Kind != ci.PullRequest || !isRevert(revert) {
+		return false
+	}
+	target := revert.Subject[len(revertWord.FindString(revert.Subject)):]
+	before, quoted, found := strings.Cut(target, `"`)
+	if found {
+		// A number inside the quotation belongs to the quoted subject, which may be a revert itself.
+		end := strings.LastIndexByte(quoted, '"')
+		if end < 0 {
+			end = len(quoted)
+		}
+		target, revert.Subject = quoted[:end], before+quoted[end:]
+	}
+	bare := func(subject string) string { return ticket.ReplaceAllString(strings.Trim(subject, ": "), "") }
+	return slices.Contains(numbersIn(revert), c.Number) || bare(target) != "" && strings.EqualFold(bare(target), bare(c.Subject))
+}
+
+// undone reports whether a payload holds both a change and its revert, of which c is either.
+func undone(c ci.Change, payload []ci.Change) bool {
+	return slices.ContainsFunc(payload, func(other ci.Change) bool { return Reverts(other, c) || Reverts(c, other) })
+}

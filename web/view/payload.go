@@ -1,0 +1,109 @@
+package view
+
+import (
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/advice"
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// PayloadQuery asks for one payload.
+type PayloadQuery struct {
+	Tag string `path:"tag" doc:"Such as 4.22.0-0.nightly-2026-03-20-053450"`
+}
+
+// PayloadPage says why a payload was rejected, and what to do.
+type PayloadPage struct {
+	Tag      string          `json:"tag"`
+	Stream   string          `json:"stream"`
+	Phase    ci.PayloadPhase `json:"phase" doc:"Unknown if no release controller listed it"`
+	BuiltAt  *time.Time      `json:"built_at"`
+	Previous *string         `json:"previous"`
+	Next     *string         `json:"next"`
+
+	Advice        ci.Advice      `json:"advice" enum:"revert,investigate,revert-nothing"`
+	Summary       string         `json:"summary" doc:"The advice and its reason"`
+	Causes        []PayloadCause `json:"causes" doc:"The weightiest first; those that failed no blocking job last"`
+	OmittedCauses int            `json:"omitted_causes" doc:"Further causes of a mass failure, which were not weighed"`
+	Suspects      []Suspect      `json:"suspects" doc:"They share the blame for the blocking failures that a change could explain. With revert, the first is the one to revert."`
+	Unread        []UnreadJob    `json:"unread" doc:"Blocking jobs that failed, and nothing stored says why"`
+	Reruns        []Rerun        `json:"reruns" doc:"What to run next, the most useful first"`
+
+	Rate      Rate         `json:"rate" doc:"Of its runs that count"`
+	Results   []JobResult  `json:"results" doc:"The release controller's: blocking before informing, failed first"`
+	Runs      []RunSummary `json:"runs" doc:"Those that did not pass first"`
+	Changelog Changelog    `json:"changelog"`
+	Links     PayloadLinks `json:"links"`
+	Text      string       `json:"text" doc:"The answer as plain text, for a bug or a terminal"`
+}
+
+// PayloadCause is one signature in a payload's failed runs.
+type PayloadCause struct {
+	SignatureID string          `json:"signature_id"`
+	Title       string          `json:"title"`
+	Excerpt     string          `json:"excerpt"`
+	Evidence    Evidence        `json:"evidence" doc:"Where the excerpt is from"`
+	Standing    advice.Standing `json:"standing" enum:"new,ongoing,unclear,flake,infrastructure,outside,outage,source-version"`
+	Why         string          `json:"why" doc:"The reason for its standing"`
+	Open        bool            `json:"open" doc:"A change in the stream may be behind it, and it is not known to be fixed"`
+	Weight      float64         `json:"weight" doc:"1 for each blocking job, and less in a mass failure"`
+	Blocked     []string        `json:"blocked" doc:"The blocking jobs that it failed"`
+	Runs        []RunRef        `json:"runs"`
+	// BisectURL is relative to the site.
+	BisectURL  string             `json:"bisect_url"`
+	Ranges     []Range            `json:"ranges" doc:"This stream's first"`
+	FixedIn    *string            `json:"fixed_in" doc:"A later payload of this stream"`
+	ConfinedTo *ci.VariantFilter  `json:"confined_to"`
+	Suspects   []Suspect          `json:"suspects" doc:"For this cause alone"`
+	Effects    []RelatedSignature `json:"effects"`
+	Bugs       []Bug              `json:"bugs"`
+}
+
+// UnreadJob is a blocking job whose failure has no known cause.
+type UnreadJob struct {
+	Name    string  `json:"name"`
+	Why     string  `json:"why"`
+	URL     *string `json:"url" doc:"The run in Prow"`
+	Run     *RunRef `json:"run" doc:"Null unless the run is stored"`
+	Command *string `json:"command" doc:"Ingests the run; null if that would not help"`
+}
+
+// JobResult is the release controller's word on one verification job.
+type JobResult struct {
+	Name     string         `json:"name"`
+	Blocking bool           `json:"blocking"`
+	State    ci.ResultState `json:"state"`
+	Attempts []Attempt      `json:"attempts" doc:"The one that decides first"`
+}
+
+// Attempt is a run that a job result names.
+type Attempt struct {
+	RunRef
+	URL string      `json:"url"`
+	Run *RunSummary `json:"run" doc:"Null if it is not stored; it then counts in no rate"`
+	// Missing is set when Run is not.
+	Missing *string `json:"missing" doc:"Why it is not stored"`
+}
+
+// Changelog is what a payload changed since the one before.
+type Changelog struct {
+	From    *string  `json:"from"`
+	Missing *string  `json:"missing" doc:"Why its changes are unknown"`
+	Changes []Change `json:"changes"`
+}
+
+// Change is one entry of a changelog.
+type Change struct {
+	Name    string        `json:"name"`
+	Kind    ci.ChangeKind `json:"kind" enum:"pull-request,rebuilt-image,os-image"`
+	URL     *string       `json:"url"`
+	Subject string        `json:"subject"`
+	Images  []string      `json:"images"`
+	Bugs    []string      `json:"bugs"`
+}
+
+// PayloadLinks lead to a payload on other sites.
+type PayloadLinks struct {
+	ReleaseController string `json:"release_controller"`
+	Sippy             string `json:"sippy"`
+}
