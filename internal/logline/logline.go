@@ -59,8 +59,8 @@ func (l *Line) cut(prefix string) (ok bool) {
 func (l *Line) stamp() bool {
 	s, bracketed := strings.CutPrefix(l.Text, "[")
 	n := TimeLen(s)
-	if n == 0 {
-		return false
+	if !strings.Contains(s[:n], ":") {
+		return false // people begin a line with a date too
 	}
 	if s = s[n:]; bracketed {
 		s = strings.TrimPrefix(s, "]")

@@ -7,6 +7,7 @@ func TestParse(t *testing.T) {
 	for raw, want := range map[string]Line{
 		"  no framing: at all ":                                 {Text: "no framing: at all"},
 		"Error from a sentence":                                 {Text: "Error from a sentence"},
+		"2031-02-03 it broke":                                   {Text: "2031-02-03 it broke"},
 		"error: it broke":                                       {Text: "it broke", Level: Error},
 		"  * [FAILED] it broke":                                 {Text: "it broke", Level: Error},
 		"2031/02/03 04:05:06 open file: denied":                 {Text: "open file: denied", Framed: true},

@@ -45,7 +45,7 @@ func Read(ctx context.Context, r io.Reader) (Result, error) {
 	if strings.Count(text, "\n") > MaxLines {
 		return Result{}, ci.Errorf(ci.ErrTooLarge, "the text has more than the limit of %d lines", MaxLines)
 	}
-	text = unquote(textfile.Clean(text))
+	text = unquote(textfile.Normalise(text))
 	failures, rest, err := readJUnit(text)
 	if err != nil {
 		return Result{}, err

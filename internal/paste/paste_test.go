@@ -28,6 +28,10 @@ var pastes = []struct {
 	{"prose", `Summary: Upgrade failed with one master degraded
 The upgrade failed twice last night, and we cannot tell why: nothing is in the logs.
 I think the cluster operator dns is degraded because of it. Could not reproduce.
+The machine config pool master is not ready after the upgrade.
+Failed to reproduce: tried three times on another cloud.
+Error: see the attached screenshot
+2031-02-03 upgrade failed, opened a case
 Actual results: Upgrade fails.`, nil},
 	{"one line of prose", "Upgrade to 4.19.2 failed on one master", nil},
 	{"one error", "failed to sync the catalog: context deadline exceeded", []string{"cause failed to sync the catalog: context deadline exceeded"}},

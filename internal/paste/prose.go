@@ -11,7 +11,7 @@ import (
 var (
 	// personalWords are those that a person writes and an error does not.
 	personalWords = words(`i i'm i've i'll i'd me my we're we've our us you're think guess seems looks maybe probably
-		anyone somebody someone yesterday today tomorrow thanks hi hello`)
+		anyone somebody someone yesterday today tomorrow thanks hi hello screenshot attachment customer`)
 	// chainStart is how Go's and kubectl's errors begin.
 	chainStart = regexp.MustCompile(`^(?i:(?:failed|unable) to \w|error \w+ing |could(?: not|n't) \w|cannot \w|timed out |error from server |error response from )` +
 		`|^(?:Get|Put|Post|Patch|Delete) "?http|^dial (?:tcp|udp)|curl: \(\d+\)|^[a-z].* failed: [a-z]|^[\w./-]+: .*(?:No such file or directory|Permission denied|command not found)$`)
@@ -43,6 +43,11 @@ func isProse(text string) bool {
 		}
 	}
 	return false
+}
+
+// isSentence reports whether a line is capitalised, ends in a full stop and holds no digit.
+func isSentence(text string) bool {
+	return text != "" && text[0] >= 'A' && text[0] <= 'Z' && strings.HasSuffix(text, ".") && !strings.ContainsAny(text, "0123456789")
 }
 
 // isErrorChain reports whether a bare line is an error as a program words one.

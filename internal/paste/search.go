@@ -139,6 +139,8 @@ func weigh(p passage, f signature.Finding, alone bool) weight {
 		return crashed
 	case f.Kind == signature.Unit:
 		return stopped
+	case f.Kind != signature.Condition && !p.block && !line.Framed && line.Level == logline.Unstated && isSentence(line.Text):
+		return none
 	case f.Kind == signature.Summary:
 		return summary
 	case line.Process == "systemd":

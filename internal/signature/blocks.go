@@ -138,12 +138,15 @@ func readUnitStatus(r reading, lines []string) (reading, bool) {
 	return r, false
 }
 
-// readTraceback reads Python's last exception, the first line after its stack.
+// readTraceback reads Python's last exception, as the interpreter or pytest prints it.
 func readTraceback(r reading, lines []string) (reading, bool) {
-	if !slices.Contains(lines, "Traceback (most recent call last):") {
-		return r, false
-	}
+	traced := slices.Contains(lines, "Traceback (most recent call last):")
 	for _, line := range slices.Backward(lines) {
+		line, marked := strings.CutPrefix(line, "E ")
+		if !traced && !marked {
+			continue
+		}
+		line = strings.TrimSpace(line)
 		name, _, _ := strings.Cut(line, ":")
 		if !strings.Contains(name, " ") && (strings.HasSuffix(name, "Error") || strings.HasSuffix(name, "Exception")) {
 			r = r.reduce(line)

@@ -80,7 +80,7 @@ type header struct {
 
 var headers = []header{
 	{when: when(
-		"*NON-BLOCKING FAILURE",
+		"{*** |}NON-BLOCKING FAILURE",
 		"Marked as flake until",
 		"{#} *clusteroperator state transitions",
 		"{#} events {happened too frequently|with known BZs}",
@@ -116,6 +116,7 @@ var noise = when(
 	"Could not create directory '/.ssh'",
 	"FAILED - RETRYING",
 	"*because <missing>",
+	"tar: Error is not recoverable",
 )
 
 // scriptEnds mark where a script gave up. What follows is its cleanup.

@@ -10,6 +10,7 @@ import (
 var (
 	ginkgoFailures = when("fail [{file}]: {rest*}", "fail [{file}]:$", "[FAILED] {rest*}")
 	ginkgoPlaces   = when("In [*] at: {file}")
+	sourcePlaces   = when("{_}.go:{#}$")
 	// gomegaErrors introduce an error's dump and its text.
 	gomegaErrors = when("Unexpected error:$", "*: Unexpected error:$", "Expected success, but got an error:$")
 	gomegaWaits  = when("{Timed out|Failed} after {_}$")
@@ -38,6 +39,11 @@ func readGinkgo(r reading, lines []string) (reading, bool) {
 			body = append(body, line)
 		}
 		return r.readAssertion(body), true
+	}
+	// Ginkgo's first version gave the spec's place first, and the assertion's last.
+	if len(lines) > 1 && sourcePlaces.matches(fold(lines[0])) {
+		r.file = testFile(lines[0])
+		return r.readAssertion(slices.DeleteFunc(lines, func(line string) bool { return sourcePlaces.matches(fold(line)) })), true
 	}
 	if len(lines) > 1 && (lines[0] == "Expected" || gomegaErrors.matches(fold(lines[0])) || gomegaWaits.matches(fold(lines[0]))) {
 		return r.readAssertion(lines), true

@@ -17,7 +17,7 @@ import (
 )
 
 // Version rises with every change that gives some failure another signature.
-const Version = 4
+const Version = 5
 
 // Bounds on what is read, and so on the time that any input takes.
 const (
@@ -52,8 +52,8 @@ func Of(test, text string) ci.Signature { return Find(test, text).Signature }
 
 // Find is Of, and also tells which line decided and what kind of statement it is.
 func Find(test, text string) Finding {
-	r := reading{test: fold(textfile.Clean(ends(test, maxLineBytes)))}
-	r = r.read(markCut(textfile.Clean(ends(text, maxTextBytes))))
+	r := reading{test: fold(textfile.Normalise(ends(test, maxLineBytes)))}
+	r = r.read(markCut(textfile.Normalise(ends(text, maxTextBytes))))
 	component, title := printable.Replace(r.who()), printable.Replace(r.title())
 	sum := sha256.Sum256([]byte(component + "\n" + title))
 	return Finding{

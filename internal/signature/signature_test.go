@@ -38,6 +38,7 @@ func TestSavedFormsChangeNothing(t *testing.T) {
 		"CRLF":      strings.NewReplacer("\n", "\r\n"),
 		"colour":    strings.NewReplacer("\n", "\x1b[0m\n\x1b[1;31m", "fail", "\x1b[31mfail\x1b[0m"),
 		"indented":  strings.NewReplacer("\n", "  \n\t"),
+		"curly":     strings.NewReplacer(`"`, "”", "'", "’"),
 		"no breaks": strings.NewReplacer(" the ", "\u00a0the "),
 	}
 	rng := rand.New(rand.NewPCG(3, 4))
@@ -133,7 +134,7 @@ func TestEveryRowHasAnExample(t *testing.T) {
 
 // Stored failures are redone only when Version rises.
 func TestVersionRisesWithTheSignatures(t *testing.T) {
-	const version, want = 4, "f90dde8f2e9d"
+	const version, want = 5, "f147eb026127"
 	sum := sha256.New()
 	rng := rand.New(rand.NewPCG(7, 8))
 	for _, e := range loadExamples(t) {

@@ -3,6 +3,8 @@ package textfile
 import (
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 const (
@@ -59,6 +61,17 @@ func Clean(s string) string {
 	}
 	b.WriteString(s[kept:])
 	return b.String()
+}
+
+var straightQuotes = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`)
+
+// Normalise is Clean for text that is compared. It also undoes what editors and
+// chat programs do to it: curly quotes, and accents apart from their letters.
+func Normalise(s string) string {
+	if s = norm.NFC.String(Clean(s)); strings.Contains(s, "\xe2\x80") {
+		return straightQuotes.Replace(s)
+	}
+	return s
 }
 
 var printable = func() (table [256]bool) {

@@ -122,6 +122,13 @@ func TestClean(t *testing.T) {
 	}
 }
 
+func TestNormalise(t *testing.T) {
+	t.Parallel()
+	if got := Normalise("\x1b[1mthe “cafe\u0301” isn’t"); got != `the "café" isn't` {
+		t.Errorf("got %q", got)
+	}
+}
+
 func FuzzClean(f *testing.F) {
 	f.Add("\x1b[31ma\r\n\xff[0m\x1b]0;b\a")
 	f.Fuzz(func(t *testing.T, text string) {

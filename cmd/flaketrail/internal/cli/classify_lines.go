@@ -34,7 +34,7 @@ func (c *classifyCmd) classifyLines(ctx context.Context, proc Process) error {
 		for ; lines.Scan() && ctx.Err() == nil; number++ {
 			// JSON holds no bare carriage return, so one can only end a line.
 			for line := range bytes.SplitSeq(lines.Bytes(), []byte("\r")) {
-				if line = bytes.Trim(line, " \t\ufeff"); len(line) == 0 {
+				if line = bytes.Trim(line, " \t\ufeff"); len(line) == 0 || bytes.HasPrefix(line, []byte("```")) {
 					continue
 				}
 				if answer, err := classifyMessage(line); err != nil {
