@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -22,20 +21,9 @@ func TestABackupRestoresRunsAndLinks(t *testing.T) {
 	// Both commands run beside the service, on its embedded database.
 	_, url := original.serve("--no-sync")
 	original.start("sync").want(0, "60 new runs")
-	var regressions struct {
-		Items []struct {
-			SignatureID string `json:"signature_id"`
-		}
-	}
 	want := answers(t, url)
-	_, body := call(t, http.MethodGet, url+"/api/v1/regressions", "")
-	if err := json.Unmarshal([]byte(body), &regressions); err != nil {
-		t.Fatal(err)
-	}
-	signature := "/api/v1/signatures/" + regressions.Items[0].SignatureID
-	if status, body := call(t, http.MethodPost, url+signature+"/bugs", `{"ref": "OCPBUGS-7"}`); status >= http.StatusMultipleChoices {
-		t.Fatalf("link a bug: %d %s", status, body)
-	}
+	signature := "/api/v1/signatures/" + regressedSignature(t, url)
+	post(t, url+signature+"/bugs", `{"ref": "OCPBUGS-7"}`)
 	file, cut := filepath.Join(folder, "backup"), filepath.Join(folder, "cut")
 	original.start("backup", file).want(0, "Wrote")
 	original.start("restore", file).want(1, "never overwrites")

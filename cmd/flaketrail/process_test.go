@@ -1,10 +1,6 @@
 package main
 
 import (
-	"encoding/json"
-	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -126,53 +122,6 @@ func (s site) serve(args ...string) (*process, string) {
 	p := s.start(append([]string{"serve", "--listen=127.0.0.1:0"}, args...)...)
 	p.await(func() bool { return servingLine.MatchString(p.said()) })
 	return p, servingLine.FindStringSubmatch(p.said())[1]
-}
-
-func call(t *testing.T, method, url, body string) (int, string) {
-	t.Helper()
-	req, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
-	if err != nil {
-		t.Fatal(err)
-	}
-	req.Header.Set("Content-Type", "application/json")
-	reply, err := http.DefaultClient.Do(req)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer reply.Body.Close()
-	text, err := io.ReadAll(reply.Body)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return reply.StatusCode, string(text)
-}
-
-// answers returns the runs and regressions that the API lists, a sorted line each.
-func answers(t *testing.T, url string) []string {
-	t.Helper()
-	var lines []string
-	for _, route := range []string{"/runs", "/regressions"} {
-		var list struct {
-			Items []struct {
-				BuildID                          string `json:"build_id"`
-				Outcome, Payload, Cause, Verdict string
-				Tests                            struct{ Passed, Failed, Flaked int }
-				Ranges                           []struct {
-					LastGood string `json:"last_good"`
-					FirstBad string `json:"first_bad"`
-				}
-			}
-		}
-		status, body := call(t, http.MethodGet, url+"/api/v1"+route+"?limit=500", "")
-		if err := json.Unmarshal([]byte(body), &list); err != nil || status != http.StatusOK || len(list.Items) == 0 {
-			t.Fatalf("GET %s: %d %s", route, status, body)
-		}
-		for _, item := range list.Items {
-			lines = append(lines, fmt.Sprintf("%+v", item))
-		}
-	}
-	slices.Sort(lines)
-	return lines
 }
 
 // stored serves the site for a moment and returns its answers. The service must end cleanly on SIGTERM.

@@ -22,7 +22,7 @@ type settings struct {
 	Connections       positive   `group:"Upstream" default:"16" help:"Most requests in flight to one host."`
 	Workers           positive   `group:"Upstream" default:"16" help:"Most runs that this process reads at once."`
 	StallTimeout      age        `group:"Upstream" default:"1m" help:"Give up on a reply that sends nothing for this long, and ask again."`
-	RunBudget         positive   `group:"Upstream" default:"256" help:"Most MiB to fetch for one run."`
+	RunBudget         positive   `group:"Upstream" default:"128" help:"Most MiB to fetch for one run."`
 
 	trackerSettings
 	announceSettings
