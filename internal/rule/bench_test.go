@@ -1,7 +1,9 @@
 package rule
 
 import (
+	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -16,6 +18,8 @@ import (
 )
 
 const benchLogSize = 50 << 20
+
+var baselineShare = flag.Float64("baseline-share", 0.1, "the part of the log that BenchmarkRatioRules's baseline reads")
 
 // benchRules returns 100 rules in five shapes, and a line that each matches. Two
 // shapes start with a literal, which Go's regexp finds quickly by itself.
@@ -36,8 +40,9 @@ func benchRules() (rules []Rule, lines []string) {
 	return rules, lines
 }
 
-// BenchmarkRatioRules compares the prefilter with each regex on each line, both
-// over the whole log. One line in a thousand is made to match.
+// BenchmarkRatioRules compares the prefilter with each regex on each line, on a log in
+// which one line in a thousand is made to match. The baseline takes minutes, so it
+// reads a part of the log and its time is scaled up; the hits are compared on that part.
 func BenchmarkRatioRules(b *testing.B) {
 	rules, planted := benchRules()
 	random := rand.New(rand.NewPCG(1, 7))
@@ -50,11 +55,14 @@ func BenchmarkRatioRules(b *testing.B) {
 			built.WriteString(next() + "\n")
 		}
 		log := built.String()
+		part := log[:lineEnd(log, int(*baselineShare*float64(len(log))))]
+		scale := float64(len(log)) / float64(len(part))
 		var baseline, spent time.Duration
 		for b.Loop() {
 			var want, got map[hit]int
-			baseline += benchtest.CPUTime(b, func() { want = eachRegexOnEachLine(rules, log) })
+			baseline += time.Duration(scale * float64(benchtest.CPUTime(b, func() { want = eachRegexOnEachLine(rules, part) })))
 			spent += benchtest.CPUTime(b, func() { got = prefilteredHits(newSet(b, rules...), log) })
+			maps.DeleteFunc(got, func(h hit, _ int) bool { return h.Offset >= len(part) })
 			if diff := cmp.Diff(want, got); diff != "" || len(want) == 0 {
 				b.Fatalf("%d hits (-baseline +ours):\n%s", len(want), diff)
 			}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/literal"
 	"github.com/flaketrail/flaketrail/internal/textfile"
@@ -69,7 +71,7 @@ func (r Rule) SameConditions(other Rule) bool {
 // Tidy returns the rule without the stray white space that forms and editors
 // add. A space at the end of a pattern may be meant, and stays.
 func (r Rule) Tidy() Rule {
-	r.Title = strings.Join(strings.Fields(textfile.Clean(r.Title)), " ")
+	r.Title = strings.Join(strings.Fields(norm.NFC.String(textfile.Clean(r.Title))), " ")
 	r.Component = strings.Join(strings.Fields(textfile.Clean(r.Component)), " ")
 	r.Note = strings.TrimSpace(textfile.Clean(r.Note))
 	for _, pattern := range []*string{&r.Text, &r.Test, &r.Job} {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -38,7 +39,7 @@ func Import(r io.Reader) ([]Rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := readEntries(text)
+	entries, err := readEntries(unpasted(text))
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +58,18 @@ func Import(r io.Reader) ([]Rule, error) {
 		rules = append(rules, r)
 	}
 	return rules, nil
+}
+
+var (
+	codeFence = regexp.MustCompile("(?m)^```\\w* *$")
+	keyPrefix = regexp.MustCompile(`(?m)^[ \x{a0}-]*(\w+:[ \x{a0}]*)?`)
+)
+
+// unpasted undoes what a trip through a chat or a web page does to YAML, and keeps the lines' numbers.
+func unpasted(text string) string {
+	return keyPrefix.ReplaceAllStringFunc(codeFence.ReplaceAllString(text, ""), func(prefix string) string {
+		return strings.ReplaceAll(prefix, "\u00a0", " ")
+	})
 }
 
 func readEntries(text string) ([]*yaml.Node, error) {

@@ -23,6 +23,7 @@ func TestImportReadsFilesAsPeopleWriteThem(t *testing.T) {
 	for name, file := range map[string]string{
 		"clean":        clean,
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(strings.TrimSpace(clean), "\n", "\r\n"),
+		"pasted":       "```yaml\n" + strings.NewReplacer("  ", "\u00a0 ", ": ", ":\u00a0", "é", "e\u0301").Replace(clean) + "```\n",
 		"UTF-16":       string(utf16),
 		"documents":    "---\n- title: Café is down\n  text: |\n    status \\d+\n  logs: yes\n  job:\n---\nrules:\n- {title: '503', test: dns}\n---\n",
 		"JSON":         `{"rules": [{"title": "Café is down", "text": "status \\d+", "logs": true}, {"title": "503", "test": "dns"}]}`,
