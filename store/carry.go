@@ -26,14 +26,7 @@ func carryLinks(ctx context.Context, tx pgx.Tx, moves []move) error {
 		}
 	}
 	for _, m := range onward {
-		// Only the first failures bring links, or later ones would bring back what a person removed.
-		_, err := tx.Exec(ctx, `
-			WITH first AS (INSERT INTO signature_moves (from_id, to_id) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING 1)
-			INSERT INTO links AS l (signature_id, kind, target, actor, linked_at, carried_from)
-			SELECT $2, kind, target, actor, linked_at, ARRAY[$1] FROM links, first WHERE signature_id = $1
-			ON CONFLICT (signature_id, kind, target) DO UPDATE SET carried_from = l.carried_from || $1::text
-			WHERE l.carried_from <> '{}'`, m.from, m.to)
-		if err != nil {
+		if err := copyLinks(ctx, tx, m); err != nil {
 			return fmt.Errorf("carry links from %s to %s: %w", m.from, m.to, err)
 		}
 	}
@@ -47,6 +40,30 @@ func carryLinks(ctx context.Context, tx pgx.Tx, moves []move) error {
 		return fmt.Errorf("carry links to successors: %w", err)
 	}
 	return nil
+}
+
+// copyLinks acts only on the first failures of a move, or later ones would bring back what a person removed.
+func copyLinks(ctx context.Context, tx pgx.Tx, m move) error {
+	first, err := tx.Exec(ctx, `INSERT INTO signature_moves (from_id, to_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, m.from, m.to)
+	if err != nil || first.RowsAffected() == 0 {
+		return err
+	}
+	// When a rule is renamed, the failures only pass through its old signature, so their links keep their origins.
+	relayed, err := tx.Exec(ctx, `
+		INSERT INTO signature_moves (from_id, to_id, moved_at)
+		SELECT from_id, $2, moved_at FROM signature_moves
+		WHERE to_id = $1 AND from_id IN (SELECT computed_id FROM failures WHERE signature_id = $2) AND from_id <> $2
+			AND NOT EXISTS (SELECT FROM failures WHERE signature_id = $2 AND computed_id = $1)
+		ON CONFLICT DO NOTHING`, m.from, m.to)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, `
+		INSERT INTO links AS l (signature_id, kind, target, actor, linked_at, carried_from)
+		SELECT $2, kind, target, actor, linked_at, CASE WHEN $3 THEN carried_from ELSE ARRAY[$1] END FROM links WHERE signature_id = $1
+		ON CONFLICT (signature_id, kind, target) DO UPDATE SET carried_from = l.carried_from || excluded.carried_from
+		WHERE l.carried_from <> '{}'`, m.from, m.to, relayed.RowsAffected() > 0)
+	return err
 }
 
 // returnLinks handles a move that reverses an earlier one, and reports whether m

@@ -186,9 +186,9 @@ func demoBugs() []ci.Bug {
 		bug(ci.Jira, masterBugTarget, "Machine Config Operator", "Verified", "", "The daemon loses its pending config across a reboot"),
 		bug(ci.Jira, ovsBug, "Networking / ovn-kubernetes", "Verified", "", "ovs-configuration.service fails after the reboot on s390x"),
 		bug(ci.Jira, raceBug, "openshift-controller-manager", "ON_QA", "", "Controllers exit when they start before the API server"),
-		bug(ci.Jira, sourceBug, "Networking / cluster-network-operator", "Closed", "Done", "ovnkube-node crash-loops when upgrading from recent 4.21 builds"),
+		bug(ci.Jira, sourceBug, "Networking / cluster-network-operator", "ON_QA", "", "ovnkube-node crash-loops when upgrading from recent 4.21 builds"),
 		bug(ci.Jira, OpenBug, "Networking / router", "New", "", "Ingress canary checks fail with an unknown certificate authority"),
-		bug(ci.Bugzilla, haBug, "Installer", "ASSIGNED", "", "Wait for node to be ready always times out on HA clusters"),
+		bug(ci.Bugzilla, haBug, "Installer", "CLOSED", "WORKSFORME", "Wait for node to be ready always times out on HA clusters"),
 		bug(ci.GitHub, sdnBug, "", "open", "", "Deployments time out until the SDN process is restarted"),
 	}
 }

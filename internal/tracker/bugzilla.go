@@ -163,9 +163,9 @@ func (z *bugzilla) readOne(ctx context.Context, key string) (ci.Bug, error) {
 	return reply.Bugs[0].bug(), nil
 }
 
-func (z *bugzilla) search(ctx context.Context, q Query) ([]ci.Bug, error) {
+func (z *bugzilla) search(ctx context.Context, words string) ([]ci.Bug, error) {
 	return z.query(ctx, url.Values{
-		"product": {bugzillaProduct}, "short_desc": {q.words()}, "short_desc_type": {"allwordssubstr"}, "order": {"changeddate DESC"},
+		"product": {bugzillaProduct}, "short_desc": {words}, "short_desc_type": {"allwordssubstr"}, "order": {"changeddate DESC"},
 	}, maxHits)
 }
 

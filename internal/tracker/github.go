@@ -159,8 +159,8 @@ func (g *gitHub) original(ctx context.Context, key string) (string, error) {
 	return original, nil
 }
 
-func (g *gitHub) search(ctx context.Context, q Query) ([]ci.Bug, error) {
-	found, reply, err := gitHubAPI(g.searching).Search.Issues(ctx, q.words()+" is:issue is:public org:openshift",
+func (g *gitHub) search(ctx context.Context, words string) ([]ci.Bug, error) {
+	found, reply, err := gitHubAPI(g.searching).Search.Issues(ctx, words+" is:issue is:public org:openshift",
 		&github.SearchOptions{Sort: "updated", ListOptions: github.ListOptions{PerPage: maxHits}})
 	if err != nil {
 		return nil, gitHubFault(reply, err)

@@ -188,11 +188,11 @@ func (j *jira) readOne(ctx context.Context, key string) (ci.Bug, error) {
 	return bug, nil
 }
 
-func (j *jira) search(ctx context.Context, q Query) ([]ci.Bug, error) {
+func (j *jira) search(ctx context.Context, words string) ([]ci.Bug, error) {
 	if err := j.checkCredentials(ctx); err != nil {
 		return nil, err
 	}
-	return j.query(ctx, fmt.Sprintf(`project = "%s" AND text ~ "%s" ORDER BY updated DESC`, j.project, q.words()), maxHits)
+	return j.query(ctx, fmt.Sprintf(`project = "%s" AND text ~ "%s" ORDER BY updated DESC`, j.project, words), maxHits)
 }
 
 func (i *jiraIssue) key() (string, bool) {

@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	maxHits        = 5 // from each tracker
-	maxSearchWords = 6
-	searchLifetime = 10 * time.Minute
+	maxHits          = 5 // from each tracker
+	maxSearchWords   = 6
+	broadSearchWords = 3
+	searchLifetime   = 10 * time.Minute
 )
 
 // Query describes a fault to search for.
@@ -28,15 +29,24 @@ var (
 	stopWords  = strings.Fields("and are but error failed for from has have not that the this was were while with")
 )
 
-// words returns the first few words that tell one fault from another.
-func (q Query) words() string {
+// wordings returns what to search for: the first few words that tell one fault
+// from another, and then, since people word a bug their own way, only the longest.
+func (q Query) wordings() []string {
 	var words []string
 	for _, word := range searchWord.FindAllString(strings.ToLower(placeholder.ReplaceAllString(q.Text, " ")), -1) {
 		if len(words) < maxSearchWords && !slices.Contains(stopWords, word) && !slices.Contains(words, word) {
 			words = append(words, word)
 		}
 	}
-	return strings.Join(words, " ")
+	if len(words) == 0 {
+		return nil
+	}
+	wordings := []string{strings.Join(words, " ")}
+	if len(words) > broadSearchWords {
+		slices.SortStableFunc(words, func(a, b string) int { return len(b) - len(a) })
+		wordings = append(wordings, strings.Join(words[:broadSearchWords], " "))
+	}
+	return wordings
 }
 
 // Hits are one tracker's answer to a search.
@@ -54,25 +64,35 @@ type searchKey struct {
 // Search asks every tracker for bugs that resemble a fault. Answers are kept for
 // ten minutes, so that reloading a page spends no quota.
 func (t *Trackers) Search(ctx context.Context, q Query) []Hits {
-	if q.words() == "" {
-		return nil
-	}
 	return inParallel(func(tracker ci.Tracker) []Hits {
-		key := searchKey{tracker, q.words()}
-		if bugs, ok := t.searches.Get(key); ok {
-			return []Hits{{Tracker: tracker, Bugs: bugs}}
-		}
-		found, err := t.clients[tracker].search(ctx, q)
-		if err != nil {
-			return []Hits{{Tracker: tracker, Problem: faultOf(tracker, err).problem}}
-		}
-		var bugs []ci.Bug
-		for _, b := range found {
-			if b.Lookup == ci.LookupFound {
-				bugs = append(bugs, t.finish(tracker, b))
+		hits := Hits{Tracker: tracker}
+		for _, words := range q.wordings() {
+			var err error
+			if hits.Bugs, err = t.search(ctx, searchKey{tracker, words}); err != nil {
+				hits.Problem = faultOf(tracker, err).problem
+			}
+			if err != nil || len(hits.Bugs) > 0 {
+				break
 			}
 		}
-		t.searches.Add(key, bugs)
-		return []Hits{{Tracker: tracker, Bugs: bugs}}
+		return []Hits{hits}
 	})
+}
+
+func (t *Trackers) search(ctx context.Context, key searchKey) ([]ci.Bug, error) {
+	if bugs, ok := t.searches.Get(key); ok {
+		return bugs, nil
+	}
+	found, err := t.clients[key.tracker].search(ctx, key.words)
+	if err != nil {
+		return nil, err
+	}
+	var bugs []ci.Bug
+	for _, b := range found {
+		if b.Lookup == ci.LookupFound {
+			bugs = append(bugs, t.finish(key.tracker, b))
+		}
+	}
+	t.searches.Add(key, bugs)
+	return bugs, nil
 }

@@ -52,7 +52,7 @@ type Options struct {
 type client interface {
 	// read passes to got each of the bugs that it learns about, and stops at a fault that concerns them all.
 	read(ctx context.Context, keys []string, got func(ci.Bug)) error
-	search(ctx context.Context, q Query) ([]ci.Bug, error)
+	search(ctx context.Context, words string) ([]ci.Bug, error)
 	pageURL(key string) string
 	hold(until time.Time)
 }

@@ -225,7 +225,7 @@ func TestSearch(t *testing.T) {
 		fake := trackertest.New(bug{Key: key(1), Title: "Lease renewal times out"}, bug{Key: key(2), Title: "Something else"},
 			bug{Key: key(3), Title: "Lease renewal times out in secret", Restricted: true})
 		trackers := connect(t, fake, trackertest.Token)
-		query := tracker.Query{Text: `lease" OR <ip> renewal: the \ times out`}
+		query := tracker.Query{Text: `lease" OR <ip> renewal: the \ times out again`}
 		var got []string
 		for _, hits := range trackers.Search(t.Context(), query) {
 			for _, b := range hits.Bugs {

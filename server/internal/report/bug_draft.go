@@ -98,7 +98,7 @@ func (d draft) text(quote func(string) string) string {
 		fmt.Fprintf(&b, "Component: %s\n", plainWords(*d.Component))
 	}
 	if d.Total.Rate != nil {
-		fmt.Fprintf(&b, "Rate: %s (%s of %s that could show it, in %s)\n",
+		fmt.Fprintf(&b, "Rate over all jobs: %s (%s of %s that could show it, in %s)\n",
 			web.Percent(*d.Total.Rate), web.Number(d.Total.Failures), web.Count(d.Total.Runs, "run"), d.Window.Label)
 	} else {
 		b.WriteString("Rate: unknown, since no run that shows it counts towards a payload\n")
@@ -124,11 +124,12 @@ func (d draft) writeRegression(b *strings.Builder) {
 	}
 	fmt.Fprintf(b, "\nRange: %s\n", plainWords(d.regression.Summary))
 	for _, r := range d.regression.Ranges {
-		after := "after " + r.LastGood
 		if r.LastGood == "" {
-			after = "no good payload is known"
+			fmt.Fprintf(b, "- no later than %s, at a rate of %s; no good payload is known\n", r.FirstBad, web.Percent(r.RateDuring))
+			continue
 		}
-		fmt.Fprintf(b, "- %s, no later than %s (%s confidence)\n", after, r.FirstBad, web.Percent(r.Confidence))
+		fmt.Fprintf(b, "- after %s, no later than %s (%s confidence); the rate rose from %s to %s\n",
+			r.LastGood, r.FirstBad, web.Percent(r.Confidence), web.Percent(r.RateBefore), web.Percent(r.RateDuring))
 	}
 	for i, s := range d.regression.Suspects[:min(len(d.regression.Suspects), draftedSuspects)] {
 		if i == 0 {
