@@ -161,7 +161,6 @@ func TestEachEventIsAnnouncedOnce(t *testing.T) {
 	r.AddPayload(citest.Payload{Tag: nightly(11)})
 	r.AddRun(citest.Run{Payload: nightly(11), Fault: dnsFault})
 	r.wantNews(c, "Fault came back")
-	t.Log(r.column(`SELECT concat(verdict, summary, ranges, suspects) FROM regressions`), r.column(`SELECT concat(kind,key,silent) FROM events`)) // DEBUG
 	r.AddRun(citest.Run{Payload: nightly(10), Start: firstBuild.Add(90 * time.Hour), Fault: dnsFault})
 	r.wantNews(c)
 }

@@ -102,6 +102,7 @@ func TestLinkingThroughTheAPI(t *testing.T) {
 	}
 	s.Get(web.SignatureURL(s.dns)).Want(200, "duplicate of OCPBUGS-2", "in a circle", "no such bug, or it is private")
 	s.Get(web.RunURL(s.dnsRun.Job, s.dnsRun.BuildID)).Want(200, "OCPBUGS-1")
+	s.Get(web.PayloadURL(bugNightly(5))).Want(200, "OCPBUGS-1", "no fix yet")
 	s.Send(http.MethodPost, "/api/v1/classify", map[string]string{"text": dnsError}).Want(200, `"duplicate_of":"OCPBUGS-2"`)
 
 	// The end of the chain has the signatures of its duplicates, under any spelling.

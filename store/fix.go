@@ -89,6 +89,11 @@ func (s *Store) fixReport(ctx context.Context, signatureID string, withRuns bool
 	if report.Fixes, err = s.findFixes(ctx, clues); err != nil {
 		return report, err
 	}
+	if len(report.Fixes) == 0 {
+		if report.Fixes, err = s.verifiedReverts(ctx, signatureID); err != nil {
+			return report, err
+		}
+	}
 	streams, err := s.struckStreams(ctx, signatureID, report.BySource)
 	if err != nil {
 		return report, err
@@ -161,12 +166,26 @@ func (s *Store) findFixes(ctx context.Context, clues fix.Clues) ([]fix.Fix, erro
 		FROM (SELECT * FROM direct UNION SELECT * FROM titled) c JOIN payloads p ON p.tag = c.payload
 		WHERE c.kind = $5 ORDER BY p.stream, p.position, c.number`,
 		orEmpty(clues.Bugs), orEmpty(urls), orEmpty(numbers), orEmpty(repos), ci.PullRequest)
-	changes, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (c fix.Landed, err error) {
-		c.Kind = ci.PullRequest
-		err = row.Scan(&c.Payload, &c.URL, &c.Repo, &c.Number, &c.Subject, &c.Bugs)
-		return c, err
-	})
+	changes, err := pgx.CollectRows(rows, scanLanded)
 	return fix.Find(clues, changes), err
+}
+
+func scanLanded(row pgx.CollectableRow) (c fix.Landed, err error) {
+	c.Kind = ci.PullRequest
+	err = row.Scan(&c.Payload, &c.URL, &c.Repo, &c.Number, &c.Subject, &c.Bugs)
+	return c, err
+}
+
+// verifiedReverts keeps a revert as the fix after later runs have changed the
+// verdict and with it the suspects. Otherwise a fault could come back unnoticed.
+func (s *Store) verifiedReverts(ctx context.Context, signatureID string) ([]fix.Fix, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT c.payload, c.url, c.repo, c.number, c.subject, c.bugs FROM events e JOIN changes c ON c.payload = e.key
+		WHERE e.signature_id = $1 AND e.kind = $2 AND c.subject ILIKE '%revert%' ORDER BY e.id, c.number`, signatureID, ci.VerifiedFix)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (fix.Fix, error) {
+		landed, err := scanLanded(row)
+		return fix.Fix{Landed: landed, Reason: "it is a revert in the payload that was verified as fixed"}, err
+	})
 }
 
 // struckStream says where and how a signature failed in one stream.
@@ -235,12 +254,13 @@ func (s *Store) fixHistory(ctx context.Context, signatureID string, stream struc
 }
 
 // WatchedSignatures returns the signatures whose fix may bring news: those with
-// a link or a regression that have failed since the given time.
+// a link, a regression or a verified fix that have failed since the given time.
 func (s *Store) WatchedSignatures(ctx context.Context, since time.Time) ([]ci.Signature, error) {
 	rows, _ := s.pool.Query(ctx, `
 		SELECT id, title, component FROM signatures s
-		WHERE id IN (SELECT signature_id FROM links UNION SELECT signature_id FROM regressions WHERE verdict <> 'outage')
-			AND EXISTS (SELECT FROM failures WHERE signature_id = s.id AND started_at >= $1) ORDER BY id`, since)
+		WHERE id IN (SELECT signature_id FROM links UNION SELECT signature_id FROM regressions WHERE verdict <> 'outage'
+				UNION SELECT signature_id FROM events WHERE kind = $2)
+			AND EXISTS (SELECT FROM failures WHERE signature_id = s.id AND started_at >= $1) ORDER BY id`, since, ci.VerifiedFix)
 	signatures, err := pgx.CollectRows(rows, pgx.RowToStructByPos[ci.Signature])
 	if err != nil {
 		return nil, fmt.Errorf("list the watched signatures: %w", err)
