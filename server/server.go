@@ -114,6 +114,7 @@ func New(opts Options) (http.Handler, error) {
 	s.rulePages(r)
 	s.classifyPages(r)
 	s.regressionPages(r)
+	s.trendPages(r)
 
 	return r, nil
 }

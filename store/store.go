@@ -34,6 +34,7 @@ type Options struct {
 type Store struct {
 	pool     *pgxpool.Pool
 	tests    *testCache
+	testSets *testSetCache
 	rules    atomic.Pointer[compiledRules]
 	searches turns
 	saves    turns // of runs and rules, which all wait while a rule is applied to history
@@ -62,7 +63,7 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
-	s := &Store{pool: pool, tests: newTestCache(), searches: newTurns(config.MaxConns / 4), saves: newTurns(config.MaxConns * 3 / 8)}
+	s := &Store{pool: pool, tests: newTestCache(), testSets: newTestSetCache(), searches: newTurns(config.MaxConns / 4), saves: newTurns(config.MaxConns * 3 / 8)}
 	if err := s.migrate(ctx); err != nil {
 		pool.Close()
 		return nil, err

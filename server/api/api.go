@@ -61,6 +61,7 @@ func Mount(router chi.Router, opts Options) *huma.OpenAPI {
 	a.ruleRoutes()
 	a.classifyRoutes()
 	a.regressionRoutes()
+	a.trendRoutes()
 
 	allowNulls(config.Components.Schemas)
 	return a.huma.OpenAPI()
