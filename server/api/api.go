@@ -3,6 +3,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 
@@ -19,6 +20,20 @@ import (
 const Prefix = "/api/v1"
 
 const schemaPrefix = "#/components/schemas/"
+
+// huma says only "validation failed" in an error's detail, which is all that most callers show.
+// Its one way to change that is this variable.
+func init() {
+	plain := huma.NewError
+	huma.NewError = func(status int, detail string, faults ...error) huma.StatusError {
+		for _, fault := range faults {
+			if d, ok := errors.AsType[*huma.ErrorDetail](fault); ok {
+				detail += "; " + d.Location + ": " + d.Message
+			}
+		}
+		return plain(status, detail, faults...)
+	}
+}
 
 // Queue is the work that a request can ask of the ingester.
 type Queue interface {
