@@ -33,7 +33,7 @@ func TestAnUnreachableUpstreamIsSaidOnEveryPage(t *testing.T) {
 	t.Parallel()
 	w := newWatch(t)
 	const warning = "The last sync could not read"
-	w.ci.SetTrouble(citest.Trouble{Down: true})
+	w.ci.SetTrouble(citest.Trouble{Down: http.StatusBadGateway})
 	w.Sync()
 	w.Get("/").Want(http.StatusOK, warning, watchedStream)
 	w.Get("/runs").Want(http.StatusOK, warning)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"os/exec"
 	"strings"
@@ -149,15 +148,6 @@ func (t *Tab) Load(steps ...chromedp.Action[chromedp.Void]) (int, error) {
 
 // Do acts on the present page.
 func (t *Tab) Do(steps ...chromedp.Action[chromedp.Void]) error { return chromedp.Do(t.ctx, steps...) }
-
-// Location returns the address of the present page.
-func (t *Tab) Location() (*url.URL, error) {
-	location, err := chromedp.Run(t.ctx, chromedp.Location())
-	if err != nil {
-		return nil, err
-	}
-	return url.Parse(location)
-}
 
 // Evaluate returns the value of a script, once its promise, if any, has settled.
 func Evaluate[T any](t *Tab, script string) (T, error) {
