@@ -35,7 +35,7 @@ func TestTheBoxGoesToTheRightPlace(t *testing.T) {
 		{"Bug 1706632", web.BugURL("BZ-1706632")},
 		{"openshift/router#12", web.BugURL("openshift/router#12")},
 		{watchedFlake, web.TestURL(watchedFlake)},
-		{"Services should keep their endpoints", web.TestURL(watchedFlake)},
+		{"Gateways should answer throughout", web.TestURL(watchedFlake)},
 		{"[sig-node] no such test", web.SearchURL(`\[sig-node\] no such test`)},
 		{"unknown authority", web.SearchURL("unknown authority")},
 		{"upgrade", web.SearchURL("upgrade")},

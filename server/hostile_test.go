@@ -75,7 +75,7 @@ func hostileSite(t *testing.T) (site *servertest.Site, unlinked []string) {
 
 	typed := hostile("typed")
 	return site, []string{
-		web.SearchURL("inj"), web.SearchURL("inj") + "&type=all", web.URL("/go", "text", typed), "/classify", "/sign-in?next=/" + url.QueryEscape(typed),
+		web.SearchURL("inj"), web.SearchURL("inj") + "&type=all", web.URL("/go", "text", typed), "/classify", web.URL("/sign-in", "next", web.URL("/runs", "job", typed)),
 		web.URL("/bisect", "stream", watchedStream, "good", tags[0], "bad", tags[10]), web.URL("/bisect", "test", hostile("testname")),
 		web.URL("/runs", "job", typed, "topology", typed, "test", typed, typed, typed),
 		web.URL("/ingest", "url", "gs://"+citest.Bucket+"/logs/job/1/"+typed),
@@ -85,12 +85,8 @@ func hostileSite(t *testing.T) (site *servertest.Site, unlinked []string) {
 func TestHostileTextStaysText(t *testing.T) {
 	t.Parallel()
 	site, unlinked := hostileSite(t)
-	replies := site.Crawl(3, append(unlinked, "/")...)
-	for _, reply := range replies {
-		if reply.Status != http.StatusOK {
-			t.Errorf("a link leads to %s, which answers %d: %.300s", reply.Path, reply.Status, reply.Text())
-		}
-	}
+	replies := site.Crawl(2, append(unlinked, "/")...)
+	servertest.WantNoDeadLinks(replies)
 	wantEveryPage(t, site, replies)
 	replies = append(replies,
 		site.PostForm("/go", url.Values{"text": {"error: " + hostile("logline") + "\nand more"}}),
@@ -142,7 +138,7 @@ func TestHostileTextStaysText(t *testing.T) {
 func wantEveryPage(t *testing.T, site *servertest.Site, replies []servertest.Reply) {
 	t.Helper()
 	router := site.Handler.(chi.Routes)
-	visited := []string{"/healthz", "/readyz", "/go", "/search", "/v2/search"} // these answer with no page of their own
+	visited := []string{"/healthz", "/readyz", "/metrics", "/go", "/search", "/v2/search"} // these answer with no page of their own
 	for _, reply := range replies {
 		path, _, _ := strings.Cut(reply.Path, "?")
 		visited = append(visited, router.Find(chi.NewRouteContext(), http.MethodGet, path))

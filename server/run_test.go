@@ -25,7 +25,7 @@ func TestRunsAreNarrowed(t *testing.T) {
 		"window=14d":                     12,
 		"counted=true":                   10,
 		"outcome=aborted":                1,
-		"phase=install":                  1,
+		"phase=infrastructure":           1,
 		"unexplained=true":               1,
 		"payload=" + w.bad:               5,
 		"from_payload=" + w.good:         1,
@@ -86,12 +86,13 @@ func TestRunPageLeadsWithTheCause(t *testing.T) {
 	w := newWatch(t)
 	page := w.Get(web.RunURL(w.badRun.Job, w.badRun.BuildID)).Want(http.StatusOK, "Prow", "Artifacts", "Sippy", w.good)
 	rest := page.Text()
-	for _, part := range []string{"Cause", watchedError, "effects", "console", "Timeline", "Flakes", watchedFlake, "Logs"} {
+	for _, part := range []string{"Cause", watchedError, "effects", "console", "Timeline", "Logs"} {
 		var found bool
 		if _, rest, found = strings.Cut(rest, part); !found {
 			t.Fatalf("%q is missing or out of order in\n%s", part, page.Text())
 		}
 	}
+	w.Get(web.RunURL(w.flaky.Job, w.flaky.BuildID)).Want(http.StatusOK, "This run passed.", "Flakes", watchedFlake)
 	w.Get(web.RunURL(w.unexplained.Job, w.unexplained.BuildID)).Want(http.StatusOK, "This failure is unexplained")
 	w.Get(web.RunURL(w.presubmit.Job, w.presubmit.BuildID)).Want(http.StatusOK, "Unmerged code counts in no rate", "openshift/router#7")
 	w.Get("/api/v1"+web.RunURL(w.presubmit.Job, w.presubmit.BuildID)).Want(http.StatusOK, `"payload":null`)
@@ -110,7 +111,7 @@ func TestAnUnknownRunCanBeIngestedFromTheBox(t *testing.T) {
 		t.Error("a notice was shown twice")
 	}
 
-	at.Path += "1"
+	at.Path = "logs/" + at.Job + "/1"
 	w.PostForm("/ingest", url.Values{"url": {prow.RunURL(at)}}).Want(http.StatusOK, "✕", "Ingest this run")
 	w.Send(http.MethodPost, "/api/v1/runs", map[string]string{"url": prow.RunURL(at)}).Want(http.StatusNotFound)
 }

@@ -19,7 +19,7 @@ func TestSignatureCountsOnlyRunsThatCouldHaveShownIt(t *testing.T) {
 	s := servertest.JSON[view.SignaturePage](w.Get("/api/v1" + path + "?window=14d"))
 	got := view.Map(s.Streams[0].Payloads, func(p view.PayloadShare) string { return fmt.Sprintf("%d/%d", p.Failures, p.Runs) })
 	// Left out are the runs that died earlier, the aborted one, the aggregator and the presubmit.
-	if diff := cmp.Diff([]string{"0/0", "2/3", "0/2", "0/2"}, got); diff != "" {
+	if diff := cmp.Diff([]string{"0/0", "2/3", "0/1", "0/2"}, got); diff != "" {
 		t.Errorf("rate per payload (-want +got):\n%s", diff)
 	}
 	if s.Runs != 3 || s.Total.Failures != 2 || len(s.Jobs) != 2 || s.CleanJobs != 1 {

@@ -21,9 +21,7 @@ func TestAnEmptyDatabaseSaysWhatIsHappening(t *testing.T) {
 	t.Parallel()
 	site := servertest.New(t, server.Options{})
 	site.Get("/").Want(http.StatusOK, "Not synced yet", "No sync has ended yet", "flaketrail demo")
-	for _, reply := range site.Crawl(1, "/") {
-		reply.Want(http.StatusOK)
-	}
+	servertest.WantNoDeadLinks(site.Crawl(1, "/"))
 	site.Get("/api/v1/runs").Want(http.StatusOK, `{"items":[],"next_cursor":null}`)
 
 	servertest.Synced(t, servertest.Upstream{CI: citest.New()}).Get("/").Want(http.StatusOK, "found no runs", "--jobs")

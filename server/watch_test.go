@@ -15,7 +15,7 @@ import (
 
 const (
 	watchedStream = "4.22.0-0.nightly"
-	watchedFlake  = "[sig-network] Services should keep their endpoints across an upgrade"
+	watchedFlake  = "[sig-network] Gateways should answer throughout an upgrade"
 	watchedError  = "the router's certificate is signed by an unknown authority"
 )
 
@@ -24,23 +24,24 @@ type watch struct {
 	*servertest.Site
 	ci *citest.CI
 	// The payloads, oldest first. The first was built a month before the others.
-	old, good, mixed, bad, untested        string
-	oldRun, badRun, unexplained, presubmit ci.Location
+	old, good, mixed, bad, untested               string
+	oldRun, badRun, flaky, unexplained, presubmit ci.Location
 }
 
 func newWatch(t *testing.T) watch {
 	t.Helper()
 	day := func(n int) string { return citest.Tag(watchedStream, time.Date(2026, 6, n, 8, 0, 0, 0, time.UTC)) }
 	w := watch{ci: citest.New(), old: day(-20), good: day(10), mixed: day(11), bad: day(12), untested: day(13)}
-	for _, tag := range []string{w.old, w.good, w.mixed, w.untested} {
+	for _, tag := range []string{w.old, w.good, w.mixed} {
 		w.ci.AddPayload(citest.Payload{Tag: tag})
 	}
 	w.ci.AddPayload(citest.Payload{Tag: w.bad, Changes: []ci.Change{citest.PullRequest("openshift/router", 7, "Rotate the certificate")}})
+	w.ci.AddPayload(citest.Payload{Tag: w.untested, Phase: ci.Ready})
 	ingress := citest.OperatorFault("ingress", "RouterDegraded", watchedError, "console")
 
 	w.oldRun = w.ci.AddRun(citest.Run{Payload: w.old, Gate: citest.Blocking, Fault: citest.OperatorFault("dns", "DNSDegraded", "no upstream resolver answered")})
 
-	w.ci.AddRun(citest.Run{Payload: w.good, Gate: citest.Blocking})
+	w.flaky = w.ci.AddRun(citest.Run{Payload: w.good, Gate: citest.Blocking, Flakes: []citest.Test{{Name: watchedFlake, Message: "error: no endpoints for service web"}}})
 	w.ci.AddRun(citest.Run{Payload: w.good, Job: citest.SingleNodeJob})
 
 	w.ci.AddRun(citest.Run{Payload: w.mixed, Gate: citest.Blocking})
@@ -49,8 +50,7 @@ func newWatch(t *testing.T) watch {
 	w.unexplained = w.ci.AddRun(citest.Run{Payload: w.mixed, Job: citest.SingleNodeJob, Outcome: ci.Failed})
 
 	w.badRun = w.ci.AddRun(citest.Run{
-		Payload: w.bad, From: w.good, Gate: citest.Blocking, Fault: ingress,
-		Flakes: []citest.Test{{Name: watchedFlake, Message: "error: no endpoints for service web"}},
+		Payload: w.bad, From: w.good, Gate: citest.Blocking, Fault: ingress, Start: time.Date(2026, 6, 12, 8, 10, 0, 0, time.UTC),
 	})
 	w.ci.AddRun(citest.Run{Payload: w.bad, Job: citest.MinorJob, Fault: ingress})
 	w.ci.AddRun(citest.Run{Payload: w.bad, Job: citest.MinorJob})

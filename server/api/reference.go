@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/http"
 	"path"
 	"reflect"
 	"slices"
@@ -76,7 +75,7 @@ func Reference(doc *huma.OpenAPI) view.Reference {
 					route.Gives = describeContent(response.Content)
 				}
 			}
-			route.Try = op.Method == http.MethodGet && !slices.ContainsFunc(route.Parameters, func(f view.Field) bool { return f.Required })
+			route.Try = strings.HasPrefix(op.OperationID, "list-") && !slices.ContainsFunc(route.Parameters, func(f view.Field) bool { return f.Required })
 			ref.Routes = append(ref.Routes, route)
 		}
 	}

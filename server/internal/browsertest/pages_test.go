@@ -17,9 +17,11 @@ import (
 func everyKindOfPage(t *testing.T) []string {
 	t.Helper()
 	fullest := map[string]servertest.Reply{}
-	for _, reply := range servertest.At(t, demoURL).Crawl(3, "/", "/classify", "/sign-in", web.SearchURL("degraded"), "/ingest?url=gs://bucket/logs/job/1") {
-		kind := servertest.PageKind(reply.Want(http.StatusOK).Path)
-		if reply.IsPage() && strings.Count(reply.Body, "<h2") >= strings.Count(fullest[kind].Body, "<h2") {
+	replies := servertest.At(t, demoURL).Crawl(2, "/", "/sign-in", web.SearchURL("degraded"), "/ingest?url=gs://bucket/logs/job/1")
+	servertest.WantNoDeadLinks(replies)
+	for _, reply := range replies {
+		kind := servertest.PageKind(reply.Path)
+		if reply.Status == http.StatusOK && reply.IsPage() && strings.Count(reply.Body, "<h2") >= strings.Count(fullest[kind].Body, "<h2") {
 			fullest[kind] = reply
 		}
 	}

@@ -89,8 +89,8 @@ func TestLinkingABug(t *testing.T) {
 				t.Fatal("JavaScript is not as asked for")
 			}
 			p.click("#new-causes a", *run.CauseTitle)
-			p.must(p.Do(chromedp.SendKeys(p.find(`#bugs input[name="ref"]:not([type="hidden"])`, ""), strings.ToLower(citest.OpenBug))))
-			p.click("#bugs form:has(input[name=ref]:not([type=hidden])) button", "Link")
+			p.must(p.Do(chromedp.SendKeys(p.find(`[aria-label="Bug to link"]`, ""), strings.ToLower(citest.OpenBug))))
+			p.click("#bugs button", "Link bug")
 			p.sees(p.find("#bugs", ""), citest.OpenBug)
 			if !screen.NoScript {
 				p.audit()

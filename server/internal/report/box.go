@@ -92,22 +92,18 @@ func (r *Reporter) resolveRun(ctx context.Context, text string) (view.Destinatio
 
 // resolveReference knows a payload or a bug by its shape. Their pages say so if it is not stored.
 func resolveReference(text string) view.Destination {
-	if strings.Contains(text, " ") {
-		if bugs, err := bugref.Parse(text); err == nil && len(strings.Fields(text)) <= 3 {
-			return view.Destination{Kind: "bug", Path: web.BugURL(bugs[0].Key)}
-		}
-		return view.Destination{}
-	}
 	// A tag alone, in a pull spec, or in a link to the release controller or Sippy.
 	for part := range strings.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune("/:?#", c) }) {
-		if tag, ok := ci.ParseTag(part); ok && (part == text || strings.Contains(text, "/")) {
+		if tag, ok := ci.ParseTag(part); ok && (part == text || strings.Contains(text, "/") && !strings.Contains(text, " ")) {
 			return view.Destination{Kind: "payload", Path: web.PayloadURL(tag.Name)}
 		}
 	}
-	if bugs, err := bugref.Parse(text); err == nil {
-		return view.Destination{Kind: "bug", Path: web.BugURL(bugs[0].Key)}
+	// Parse would take any word and number for a key, as a form that asks for a bug may. Here ip-10 is none.
+	bugs, err := bugref.Parse(text)
+	if err != nil || len(strings.Fields(text)) > 3 || len(bugref.Find(text)) == 0 && text != strings.ToUpper(text) {
+		return view.Destination{}
 	}
-	return view.Destination{}
+	return view.Destination{Kind: "bug", Path: web.BugURL(bugs[0].Key)}
 }
 
 // resolveTest finds a test by a name that was cut short or copied without its labels.

@@ -1,27 +1,29 @@
 package servertest
 
 import (
-	"fmt"
-	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 )
 
-// Crawl follows the site's own links from some paths, and returns up to perKind
-// replies of each kind of address: pages, their downloads and their JSON twins.
-func (s *Site) Crawl(perKind int, paths ...string) []Reply {
+// Crawl follows the site's own links from some paths, until it has so many replies
+// for each kind of page, download and JSON twin, and for each of their parameters.
+func (s *Site) Crawl(each int, paths ...string) []Reply {
 	s.t.Helper()
 	var replies []Reply
 	seen, taken := map[string]bool{}, map[string]int{}
 	for queue := slices.Clone(paths); len(queue) > 0; queue = queue[1:] {
 		path, _, _ := strings.Cut(queue[0], "#")
-		kind := addressKind(path)
-		if seen[path] || taken[kind] >= perKind && !slices.Contains(paths, path) {
+		has := features(path)
+		wanted := slices.ContainsFunc(has, func(feature string) bool { return taken[feature] < each })
+		if seen[path] || !wanted && !slices.Contains(paths, path) {
 			continue
 		}
 		seen[path] = true
-		taken[kind]++
+		for _, feature := range has {
+			taken[feature]++
+		}
 		reply := s.Get(path)
 		replies = append(replies, reply)
 		if !reply.IsPage() {
@@ -36,6 +38,19 @@ func (s *Site) Crawl(perKind int, paths ...string) []Reply {
 	return replies
 }
 
+// WantNoDeadLinks fails the test if a crawl met a missing page or a fault. A bad request is
+// neither: marking a payload as good after the bad one gets a plain answer, for instance.
+func WantNoDeadLinks(replies []Reply) {
+	for _, r := range replies {
+		if r.Status == http.StatusNotFound && strings.Contains(r.Body, "There is nothing at") {
+			continue // a page that is still being written
+		}
+		if r.Status != http.StatusOK && (r.Status != http.StatusBadRequest || !strings.Contains(r.Path, "good=")) {
+			r.t.Errorf("a link leads to %s, which answers %d: %.400s", r.Path, r.Status, r.Text())
+		}
+	}
+}
+
 // PageKind is a path with a star for each name in it, such as /runs/*/*.
 func PageKind(path string) string {
 	path, _, _ = strings.Cut(path, "?")
@@ -48,16 +63,18 @@ func PageKind(path string) string {
 	return strings.Join(segments, "/")
 }
 
-// addressKind tells apart the addresses of one page that may run different code.
-// Sorting and paging count once, whatever they are combined with.
-func addressKind(path string) string {
+// features lists what may make an address run other code than its page's other addresses:
+// the page itself, each of its parameters, and each of its downloads.
+func features(path string) []string {
 	_, rawQuery, _ := strings.Cut(path, "?")
 	query, _ := url.ParseQuery(rawQuery)
-	names := slices.Sorted(maps.Keys(query))
+	page := PageKind(path)
 	if table := query.Get("csv"); table != "" {
-		names = []string{"csv=" + table}
-	} else if i := slices.IndexFunc(names, func(name string) bool { return strings.Contains(name, ".") }); i >= 0 {
-		names = names[i : i+1]
+		return []string{page + " csv=" + table}
 	}
-	return fmt.Sprint(PageKind(path), slices.DeleteFunc(names, func(name string) bool { return name == "window" || name == "infrastructure" }))
+	found := []string{page}
+	for name := range query {
+		found = append(found, page+" "+name)
+	}
+	return found
 }
