@@ -59,7 +59,7 @@ func hostileSite(t *testing.T) (site *servertest.Site, unlinked []string) {
 	}
 	site = servertest.Synced(t, servertest.Upstream{CI: c, Bugs: []ci.Bug{{BugRef: ci.BugRef{Tracker: ci.Jira, Key: bug}, Title: hostile("bugtitle"), Status: "New"}}})
 
-	culprit := citest.PullRequest("openshift/origin", 1, hostile("pullsubject"), bug)
+	culprit := citest.PullRequest("origin", 1, hostile("pullsubject"), bug)
 	add(true, culprit, ci.Change{Kind: ci.PullRequest, Repo: "openshift/api", Number: 2, Subject: "x", Images: []string{"api"}, URL: "javascript:inj()"})
 	for range 4 {
 		add(true)

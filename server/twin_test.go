@@ -9,6 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-chi/chi/v5"
 
+	"github.com/flaketrail/flaketrail/ingest"
 	"github.com/flaketrail/flaketrail/server/api"
 	"github.com/flaketrail/flaketrail/server/internal/report"
 	"github.com/flaketrail/flaketrail/server/internal/servertest"
@@ -20,7 +21,7 @@ var onlyForms = []string{"/bisect", "/classify", "/find", "/rules/new", "/sign-i
 func TestEveryPageHasATwinThatFitsTheOpenAPIDocument(t *testing.T) {
 	t.Parallel()
 	w := newWatch(t)
-	doc := api.Mount(chi.NewRouter(), api.Options{Report: &report.Reporter{}})
+	doc := api.Mount(chi.NewRouter(), api.Options{Report: &report.Reporter{}, Queue: &ingest.Ingester{}})
 	replies := w.Crawl(2, "/")
 	servertest.WantNoDeadLinks(replies)
 

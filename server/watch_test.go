@@ -35,7 +35,7 @@ func newWatch(t *testing.T) watch {
 	for _, tag := range []string{w.old, w.good, w.mixed} {
 		w.ci.AddPayload(citest.Payload{Tag: tag})
 	}
-	w.ci.AddPayload(citest.Payload{Tag: w.bad, Changes: []ci.Change{citest.PullRequest("openshift/router", 7, "Rotate the certificate")}})
+	w.ci.AddPayload(citest.Payload{Tag: w.bad, Changes: []ci.Change{citest.PullRequest("router", 7, "Rotate the certificate")}})
 	w.ci.AddPayload(citest.Payload{Tag: w.untested, Phase: ci.Ready})
 	ingress := citest.OperatorFault("ingress", "RouterDegraded", watchedError, "console")
 

@@ -14,8 +14,8 @@ import (
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
-// allowNulls mends the two places where huma does not know that a nil pointer
-// is null: a pointer to an object, and a pointer to an enum.
+// allowNulls mends the places where huma does not know that a nil pointer is
+// null: a pointer to an object, to an enum or to a map.
 func allowNulls(schemas huma.Registry) {
 	for name, schema := range schemas.Map() {
 		t := schemas.TypeFromRef(schemaPrefix + name)
@@ -32,6 +32,8 @@ func allowNulls(schemas huma.Registry) {
 				property.AnyOf, property.Ref = []*huma.Schema{{Ref: property.Ref}, {Type: "null"}}, ""
 			case len(property.Enum) > 0:
 				property.Enum = append(property.Enum, nil)
+			default:
+				property.Nullable = true
 			}
 			property.PrecomputeMessages()
 		}

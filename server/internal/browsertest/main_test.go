@@ -115,10 +115,12 @@ func (p *person) sees(element chromedp.JSPath, texts ...string) {
 // findings returns what axe-core finds serious or critical on the present page.
 func (p *person) findings(options string) []string {
 	p.t.Helper()
-	return evaluate[[]string](p, `if (!window.axe) { %s }
-		axe.run({resultTypes: ["violations"], preload: false, %s}).then(result => result.violations
+	if !evaluate[bool](p, `"axe" in window`) {
+		evaluate[bool](p, "%s\n;true", axe)
+	}
+	return evaluate[[]string](p, `axe.run({resultTypes: ["violations"], preload: false, %s}).then(result => result.violations
 			.filter(v => v.impact === "serious" || v.impact === "critical")
-			.map(v => v.id + " (" + v.nodes.length + "): " + v.nodes[0].html.slice(0, 200) + " " + v.nodes[0].failureSummary))`, axe, options)
+			.map(v => v.id + " (" + v.nodes.length + "): " + v.nodes[0].html.slice(0, 200) + " " + v.nodes[0].failureSummary))`, options)
 }
 
 // audit checks the present page in both themes. Only colours differ between them.
@@ -130,7 +132,7 @@ func (p *person) audit() {
 		p.t.Errorf("%s, light: %s", p.path(), finding)
 	}
 	p.must(p.Emulate(dark))
-	for _, finding := range p.findings(`runOnly: ["cat.color"]`) {
+	for _, finding := range p.findings(`runOnly: {type: "rule", values: ["color-contrast", "link-in-text-block"]}`) {
 		p.t.Errorf("%s, dark: %s", p.path(), finding)
 	}
 	p.must(p.Emulate(p.screen))

@@ -13,7 +13,7 @@ import (
 	"github.com/flaketrail/flaketrail/web"
 )
 
-// everyKindOfPage crawls the demo, and returns the fullest page of each kind.
+// everyKindOfPage crawls the demo, and returns the page of each kind that has the most headings.
 func everyKindOfPage(t *testing.T) []string {
 	t.Helper()
 	fullest := map[string]servertest.Reply{}
@@ -21,7 +21,7 @@ func everyKindOfPage(t *testing.T) []string {
 	servertest.WantNoDeadLinks(replies)
 	for _, reply := range replies {
 		kind := servertest.PageKind(reply.Path)
-		if reply.Status == http.StatusOK && reply.IsPage() && strings.Count(reply.Body, "<h2") >= strings.Count(fullest[kind].Body, "<h2") {
+		if reply.Status == http.StatusOK && reply.IsPage() && strings.Count(reply.Body, "<h") > strings.Count(fullest[kind].Body, "<h") {
 			fullest[kind] = reply
 		}
 	}

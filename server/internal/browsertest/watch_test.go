@@ -109,7 +109,8 @@ func TestTheKeyboardAloneWillDo(t *testing.T) {
 	p.visit("/")
 	p.must(p.Do(chromedp.KeyEvent(kb.Tab)))
 	p.sees("document.activeElement", "Skip to content")
-	p.arrived(p.Load(chromedp.KeyEvent("/" + citest.NightlyStream + kb.Enter)))
+	// chromedp types the slash even though the page took its key press.
+	p.arrived(p.Load(chromedp.KeyEvent("/" + kb.Backspace + citest.NightlyStream + kb.Enter)))
 	if got := p.path(); got != web.StreamURL(citest.NightlyStream) {
 		t.Fatalf("the box led to %s", got)
 	}
