@@ -88,7 +88,7 @@ func (r reading) readAssertion(body []string) reading {
 
 // readOutput reads an error's text, which may quote a command's output.
 func (r reading) readOutput(lines []string) reading {
-	if slices.Contains(lines, "StdErr>") {
+	if slices.Index(lines, "StdErr>") > 0 {
 		return r.readLog(lines[1:])
 	}
 	return r.readMessage(lines)

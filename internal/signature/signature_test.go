@@ -161,6 +161,28 @@ func TestRepetitiveTextGivesAShortTitle(t *testing.T) {
 	}
 }
 
+// A fuzzer seldom builds a block of several lines, so the examples' own lines are mixed here.
+func TestMixedLinesGiveASignature(t *testing.T) {
+	rng := rand.New(rand.NewPCG(13, 14))
+	var lines []string
+	for _, e := range loadExamples(t) {
+		lines = append(lines, strings.Split(e.text(rng), "\n")...)
+	}
+	for range 10_000 {
+		var b strings.Builder
+		at := rng.IntN(len(lines))
+		for range 1 + rng.IntN(6) {
+			at = (at + []int{1, 1, 2, 3, rng.IntN(len(lines))}[rng.IntN(5)]) % len(lines)
+			line := lines[at]
+			if cut := rng.IntN(4*len(line) + 1); cut < len(line) {
+				line = []string{line[:cut], line[cut:], line[:cut] + ellipsis}[rng.IntN(3)]
+			}
+			b.WriteString(line + "\n")
+		}
+		checkFinding(t, "", b.String())
+	}
+}
+
 func FuzzFind(f *testing.F) {
 	rng := rand.New(rand.NewPCG(9, 10))
 	for _, e := range loadExamples(f) {
