@@ -17,6 +17,8 @@ import (
 const (
 	reconnectPause = 2 * time.Second
 	rescueInterval = 2 * time.Second
+	// A job waits this out in its worker, or a full disk would have the whole backlog downloaded again and again.
+	refusedPause = 15 * time.Second
 )
 
 // work does the jobs of the named queues until ctx ends. It outlasts a database that goes away.
@@ -94,7 +96,8 @@ func (in *Ingester) snoozeIfAway(ctx context.Context, err error) error {
 		return river.JobSnooze(0)
 	case databaseAway(err):
 		in.log.Error("the database cannot take writes; the job waits", "error", err)
-		return river.JobSnooze(2 * reconnectPause)
+		pause(ctx, refusedPause)
+		return river.JobSnooze(0)
 	}
 	return err
 }
