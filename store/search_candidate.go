@@ -17,6 +17,9 @@ import (
 const (
 	segmentsPerRead = 64
 	slotsPerRead    = 4096
+	bitsPerRound    = 16
+	// Reading the text of so few slots is cheaper than another round of slices.
+	fewSlots = 2
 	// Batches start small, so that a slow pattern finishes some before its time is up.
 	firstBatch, largestBatch = 16, 256
 )
@@ -140,12 +143,37 @@ func sketchCondition(plan search.Plan) string {
 	return "(" + strings.Join(all, " AND ") + ")"
 }
 
-// readSlots returns, for each segment, the slots that meet the plan.
+// readSlots returns, for each segment, the slots that may meet the plan. It reads
+// slices in rounds, and leaves a segment alone once hardly a slot is left in it.
 func (w *candidateWalk) readSlots(ctx context.Context, segments []segmentSpan) (map[int32][]int32, error) {
-	read := map[int32]map[uint16]search.Slice{}
+	open := map[int32]map[uint16]search.Slice{}
 	for _, segment := range segments {
-		read[segment.ID] = map[uint16]search.Slice{}
+		open[segment.ID] = map[uint16]search.Slice{}
 	}
+	slots := map[int32][]int32{}
+	for needs := w.plan.Needs(); len(open) > 0; {
+		round := needs[:min(len(needs), max(bitsPerRound, len(needs)/4))]
+		needs = needs[len(round):]
+		if err := w.readSlices(ctx, open, round); err != nil {
+			return nil, err
+		}
+		for segment, read := range open {
+			var left []int32
+			for slot := range w.plan.Slots(read) {
+				if left = append(left, int32(slot)); len(needs) > 0 && len(left) > fewSlots {
+					break
+				}
+			}
+			if len(needs) == 0 || len(left) <= fewSlots {
+				slots[segment] = left
+				delete(open, segment)
+			}
+		}
+	}
+	return slots, nil
+}
+
+func (w *candidateWalk) readSlices(ctx context.Context, into map[int32]map[uint16]search.Slice, bits []uint16) error {
 	var segment int32
 	var bit uint16
 	var slice []byte
@@ -153,18 +181,12 @@ func (w *candidateWalk) readSlots(ctx context.Context, segments []segmentSpan) (
 	rows, _ := w.tx.Query(ctx, `
 		SELECT id, s.* FROM unnest($1::int[]) id,
 			LATERAL (SELECT bit, slots FROM search_slices WHERE segment = id AND bit = ANY($2::int[]) OFFSET 0) s`,
-		slices.Collect(maps.Keys(read)), w.plan.Needs())
+		slices.Collect(maps.Keys(into)), bits)
 	_, err := pgx.ForEachRow(rows, []any{&segment, &bit, &slice}, func() error {
-		read[segment][bit] = slice
+		into[segment][bit] = slice
 		return nil
 	})
-	slots := map[int32][]int32{}
-	for segment, bits := range read {
-		for slot := range w.plan.Slots(bits) {
-			slots[segment] = append(slots[segment], int32(slot))
-		}
-	}
-	return slots, err
+	return err
 }
 
 // advance finds the runs behind slots, and visits those that are newer than all in the unread segments.

@@ -9,6 +9,11 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
+// SealPending makes a segment of the pending sketches, however few they are.
+func (s *Store) SealPending(ctx context.Context) error {
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return sealSegment(ctx, tx) })
+}
+
 // CopyFailedRuns stores and indexes reports as failed runs of job 1 with the signature "s",
 // as SaveRun would but many times faster. Ids and build ids count up from first.
 func (s *Store) CopyFailedRuns(ctx context.Context, first int64, reports []ci.Report) error {

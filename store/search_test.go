@@ -140,9 +140,9 @@ func readStoredTexts(t *testing.T, s *store.Store) (texts []storedText) {
 	return texts
 }
 
-// fillForSearch stores enough texts, out of order and concurrently, for two sealed segments and a pending rest.
+// fillForSearch stores runs out of order, in segments whose times overlap and a pending rest.
 func fillForSearch(t *testing.T, s *store.Store, random *rand.Rand) {
-	const runs, logs = 90, 100
+	const runs, logs = 90, 8
 	text := func(lines int) string {
 		all := make([]string, lines)
 		for i := range all {
@@ -161,23 +161,42 @@ func fillForSearch(t *testing.T, s *store.Store, random *rand.Rand) {
 		}
 		return rec
 	}
-	var records []store.RunRecord
-	for _, n := range random.Perm(runs / 2) {
-		records = append(records, build(runs/2+n))
+	for i := range runs {
+		n := (i/10*10 + i*7%10 + 85) % runs
+		saveTogether(t, s, build(n))
+		if i%25 == 24 {
+			if err := s.SealPending(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+		}
 	}
-	for _, n := range random.Perm(runs / 2) {
-		records = append(records, build(n))
-	}
-	saveTogether(t, s, records...)
 	// Runs that are read again leave stale sketches behind.
 	moved := build(7)
 	moved.Run.StartedAt = searchEpoch.Add(runs * time.Hour)
 	saveTogether(t, s, build(50), moved)
+}
 
-	var segments, pending int
-	err := s.Pool().QueryRow(t.Context(), `SELECT (SELECT count(*) FROM search_segments), (SELECT count(*) FROM search_pending)`).Scan(&segments, &pending)
-	if err != nil || segments == 0 || pending == 0 {
-		t.Fatalf("%d segments and %d pending sketches, want some of each: %v", segments, pending, err)
+func TestConcurrentRunsFillASegment(t *testing.T) {
+	t.Parallel()
+	s := storetest.New(t)
+	const runs, logs = 100, search.SegmentSize / 80
+	var records []store.RunRecord
+	for n := range runs {
+		rec := textRun("job", n, fmt.Sprintf("a: pod-%d-x failed", n))
+		for range logs {
+			rec = withJournal(rec, "booted")
+		}
+		records = append(records, rec)
+	}
+	saveTogether(t, s, records...)
+	wantLines(t, s, `SELECT concat(count(DISTINCT segment), ' ', count(*) + (SELECT count(*) FROM search_pending)) FROM search_chunks`,
+		fmt.Sprint(1, runs*(logs+1)))
+
+	for pattern, want := range map[string]int{`pod-\d+-x failed`: runs, `pod-7-x`: 1, `^b..t`: runs} {
+		result, err := s.Search(t.Context(), store.Scope{}, compileSearch(t, search.Terms{Patterns: []string{pattern}}))
+		if err != nil || len(result.Runs) != want {
+			t.Errorf("%s: found %d runs, want %d: %v", pattern, len(result.Runs), want, err)
+		}
 	}
 }
 

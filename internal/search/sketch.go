@@ -17,7 +17,7 @@ const (
 	// SketchBits is the width of a sketch.
 	SketchBits = 8192
 	// SegmentSize is the number of sketches that are sliced together.
-	SegmentSize = 4096
+	SegmentSize = 8192
 
 	gramSize = literal.MinSelective
 	// At this many set bits a chunk ends. Each gram that it lacks then rules it out seven times in eight.
@@ -145,7 +145,8 @@ func stringBits(s []byte, budget int) []uint16 {
 	return chosen
 }
 
-// Needs returns the bits whose slices Slots reads. With none, the index rules nothing out.
+// Needs returns the bits whose slices Slots uses, in an order that mixes all
+// parts of the plan. With none, the index rules nothing out.
 func (p Plan) Needs() []uint16 {
 	needed := slices.Clone(p.Bits)
 	for _, sub := range slices.Concat(p.All, p.Any) {
@@ -155,7 +156,8 @@ func (p Plan) Needs() []uint16 {
 	return slices.Compact(needed)
 }
 
-// Slots returns the places in a segment of the sketches that meet the plan.
+// Slots returns the places in a segment of the sketches that meet the plan, as
+// far as the given slices tell. A missing slice rules nothing out.
 func (p Plan) Slots(segment map[uint16]Slice) iter.Seq[int] { return ones(p.evaluate(segment)) }
 
 func (p Plan) evaluate(segment map[uint16]Slice) Slice {
