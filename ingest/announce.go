@@ -100,7 +100,7 @@ func describeRegression(r ci.Regression) string {
 		return r.Summary
 	}
 	top := r.Suspects[0]
-	return fmt.Sprintf("%s\nLeading suspect (%.0f%%): %s, %s", r.Summary, 100*top.Probability, fix.Name(top.Change), top.Subject)
+	return fmt.Sprintf("%s\nLeading suspect (%.0f%%): %s, %s", r.Summary, 100*top.Probability, top.Name(), top.Subject)
 }
 
 func (n noticer) fixes(ctx context.Context) error {

@@ -36,6 +36,9 @@ func (p *pass) refreshBugs(ctx context.Context) error {
 	if err := p.store.SaveBugs(ctx, bugs); err != nil {
 		return err
 	}
+	if err := p.store.ForgetUnlinkedBugs(ctx); err != nil {
+		return err
+	}
 	return p.recordTrackers(ctx, bugs)
 }
 

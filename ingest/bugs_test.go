@@ -80,6 +80,12 @@ func TestRefreshReportsATrackersTroubleAndKeepsTheLink(t *testing.T) {
 	if asked := fake.Requests() - before; asked != 1 {
 		t.Errorf("%d requests were made under the rate limit; want 1", asked)
 	}
+
+	if _, err := r.opts.Store.Pool().Exec(t.Context(), `DELETE FROM links; UPDATE bugs SET read_at = now() - interval '1 hour'`); err != nil {
+		t.Fatal(err)
+	}
+	r.sync()
+	r.want(`SELECT lookup || title FROM bugs`, "pending", "pending")
 }
 
 // channel is a Slack webhook that keeps the heading of each message.

@@ -15,6 +15,9 @@ import (
 // liveBugLinks are the links of signatures that have not been merged away.
 const liveBugLinks = `(SELECT signature_id, target FROM links JOIN signatures ON id = signature_id WHERE kind = 'bug' AND successor IS NULL)`
 
+// followedBugs names as chain the keys of the linked bugs and of all that they duplicate.
+const followedBugs = `WITH RECURSIVE chain (key) AS (SELECT target FROM ` + liveBugLinks + ` l UNION SELECT duplicate_of FROM bugs JOIN chain USING (key))`
+
 const bugColumns = `key, tracker, url, lookup, problem, title, status, resolution, component, closed, duplicate_of, backports, read_at, retry_at`
 
 func scanBug(row pgx.CollectableRow) (b ci.Bug, err error) {
@@ -98,14 +101,25 @@ func (s *Store) TrackerHolds(ctx context.Context) ([]TrackerHold, error) {
 
 // BugsToRefresh returns the linked bugs and those that they duplicate, the least recently read first.
 func (s *Store) BugsToRefresh(ctx context.Context) ([]ci.Bug, error) {
-	rows, _ := s.pool.Query(ctx, `
-		WITH RECURSIVE chain (key) AS (SELECT target FROM `+liveBugLinks+` l UNION SELECT duplicate_of FROM bugs JOIN chain USING (key))
-		SELECT `+bugColumns+` FROM bugs JOIN chain USING (key) ORDER BY read_at NULLS FIRST, key`)
+	rows, _ := s.pool.Query(ctx, followedBugs+` SELECT `+bugColumns+` FROM bugs JOIN chain USING (key) ORDER BY read_at NULLS FIRST, key`)
 	bugs, err := pgx.CollectRows(rows, scanBug)
 	if err != nil {
 		return nil, fmt.Errorf("list the bugs to refresh: %w", err)
 	}
 	return bugs, nil
+}
+
+// ForgetUnlinkedBugs wipes the details of bugs that are no longer refreshed, since they
+// may become private unseen. It spares one that was just looked up in order to be linked.
+func (s *Store) ForgetUnlinkedBugs(ctx context.Context) error {
+	_, err := s.pool.Exec(ctx, followedBugs+`
+		UPDATE bugs SET (lookup, problem, title, status, resolution, component, closed, duplicate_of, backports, read_at)
+			= (DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, NULL)
+		WHERE read_at < now() - interval '1 minute' AND key NOT IN (SELECT key FROM chain)`)
+	if err != nil {
+		return fmt.Errorf("forget unlinked bugs: %w", err)
+	}
+	return nil
 }
 
 // SaveBugs stores the results of lookups. Where the tracker did not answer, the

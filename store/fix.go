@@ -19,6 +19,8 @@ const (
 	fixHorizon = 180 * 24 * time.Hour
 	// fixMargin is the number of payloads read before the last failure, and after it or the last fix.
 	fixMargin = 200
+	// struckSample is how many of its newest failures tell which streams and jobs a signature has struck.
+	struckSample = 5000
 	// revertedSuspects is how many of a regression's suspects count as fixed by a revert.
 	revertedSuspects = 10
 )
@@ -86,7 +88,7 @@ func (s *Store) fixReport(ctx context.Context, signatureID string, withRuns bool
 	if err != nil {
 		return report, err
 	}
-	if report.Fixes, err = s.findFixes(ctx, clues); err != nil {
+	if report.Fixes, err = s.findFixes(ctx, signatureID, clues); err != nil {
 		return report, err
 	}
 	if len(report.Fixes) == 0 {
@@ -142,7 +144,7 @@ func (s *Store) fixClues(ctx context.Context, signatureID string, named []NamedF
 var keyNumber = regexp.MustCompile(`\d+$`)
 
 // findFixes reads the changes that may be a fix or undo one, and lets package fix decide.
-func (s *Store) findFixes(ctx context.Context, clues fix.Clues) ([]fix.Fix, error) {
+func (s *Store) findFixes(ctx context.Context, signatureID string, clues fix.Clues) ([]fix.Fix, error) {
 	if len(clues.Bugs)+len(clues.Named)+len(clues.Suspects) == 0 {
 		return nil, nil
 	}
@@ -160,12 +162,14 @@ func (s *Store) findFixes(ctx context.Context, clues fix.Clues) ([]fix.Fix, erro
 			SELECT * FROM changes WHERE bugs && $1 OR lower(url) = ANY($2)
 		), titled AS (
 			SELECT * FROM changes WHERE subject ~* 'revert|#[0-9]|[a-z][a-z]-[0-9]{3}|(bz|bug) ?[0-9]'
+				AND payload IN (SELECT tag FROM payloads WHERE built_at IS NULL
+					OR built_at >= (SELECT max(started_at) FROM failures WHERE signature_id = $6) - $7::interval)
 				AND (subject LIKE ANY($3) OR subject ILIKE '%revert%' AND (repo = ANY($4) OR repo IN (SELECT repo FROM direct)))
 		)
 		SELECT c.payload, c.url, c.repo, c.number, c.subject, c.bugs
 		FROM (SELECT * FROM direct UNION SELECT * FROM titled) c JOIN payloads p ON p.tag = c.payload
 		WHERE c.kind = $5 ORDER BY p.stream, p.position, c.number`,
-		orEmpty(clues.Bugs), orEmpty(urls), orEmpty(numbers), orEmpty(repos), ci.PullRequest)
+		orEmpty(clues.Bugs), orEmpty(urls), orEmpty(numbers), orEmpty(repos), ci.PullRequest, signatureID, fixHorizon)
 	changes, err := pgx.CollectRows(rows, scanLanded)
 	return fix.Find(clues, changes), err
 }
@@ -197,20 +201,17 @@ type struckStream struct {
 	Phases      []ci.Phase
 }
 
-func judgedColumn(bySource bool) string {
-	if bySource {
-		return "r.from_payload"
-	}
-	return "r.payload"
-}
-
 func (s *Store) struckStreams(ctx context.Context, signatureID string, bySource bool) ([]struckStream, error) {
+	payload := "f.payload"
+	if bySource {
+		payload = "(SELECT from_payload FROM runs WHERE id = f.run_id)"
+	}
 	rows, _ := s.pool.Query(ctx, `
 		SELECT p.stream, max(p.position), max(f.started_at), array_agg(DISTINCT f.job_id), array_agg(DISTINCT f.phase)
-		FROM failures f JOIN runs r ON r.id = f.run_id JOIN payloads p ON p.tag = `+judgedColumn(bySource)+`
-		WHERE f.signature_id = $1 AND f.counts
-			AND f.started_at >= (SELECT max(started_at) FROM failures WHERE signature_id = $1 AND counts) - $2::interval
-		GROUP BY p.stream ORDER BY 3 DESC, 1`, signatureID, fixHorizon)
+		FROM (SELECT * FROM failures WHERE signature_id = $1 AND counts ORDER BY started_at DESC LIMIT $3) f
+		JOIN payloads p ON p.tag = `+payload+`
+		WHERE f.started_at >= (SELECT max(started_at) FROM failures WHERE signature_id = $1 AND counts) - $2::interval
+		GROUP BY p.stream ORDER BY 3 DESC, 1`, signatureID, fixHorizon, struckSample)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[struckStream])
 }
 
@@ -224,7 +225,10 @@ func (s *Store) fixHistory(ctx context.Context, signatureID string, stream struc
 			reached = append(reached, phase)
 		}
 	}
-	end := stream.LastPayload
+	payload, end := "r.payload", stream.LastPayload
+	if report.BySource {
+		payload = "r.from_payload"
+	}
 	for _, f := range report.Fixes {
 		if tag, _ := ci.ParseTag(f.Payload); tag.Stream == stream.Name {
 			end = max(end, tag.Order)
@@ -239,7 +243,7 @@ func (s *Store) fixHistory(ctx context.Context, signatureID string, stream struc
 			SELECT DISTINCT run_id FROM failures WHERE signature_id = $1 AND started_at >= $6
 		), tallies AS (
 			SELECT span.tag, count(*) AS runs, count(struck.run_id) AS failures, max(r.started_at) AS last_run
-			FROM span JOIN runs r ON `+judgedColumn(report.BySource)+` = span.tag LEFT JOIN struck ON struck.run_id = r.id
+			FROM span JOIN runs r ON `+payload+` = span.tag LEFT JOIN struck ON struck.run_id = r.id
 			WHERE r.counts AND r.started_at >= $6 AND (r.phase = ANY($7) OR struck.run_id IS NOT NULL)
 				AND r.job_id = ANY(ARRAY(SELECT id FROM jobs WHERE family IN (SELECT family FROM jobs WHERE id = ANY($8))))
 			GROUP BY span.tag

@@ -69,13 +69,13 @@ func Find(clues Clues, changes []Landed) []Fix {
 func (clues Clues) reason(c ci.Change) string {
 	for _, suspect := range clues.Suspects {
 		if reverts(c, suspect) {
-			return "it reverts the suspect " + Name(suspect)
+			return "it reverts the suspect " + suspect.Name()
 		}
 	}
 	if slices.Contains(clues.Culprits, c.URL) {
 		return ""
 	}
-	if key := strings.ToLower(Name(c)); slices.Contains(clues.Bugs, key) {
+	if key := strings.ToLower(c.Name()); slices.Contains(clues.Bugs, key) {
 		return "it is the linked pull request"
 	}
 	for _, key := range bugsNamedBy(c) {
@@ -85,9 +85,6 @@ func (clues Clues) reason(c ci.Change) string {
 	}
 	return ""
 }
-
-// Name returns a pull request as org/repo#12.
-func Name(c ci.Change) string { return c.Repo + "#" + strconv.Itoa(c.Number) }
 
 var (
 	closes      = regexp.MustCompile(`(?i)\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? #(\d+)\b`)

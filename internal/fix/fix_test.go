@@ -105,7 +105,7 @@ func TestAFixThatDoesNothingIsRarelyVerified(t *testing.T) {
 func TestFind(t *testing.T) {
 	t.Parallel()
 	pull := func(number int, subject string, bugs ...string) ci.Change {
-		return ci.Change{Repo: "org/op", Number: number, URL: fmt.Sprint("https://github.com/org/op/pull/", number), Subject: subject, Bugs: bugs}
+		return ci.Change{Kind: ci.PullRequest, Repo: "org/op", Number: number, URL: fmt.Sprint("https://github.com/org/op/pull/", number), Subject: subject, Bugs: bugs}
 	}
 	culprit := pull(7, "Drain <all> nodes first", "OCPBUGS-1")
 	clues := Clues{

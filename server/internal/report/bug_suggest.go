@@ -10,7 +10,6 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/bugref"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/fix"
 	"github.com/flaketrail/flaketrail/internal/tracker"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web"
@@ -136,7 +135,7 @@ func suspectLeads(regressions []ci.Regression) []lead {
 			if i >= suggestionsPerKind && suspect.Probability < minSuspicion {
 				break
 			}
-			reason := fmt.Sprintf("Named by the suspect %s (%s): %s", fix.Name(suspect.Change), web.Percent(suspect.Probability), web.Clip(suspect.Subject, 120))
+			reason := fmt.Sprintf("Named by the suspect %s (%s): %s", suspect.Name(), web.Percent(suspect.Probability), web.Clip(suspect.Subject, 120))
 			for _, key := range suspect.Bugs {
 				if l, ok := leadTo(key, reason); ok {
 					leads = append(leads, l)

@@ -58,7 +58,7 @@ func (r *Reporter) SignatureBugs(ctx context.Context, q view.TrackingQuery) (vie
 func fixView(f fix.Fix) view.Fix {
 	v := view.Fix{Payload: f.Payload, URL: view.OrNil(f.URL), Subject: view.OrNil(f.Subject), Reason: f.Reason, RevertedIn: view.OrNil(f.RevertedIn)}
 	if f.Kind == ci.PullRequest {
-		v.Name = new(fix.Name(f.Change))
+		v.Name = new(f.Name())
 	}
 	return v
 }
