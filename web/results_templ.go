@@ -225,7 +225,7 @@ func resultStats(r view.Results, flakes string) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if r.Runs > 0 {
-			templ_7745c5c3_Err = Stat("Pass", Percent(*r.PassRate), Count(r.Passed, "run")).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Stat("Pass", Percent(*r.PassRate), Count(r.Passed, "run")+" with no retry").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

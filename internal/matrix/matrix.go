@@ -40,7 +40,8 @@ func (r Run) upgraded() bool { return !r.Failed || r.Phase.Reached(ci.PhaseUpgra
 type Count struct {
 	Runs     int // that reached the upgrade
 	Failures int
-	Early    int // that failed before the upgrade, or nobody knows where
+	Early    int // that failed before the upgrade
+	Unplaced int // that failed, and left nothing that tells where
 	Outage   int // of Failures, those that an outage explains
 }
 
@@ -51,7 +52,7 @@ type Finding struct {
 	Cause      ci.Signature     // zero if none of the runs has one
 	ConfinedTo ci.VariantFilter // of the regression
 	Job        string           // set if the finding holds for this job only
-	// Failures out of Runs are the evidence, within ConfinedTo or Job.
+	// Failures out of Runs are the evidence, within ConfinedTo or Job. An edge from a bad source has the source's.
 	Failures, Runs int
 }
 
@@ -69,7 +70,7 @@ type Source struct {
 	Bad *Finding
 }
 
-// Matrix is the upgrades into one stream.
+// Matrix is the upgrades into one release.
 type Matrix struct {
 	Sources []Source
 	Edges   []Edge
@@ -81,7 +82,8 @@ type explained struct {
 	rise *ci.Regression
 }
 
-// Build judges the runs of one stream, which all have a From. The order of its lists is by name.
+// Build judges the runs of one release, which all have a From. Its streams are taken
+// together, since they upgrade from the same versions. The lists are in text order.
 func Build(runs []Run, regressions []ci.Regression) Matrix {
 	rises := map[string][]*ci.Regression{}
 	for i, reg := range regressions {
@@ -102,9 +104,10 @@ func Build(runs []Run, regressions []ci.Regression) Matrix {
 		m.Sources = append(m.Sources, source)
 		for _, on := range groups(fromSource, func(r explained) string { return r.To }) {
 			edge := Edge{From: source.Tag, To: on[0].To, Count: count(on)}
-			edge.Bad = cmp.Or(lostToRise(on, minLost, ci.VerdictRegression, ci.VerdictSourceVersion), unusual(on, usual))
-			if edge.Bad == nil && source.Bad != nil {
-				edge.Bad = lostToRise(on, 1, ci.VerdictSourceVersion) // the source's other runs bear it out
+			if source.Bad != nil && lostToRise(on, 1, ci.VerdictSourceVersion) != nil {
+				edge.Bad = source.Bad // the source's other runs bear it out
+			} else {
+				edge.Bad = cmp.Or(lostToRise(on, minLost, ci.VerdictRegression, ci.VerdictSourceVersion), unusual(on, usual))
 			}
 			m.Edges = append(m.Edges, edge)
 		}
@@ -139,16 +142,17 @@ func (r explained) inOutage() bool { return r.rise != nil && r.rise.Verdict == c
 
 func count(runs []explained) (c Count) {
 	for _, r := range runs {
-		if !r.upgraded() {
+		switch {
+		case !r.Failed:
+			c.Runs++
+		case r.Phase == "":
+			c.Unplaced++
+		case !r.upgraded():
 			c.Early++
-			continue
-		}
-		c.Runs++
-		if r.Failed {
-			c.Failures++
-		}
-		if r.inOutage() {
-			c.Outage++
+		case r.inOutage():
+			c.Runs, c.Failures, c.Outage = c.Runs+1, c.Failures+1, c.Outage+1
+		default:
+			c.Runs, c.Failures = c.Runs+1, c.Failures+1
 		}
 	}
 	return c

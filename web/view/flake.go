@@ -17,7 +17,12 @@ type FlakesQuery struct {
 	Of    string `query:"of" enum:"tests,signatures" default:"tests" doc:"What to list"`
 	By    string `query:"by" enum:"rate,lost" default:"rate" doc:"Rank by the lower end of the flake rate's interval, or by runs lost"`
 	Title string `query:"title" doc:"Part of a test's name or a signature's title, in any case"`
+	// Many monitor tests flake in every run by design, and would fill the first pages.
+	Show string `query:"show" enum:"all,intermittent" default:"all" doc:"With intermittent, none that flaked in four runs out of five or more"`
 }
+
+// Intermittent is the FlakesQuery.Show that leaves out what nearly always flakes.
+const Intermittent = "intermittent"
 
 // FlakeList is part of a ranking.
 type FlakeList struct {
@@ -64,7 +69,7 @@ func (r Results) Failures() Rate { return NewRate(r.Failed, r.Runs) }
 // Direction compares the later half of a window with the earlier.
 type Direction string
 
-// The directions. Flat says only that the runs show no change beyond chance.
+// The directions. Flat says only that the runs show no lasting change beyond chance.
 const (
 	Rising  Direction = "rising"
 	Falling Direction = "falling"

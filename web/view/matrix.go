@@ -19,7 +19,7 @@ type Matrix struct {
 	Payloads      []string       `json:"payloads" doc:"Newest first"`
 	OlderPayloads int            `json:"older_payloads" doc:"How many more the window has, which are left out"`
 	UnknownSource int            `json:"unknown_source" doc:"Runs that are left out because they name no version upgraded from"`
-	Sources       []MatrixSource `json:"sources" doc:"By stream, newest first"`
+	Sources       []MatrixSource `json:"sources" doc:"By stream, newest first, each with its runs into every stream of this release"`
 	Edges         []MatrixEdge   `json:"edges" doc:"Those with runs, the newest payload first"`
 }
 
@@ -37,9 +37,10 @@ func (m Matrix) BadEdges() []MatrixEdge {
 // UpgradeRuns is the runs that reached the upgrade, and how they are judged.
 type UpgradeRuns struct {
 	Rate
-	Early  int         `json:"stopped_early" doc:"Further runs, which failed before the upgrade or in an unknown phase"`
-	Outage int         `json:"outage" doc:"Of the failures, those that an outage explains"`
-	Bad    *BadUpgrade `json:"bad" doc:"Null unless the runs show that it is bad"`
+	Early    int         `json:"stopped_early" doc:"Further runs, which failed before the upgrade"`
+	Unplaced int         `json:"unknown_phase" doc:"Further runs, which failed and left nothing that tells where"`
+	Outage   int         `json:"outage" doc:"Of the failures, those that an outage explains"`
+	Bad      *BadUpgrade `json:"bad" doc:"Null unless the runs show that it is bad"`
 }
 
 // MatrixSource is a version upgraded from.
@@ -64,6 +65,6 @@ type BadUpgrade struct {
 	ConfinedTo  ci.VariantFilter `json:"confined_to"`
 	Job         *string          `json:"job" doc:"Set if it holds for this job only"`
 	Failures    int              `json:"failures"`
-	Runs        int              `json:"runs" doc:"Within confined_to or job"`
+	Runs        int              `json:"runs" doc:"Within confined_to or job. An edge from a bad source has the source's."`
 	Bugs        []Bug            `json:"bugs"`
 }

@@ -20,6 +20,7 @@ const (
 	// list has hundreds of rows, and a looser bar would flag dozens by chance.
 	trendRuns       = 5
 	trendDeviations = 3
+	latestSteps     = 2
 )
 
 func resultsView(r store.Results) view.Results { return view.NewResults(r.Runs, r.Flaked, r.Failed) }
@@ -43,10 +44,16 @@ func trendOf(steps *store.Trend, count func(store.Results) int) view.Trend {
 	before, after := float64(t.Earlier.Runs), float64(t.Later.Runs)
 	pooled := float64(t.Earlier.Failures+t.Later.Failures) / (before + after)
 	chance := trendDeviations * math.Sqrt(pooled*(1-pooled)*(1/before+1/after))
+	// A spike that is over is not rising, and a fault that has just come back is not falling.
+	var latest store.Results
+	for i := len(steps) - 1; i >= len(steps)-latestSteps || latest.Runs < trendRuns; i-- {
+		latest = latest.Plus(steps[i])
+	}
+	now := float64(count(latest)) / float64(latest.Runs)
 	switch change := *t.Later.Rate - *t.Earlier.Rate; {
-	case change > chance:
+	case change > chance && now > pooled:
 		t.Direction = new(view.Rising)
-	case change < -chance:
+	case change < -chance && now < pooled:
 		t.Direction = new(view.Falling)
 	default:
 		t.Direction = new(view.Flat)
@@ -110,7 +117,11 @@ func (r *Reporter) flakesIn(ctx context.Context, scope store.Scope, q view.Flake
 	if part := strings.ToLower(strings.TrimSpace(q.Title)); part != "" {
 		tallies = slices.DeleteFunc(tallies, func(t store.FlakeTally) bool { return !strings.Contains(strings.ToLower(t.Title), part) })
 	}
-	list, err := view.Paginate(rankFlakes(tallies, q.By), q.Paging)
+	ranked := rankFlakes(tallies, q.By)
+	if q.Show == view.Intermittent {
+		ranked = slices.DeleteFunc(ranked, func(f view.Flake) bool { return 5*f.Flaked >= 4*f.Runs })
+	}
+	list, err := view.Paginate(ranked, q.Paging)
 	if err != nil || q.Of != view.OfSignatures {
 		return list, err
 	}

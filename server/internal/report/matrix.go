@@ -26,13 +26,21 @@ func (r *Reporter) Upgrades(ctx context.Context, q view.UpgradesQuery) (view.Upg
 	if err != nil {
 		return view.Upgrades{}, err
 	}
-	streams := map[string][]matrix.Run{}
+	tags := parsedTags{}
+	streams, releases := map[string][]matrix.Run{}, map[string][]matrix.Run{}
 	for _, run := range runs {
 		streams[run.Stream] = append(streams[run.Stream], run)
+		if release := tags.of(run.To).Release; run.From != "" {
+			releases[release] = append(releases[release], run)
+		}
+	}
+	judged := map[string]matrix.Matrix{}
+	for release, runs := range releases {
+		judged[release] = matrix.Build(runs, regressions)
 	}
 	page := view.Upgrades{Window: window, Matrices: []view.Matrix{}}
 	for _, stream := range slices.Sorted(maps.Keys(streams)) {
-		m := matrixView(streams[stream], regressions)
+		m := matrixView(streams[stream], judged[tags.of(streams[stream][0].To).Release], tags)
 		m.Stream, m.OlderPayloads = stream, older[stream]
 		page.Matrices = append(page.Matrices, m)
 	}
@@ -42,38 +50,54 @@ func (r *Reporter) Upgrades(ctx context.Context, q view.UpgradesQuery) (view.Upg
 	return page, r.addUpgradeBugs(ctx, page.Matrices)
 }
 
-func matrixView(runs []matrix.Run, regressions []ci.Regression) view.Matrix {
-	tags, payloads := map[string]ci.Tag{}, map[string]bool{}
+// parsedTags parses each tag once.
+type parsedTags map[string]ci.Tag
+
+func (t parsedTags) of(name string) ci.Tag {
+	tag, ok := t[name]
+	if !ok {
+		tag, _ = ci.ParseTag(name)
+		t[name] = tag
+	}
+	return tag
+}
+
+// newestFirst orders tags by release, then by stream, then by age.
+func (t parsedTags) newestFirst(a, b string) int {
+	x, y := t.of(a), t.of(b)
+	return cmp.Or(view.CompareReleases(y.Release, x.Release), cmp.Compare(x.Stream, y.Stream), cmp.Compare(y.Order, x.Order), cmp.Compare(a, b))
+}
+
+// matrixView cuts one stream, which has the given runs, out of its release's matrix.
+func matrixView(runs []matrix.Run, release matrix.Matrix, tags parsedTags) view.Matrix {
+	m := view.Matrix{Sources: []view.MatrixSource{}, Edges: []view.MatrixEdge{}}
+	payloads, sources := map[string]bool{}, map[string]bool{}
 	for _, run := range runs {
-		payloads[run.To] = true
-		for _, name := range []string{run.From, run.To} {
-			if _, ok := tags[name]; !ok {
-				tags[name], _ = ci.ParseTag(name)
-			}
+		payloads[run.To], sources[run.From] = true, true
+		if run.From == "" {
+			m.UnknownSource++
 		}
 	}
-	newestFirst := func(a, b string) int {
-		x, y := tags[a], tags[b]
-		return cmp.Or(view.CompareReleases(y.Release, x.Release), cmp.Compare(x.Stream, y.Stream), cmp.Compare(y.Order, x.Order), cmp.Compare(a, b))
+	for _, s := range release.Sources {
+		if sources[s.Tag] {
+			m.Sources = append(m.Sources, view.MatrixSource{Tag: s.Tag, Stream: tags.of(s.Tag).Stream, UpgradeRuns: upgradeRuns(s.Count, s.Bad)})
+		}
 	}
-	known := slices.DeleteFunc(slices.Clone(runs), func(r matrix.Run) bool { return r.From == "" })
-	built := matrix.Build(known, regressions)
-	m := view.Matrix{
-		Payloads: slices.SortedFunc(maps.Keys(payloads), newestFirst), UnknownSource: len(runs) - len(known),
-		Sources: view.Map(built.Sources, func(s matrix.Source) view.MatrixSource {
-			return view.MatrixSource{Tag: s.Tag, Stream: tags[s.Tag].Stream, UpgradeRuns: upgradeRuns(s.Count, s.Bad)}
-		}),
-		Edges: view.Map(built.Edges, func(e matrix.Edge) view.MatrixEdge {
-			return view.MatrixEdge{From: e.From, To: e.To, UpgradeRuns: upgradeRuns(e.Count, e.Bad)}
-		}),
+	for _, e := range release.Edges {
+		if payloads[e.To] {
+			m.Edges = append(m.Edges, view.MatrixEdge{From: e.From, To: e.To, UpgradeRuns: upgradeRuns(e.Count, e.Bad)})
+		}
 	}
-	slices.SortFunc(m.Sources, func(a, b view.MatrixSource) int { return newestFirst(a.Tag, b.Tag) })
-	slices.SortFunc(m.Edges, func(a, b view.MatrixEdge) int { return cmp.Or(newestFirst(a.To, b.To), newestFirst(a.From, b.From)) })
+	m.Payloads = slices.SortedFunc(maps.Keys(payloads), tags.newestFirst)
+	slices.SortFunc(m.Sources, func(a, b view.MatrixSource) int { return tags.newestFirst(a.Tag, b.Tag) })
+	slices.SortFunc(m.Edges, func(a, b view.MatrixEdge) int {
+		return cmp.Or(tags.newestFirst(a.To, b.To), tags.newestFirst(a.From, b.From))
+	})
 	return m
 }
 
 func upgradeRuns(c matrix.Count, f *matrix.Finding) view.UpgradeRuns {
-	runs := view.UpgradeRuns{Rate: view.NewRate(c.Failures, c.Runs), Early: c.Early, Outage: c.Outage}
+	runs := view.UpgradeRuns{Rate: view.NewRate(c.Failures, c.Runs), Early: c.Early, Unplaced: c.Unplaced, Outage: c.Outage}
 	if f != nil {
 		runs.Bad = &view.BadUpgrade{
 			Verdict: view.OrNil(f.Verdict), SignatureID: view.OrNil(f.Cause.ID), Title: view.OrNil(f.Cause.Title),
