@@ -865,7 +865,7 @@ func matrixLegend() templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 48, "<ul class=\"legend heat-legend\"><li><i class=\"heat-none\"></i>not tried</li><li><b>?</b>others failed in an unknown phase</li><li><i class=\"heat-0\"></i>none failed</li><li><i class=\"in-outage\"></i>failed in an outage</li><li><i class=\"heat-1\"></i>some failed, not enough to blame the edge</li><li><i class=\"heat-4\"></i>✕ bad edge</li></ul>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 48, "<ul class=\"legend heat-legend matrix-legend\"><li><i class=\"heat-none\"></i>not tried</li><li><b>?</b>others failed in an unknown phase</li><li><i class=\"heat-0\"></i>none failed</li><li><i class=\"in-outage\"></i>failed in an outage</li><li><i class=\"heat-1\"></i>some failed, not enough to blame the edge</li><li><i class=\"heat-4\"></i>✕ bad edge</li></ul>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
