@@ -32,9 +32,7 @@ func (t *trial) split(spans []*span) split {
 	s := split{make([]Count, len(t.families)), make([]Count, len(t.families))}
 	t.eachCovered(spans, func(f, run int) { s.covered[f].add(t.marks[run]) })
 	for f, family := range t.families {
-		for _, run := range family.runs {
-			s.all[f].add(t.marks[run])
-		}
+		s.all[f] = t.count(family)
 	}
 	return s
 }
@@ -85,10 +83,10 @@ func (t *trial) compareArchitectures(e *explanation) {
 		if s.covered[f].Runs > 0 {
 			continue
 		}
-		for _, i := range family.runs {
-			run := t.Runs[i]
+		for _, m := range family.runs {
+			run := &t.Runs[m.run]
 			if t.Payloads[run.Payload].Release == t.release(e.spans[0]) && run.StartedAt.After(since) && !run.StartedAt.After(until) {
-				s.covered[f].add(t.marks[i])
+				s.covered[f].add(t.marks[m.run])
 			}
 		}
 	}

@@ -35,18 +35,12 @@ const (
 	maxRounds = 12
 )
 
-// Flat reports whether the subject has no episode along any axis. It is cheap,
-// and it looks only at the jobs that showed the subject.
-func (w *Window) Flat(s Subject) bool {
-	return len(s.Sightings) == 0 || newTrial(w, s).strongest() == nil
-}
-
 // Explain returns the subject's rises, oldest first. A standing flake has none.
 func (w *Window) Explain(s Subject) []Rise {
 	if len(s.Sightings) == 0 {
 		return nil
 	}
-	t := newTrial(w, s)
+	t := newTrial(w, s, nil)
 	var rises []Rise
 	for range maxRounds {
 		seed := t.strongest()
@@ -131,10 +125,10 @@ func (t *trial) unpin(s *span) {
 // eachCovered calls visit for each run that one of the spans covers. They share an axis.
 func (t *trial) eachCovered(spans []*span, visit func(family, run int)) {
 	for f, family := range t.families {
-		for _, run := range family.runs {
-			step := t.step(spans[0].axis, run)
-			if t.marks[run] != silent && slices.ContainsFunc(spans, func(s *span) bool { return s.covers(step) }) {
-				visit(f, run)
+		for _, m := range family.runs {
+			step := int(m.steps[spans[0].axis])
+			if t.marks[m.run] != silent && slices.ContainsFunc(spans, func(s *span) bool { return s.covers(step) }) {
+				visit(f, int(m.run))
 			}
 		}
 	}

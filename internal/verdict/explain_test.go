@@ -2,6 +2,7 @@ package verdict_test
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -222,6 +223,28 @@ func TestThousandsOfFlakesDoNotBuryARegression(t *testing.T) {
 	t.Logf("%d of %d rise when each is bisected alone", alone, len(rises))
 	if !slices.Equal(listed, []string{"0"}) || alone > len(rises)*3/100 {
 		t.Errorf("listed %v, want only 0; %d rise when each is bisected alone", listed, alone)
+	}
+}
+
+func TestFlatMissesNothingThatWouldBeListed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(1, 3, usualJobs)
+	strong := 0
+	for range 300 {
+		background, rise, since := 0.3*w.dice.Float64()*w.dice.Float64(), w.dice.Float64(), days*w.dice.Float64()
+		until, job := since+4*w.dice.Float64(), usualJobs[w.dice.IntN(len(usualJobs))]
+		subject := w.subject(func(f facts) float64 {
+			return background + when(f.stream == job.stream && f.built > since && f.built < until, rise)
+		})
+		// Not even the only signature of a window is listed at lower odds.
+		if slices.ContainsFunc(w.Explain(subject), func(r verdict.Rise) bool { return r.Evidence > math.Log(20) }) {
+			if strong++; w.Flat(subject) {
+				t.Errorf("a rise of %.2f over %.2f, from day %.1f to %.1f, looks flat", rise, background, since, until)
+			}
+		}
+	}
+	if strong < 50 {
+		t.Errorf("only %d rises were strong enough to tell", strong)
 	}
 }
 

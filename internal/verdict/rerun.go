@@ -91,10 +91,10 @@ func (t *trial) model(s *span, in scope) (failed Run, source int, ok bool) {
 		}
 	}
 	if ok {
-		for _, i := range slices.Backward(t.families[t.familyOf[failed.Job]].runs) {
-			step := t.step(s.axis, i)
-			if t.marks[i] == clean && s.lane.from <= step && step <= s.first+s.LastGood && t.Runs[i].From != bisect.None {
-				return failed, t.Runs[i].From, true
+		for _, m := range slices.Backward(t.families[t.familyOf[failed.Job]].runs) {
+			step, from := int(m.steps[s.axis]), int(m.steps[bySource])
+			if t.marks[m.run] == clean && s.lane.from <= step && step <= s.first+s.LastGood && from != bisect.None {
+				return failed, from, true
 			}
 		}
 	}

@@ -49,7 +49,15 @@ type Run struct {
 // A family is a job across its renames.
 type family struct {
 	variant ci.Variant
-	runs    []int
+	runs    []member
+}
+
+// A member is what the search needs of a run. It is small and lies beside the
+// rest of its family, since thousands of signatures each pass over them.
+type member struct {
+	run   int32 // an index into Runs
+	steps [len(axes)]int32
+	phase int8 // an index into ci.Phases, or -1
 }
 
 // An axis is an order of the runs along which a rate may change.
@@ -61,7 +69,7 @@ const (
 	byClock
 )
 
-var axes = []axis{byPayload, bySource, byClock}
+var axes = [...]axis{byPayload, bySource, byClock}
 
 // A lane is a stretch of steps that make one history: the payloads of one
 // release in one stream, or all the clock's ticks.
@@ -94,8 +102,11 @@ func NewWindow(jobs []ci.Job, payloads []Payload, runs []Run) *Window {
 	}
 	for i, run := range runs {
 		f := &w.families[w.familyOf[run.Job]]
-		f.runs = append(f.runs, i)
 		w.ticks[i] = int32(run.StartedAt.Sub(w.origin) / w.tick)
+		f.runs = append(f.runs, member{
+			run: int32(i), phase: int8(slices.Index(ci.Phases, run.Phase)),
+			steps: [...]int32{byPayload: int32(run.Payload), bySource: int32(run.From), byClock: w.ticks[i]},
+		})
 	}
 	return w
 }
@@ -121,14 +132,14 @@ func (w *Window) lanesOf(a axis) []lane {
 // Touched returns the ids of the runs whose signatures may look different after
 // a change in the given streams: those of every job that uses one of them.
 func (w *Window) Touched(streams []string) []int64 {
-	changed := func(payload int) bool {
+	changed := func(payload int32) bool {
 		return payload != bisect.None && slices.Contains(streams, w.Payloads[payload].Stream)
 	}
 	var ids []int64
 	for _, f := range w.families {
-		if slices.ContainsFunc(f.runs, func(i int) bool { return changed(w.Runs[i].Payload) || changed(w.Runs[i].From) }) {
-			for _, i := range f.runs {
-				ids = append(ids, w.Runs[i].ID)
+		if slices.ContainsFunc(f.runs, func(m member) bool { return changed(m.steps[byPayload]) || changed(m.steps[bySource]) }) {
+			for _, m := range f.runs {
+				ids = append(ids, w.Runs[m.run].ID)
 			}
 		}
 	}
