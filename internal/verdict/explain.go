@@ -224,6 +224,9 @@ func (t *trial) explain(a axis, seed *seed) *explanation {
 			if !ok {
 				continue
 			}
+			if a != seed.axis && seed.FixedIn != bisect.None {
+				found = t.endWith(seed, own, found)
+			}
 			if runs := t.sightingsIn(found, seed.scope); len(runs) > 0 && t.Runs[runs[0]].StartedAt.Sub(began).Abs() <= together {
 				spans = append(spans, found)
 			}
@@ -249,6 +252,31 @@ func (t *trial) explain(a axis, seed *seed) *explanation {
 	}
 	e.reach, e.gain = t.confine(e, seed.scope)
 	return e
+}
+
+// endWith returns the span cut off after the seed's last sighting, if it fits
+// better so. An axis with fewer steps is slower to believe in an end, and must
+// not lose for that.
+func (t *trial) endWith(seed *seed, sightings []int, s *span) *span {
+	last := bisect.None
+	for _, run := range sightings {
+		if step := t.step(s.axis, run); s.covers(step) {
+			last = max(last, step-s.first)
+		}
+	}
+	if last == bisect.None || last >= s.End() {
+		return s
+	}
+	next := slices.IndexFunc(s.history[last+1:s.End()], func(p bisect.Payload) bool { return p.Runs > 0 })
+	if next < 0 || s.history[last+1+next].Failures > 0 {
+		return s
+	}
+	history := slices.Clone(s.history)
+	history[last+1+next].Known = bisect.Good
+	if cut := (&span{s.series, bisect.Locate(history, []int{last})}); seed.likeness(cut) > seed.likeness(s) {
+		return cut
+	}
+	return s
 }
 
 // likeness is the log of how much likelier the span's runs are at the seed's rate than at its background.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -131,6 +132,29 @@ func TestATieFavoursThePayloadAndNamesTheRerun(t *testing.T) {
 	r, rerun := rises[0].Ranges[0], rises[0].Reruns[0]
 	if rerun.Payload < r.FirstBad || rerun.FromPayload >= r.LastGood {
 		t.Errorf("rerun %+v does not take a good source to a bad payload of %+v", rerun, r)
+	}
+}
+
+func TestStrayFailuresAfterAFixMakeNoOutage(t *testing.T) {
+	t.Parallel()
+	var (
+		payloads []verdict.Payload
+		runs     []verdict.Run
+		subject  verdict.Subject
+	)
+	for n, results := range strings.Fields(".... .... .... .... .... .... xxxx xxxx xxxx .... ....x x") {
+		built := at(float64(n) / 3)
+		payloads = append(payloads, verdict.Payload{Tag: nightly + built.Format("-2006-01-02-150405"), Stream: nightly, Pulls: -1})
+		for i, result := range results {
+			if result == 'x' {
+				subject.Sightings = append(subject.Sightings, verdict.Sighting{Run: len(runs), Role: ci.Cause})
+			}
+			// A fifth run is a retry, seven hours later.
+			runs = append(runs, verdict.Run{StartedAt: built.Add(time.Duration(i/4) * 7 * time.Hour), Payload: n, From: bisect.None})
+		}
+	}
+	if got := gist(verdict.NewWindow([]ci.Job{{}}, payloads, runs).Explain(subject)); !strings.HasPrefix(got, "regression "+nightly+" ended") {
+		t.Errorf("got %q, want the fixed regression", got)
 	}
 }
 

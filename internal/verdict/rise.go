@@ -73,8 +73,9 @@ func (t *trial) rises(e, rival *explanation, evidence float64) []Rise {
 			}
 		}
 		t.describeRuns(&r, spans, e.reach.scope)
-		if r.BeganAt.IsZero() {
-			continue // a person called a payload bad, and no run of it or after it agrees
+		// One sighting is a rise only on a person's word, and none is not even that.
+		if r.BeganAt.IsZero() || r.During.Shown < 2 && !slices.ContainsFunc(spans, (*span).pinned) {
+			continue
 		}
 		r.Reruns = t.reruns(spans, e, rival)
 		r.tidy()
