@@ -276,7 +276,7 @@ func (e *ruleEdit) applyToHistory(ctx context.Context) error {
 	if _, err := e.tx.Exec(ctx, `UPDATE signatures SET analysed = false, successor = NULL WHERE id = ANY($1)`, w.touchedIDs()); err != nil {
 		return err
 	}
-	return recordMoves(ctx, e.tx, w.moved.list())
+	return recordRuleMoves(ctx, e.tx, w.moved.list(), e.withdrawn)
 }
 
 // affectedRuns returns the runs that the old rules held and those that the new ones may match.

@@ -73,3 +73,30 @@ func followReclassified(ctx context.Context, tx pgx.Tx, r reclassified) error {
 	}
 	return recordMoves(ctx, tx, held.list())
 }
+
+// recordRuleMoves is recordMoves for a change of the rules. When one rule has taken a
+// part of another's failures, each link must stay with the failures that brought
+// it, so that deleting the rules in any order hands it back to its origin alone.
+func recordRuleMoves(ctx context.Context, tx pgx.Tx, moves []move, withdrawn []string) error {
+	if err := dropStrayLinks(ctx, tx, withdrawn); err != nil {
+		return err
+	}
+	if err := recordMoves(ctx, tx, moves); err != nil {
+		return err
+	}
+	var targets []string
+	for _, m := range moves {
+		targets = append(targets, m.to)
+	}
+	return dropStrayLinks(ctx, tx, targets)
+}
+
+// dropStrayLinks removes from signatures the carried links whose failures, with a copy of the link, are under another rule.
+func dropStrayLinks(ctx context.Context, tx pgx.Tx, signatures []string) error {
+	_, err := tx.Exec(ctx, `
+		DELETE FROM links stray USING links kept
+		WHERE stray.signature_id = ANY($1) AND (kept.kind, kept.target) = (stray.kind, stray.target) AND kept.carried_from && stray.carried_from
+			AND NOT EXISTS (SELECT FROM failures WHERE signature_id = stray.signature_id AND computed_id = ANY(stray.carried_from))
+			AND EXISTS (SELECT FROM failures WHERE signature_id = kept.signature_id AND computed_id = ANY(stray.carried_from))`, signatures)
+	return err
+}

@@ -121,6 +121,41 @@ func TestRulesApplyToHistoryAndDeletingUndoesThem(t *testing.T) {
 	}
 }
 
+func TestLinksReturnWhateverTheOrderOfChanges(t *testing.T) {
+	t.Parallel()
+	renamed, narrow := rule.Rule{Title: "out of quota", Text: mergeQuota.Text}, rule.Rule{Title: "cpu", Text: "vCPU"}
+	type step struct {
+		id   int64
+		save rule.Rule // zero to delete
+	}
+	for name, steps := range map[string][]step{
+		"renamed":          {{0, mergeQuota}, {1, renamed}, {id: 1}},
+		"renamed and back": {{0, mergeQuota}, {1, renamed}, {1, mergeQuota}, {id: 1}},
+		"oldest first":     {{0, mergeQuota}, {0, narrow}, {id: 1}, {id: 2}},
+		"newest first":     {{0, mergeQuota}, {0, narrow}, {id: 2}, {id: 1}},
+		"narrow overruled": {{0, narrow}, {0, mergeQuota}, {id: 1}, {id: 2}},
+		"narrow restored":  {{0, narrow}, {0, mergeQuota}, {id: 2}, {id: 1}},
+		"saved again":      {{0, mergeQuota}, {id: 1}, {0, mergeQuota}, {id: 2}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := storetest.New(t)
+			saveTogether(t, s, ruleHistory()[:2]...)
+			execForRules(t, s, `INSERT INTO links (signature_id, kind, target, actor) VALUES ('vcpu', 'bug', 'BZ-1', 'ada'), ('disks', 'bug', 'BZ-2', 'ada')`)
+			const visible = `FROM links JOIN signatures ON id = signature_id WHERE successor IS NULL ORDER BY 1`
+			for _, step := range steps {
+				if step.save != (rule.Rule{}) {
+					saveRule(t, s, step.id, step.save)
+				} else if _, err := s.DeleteRule(t.Context(), step.id, "ada"); err != nil {
+					t.Fatal(err)
+				}
+				wantLines(t, s, `SELECT DISTINCT target `+visible, "BZ-1", "BZ-2")
+			}
+			wantLines(t, s, `SELECT concat(title, ' ', target) `+visible, "disks BZ-2", "vcpu BZ-1")
+		})
+	}
+}
+
 func TestEditingARuleMovesItsFailures(t *testing.T) {
 	t.Parallel()
 	s := storetest.New(t)
