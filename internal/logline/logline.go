@@ -2,7 +2,10 @@
 // levels, hosts, source positions and the quoting of structured loggers.
 package logline
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Level is how grave the logger said that a line is.
 type Level int
@@ -105,10 +108,12 @@ func (l *Line) journal() {
 	l.Text, l.Host, l.Process = text, host, name
 }
 
+var ciOperatorLevels = []string{"INFO", "WARN", "ERRO", "FATA", "DEBU", "TRAC"}
+
 // ciOperator reads "INFO[time] ". Its level is ignored: ci-operator gives every
 // line of a step's log the same one.
 func (l *Line) ciOperator() bool {
-	if len(l.Text) < 6 || l.Text[4] != '[' || !strings.Contains("INFO WARN ERRO FATA DEBU TRAC", l.Text[:4]) {
+	if len(l.Text) < 6 || l.Text[4] != '[' || !slices.Contains(ciOperatorLevels, l.Text[:4]) {
 		return false
 	}
 	_, text, ok := strings.Cut(l.Text, "]")

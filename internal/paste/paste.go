@@ -68,7 +68,7 @@ func Merge(results ...Result) Result {
 	for _, r := range results {
 		merged.Failures = append(merged.Failures, r.Failures...)
 		merged.Omitted += r.Omitted
-		merged.References.merge(r.References)
+		merged.merge(r.References)
 	}
 	merged.bound()
 	return merged

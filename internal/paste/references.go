@@ -57,7 +57,7 @@ func findReferences(text string) References {
 }
 
 func (r *References) merge(other References) {
-	r.Runs = appendNew(r.Runs, other.Runs, func(link prow.RunLink) string { return link.RunKey.String() })
+	r.Runs = appendNew(r.Runs, other.Runs, func(link prow.RunLink) string { return link.String() })
 	r.Payloads = appendNew(r.Payloads, other.Payloads, func(tag string) string { return tag })
 	r.Bugs = appendNew(r.Bugs, other.Bugs, func(ref ci.BugRef) string { return ref.Key })
 }

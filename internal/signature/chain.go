@@ -130,9 +130,10 @@ func closerOf(s string) int {
 	closer := ")]}"[strings.IndexByte("([{", opener)]
 	depth := 0
 	for i := range len(s) {
-		if s[i] == opener {
+		switch s[i] {
+		case opener:
 			depth++
-		} else if s[i] == closer {
+		case closer:
 			if depth--; depth == 0 {
 				return i + 1
 			}
@@ -194,7 +195,7 @@ func hasTrouble(s string) bool {
 func countWords(s string) int {
 	n := 0
 	for word := range strings.FieldsSeq(s) {
-		if word = strings.TrimLeft(word, "'/"+anyFolder); word != "" && isAlnum(word[0]) {
+		if word = strings.TrimLeft(word, "'"+anyFolder); word != "" && isAlnum(word[0]) {
 			n++
 		}
 	}
