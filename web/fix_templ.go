@@ -568,7 +568,7 @@ func explainFix(s view.StreamFix) string {
 func withFixMarks(chart RateChart, stream string, fixes []view.StreamFix) RateChart {
 	for _, s := range fixes {
 		if s.Stream == stream && s.Fix != nil {
-			chart.Marks = addFixMark(chart.Marks, Mark{First: s.Fix.Payload, Fix: true, Text: "Fix in " + ShortTag(s.Fix.Payload)})
+			chart.Marks = addFixMark(chart.Marks, Mark{First: s.Fix.Payload, Fix: true, Text: "Fix arrived; now " + s.Label})
 		}
 	}
 	return chart
