@@ -45,6 +45,7 @@ func (s *Store) SignatureTallies(ctx context.Context, q SignatureSelection) ([]S
 		kept += " AND strpos(lower(s.title || ' ' || s.component), lower(" + p.add(q.Text) + ")) > 0"
 	}
 	if q.NewAndUnlinked {
+		runs += " AND NOT r.aggregator" // what it names is the cause of other runs, under another signature
 		kept += " AND t.led > 0 AND first.at >= " + p.add(q.Since) + " AND NOT EXISTS (SELECT FROM links WHERE signature_id = s.id AND kind = 'bug')"
 	}
 	// Failures are reached through their runs, so that the cost follows the window.

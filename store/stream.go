@@ -79,11 +79,10 @@ func (s *Store) PayloadTallies(ctx context.Context, q TallyQuery) ([]PayloadTall
 	stream := p.add(q.Stream)
 	within := "stream = " + stream
 	if !q.Since.IsZero() {
-		// From the oldest payload that was built or ran in the window. Tags with a time sort by it.
-		since := p.add(q.Since)
-		within += ` AND position >= least(` + p.add(q.Since.UTC().Format("2006-01-02-150405")) + `::text COLLATE "C",
-			(SELECT min(position) FROM payloads WHERE built_at IS NULL AND tag IN (
-				SELECT payload FROM runs WHERE stream = ` + stream + ` AND started_at >= ` + since + `)))`
+		// Tags with a time sort by it. A stream of released versions starts at the oldest that ran in the window.
+		within += ` AND position >= CASE WHEN (SELECT built_at IS NOT NULL FROM payloads WHERE stream = ` + stream + ` ORDER BY position DESC LIMIT 1)
+			THEN ` + p.add(q.Since.UTC().Format("2006-01-02-150405")) + `::text
+			ELSE (SELECT min(position) FROM runs JOIN payloads ON tag = payload WHERE runs.stream = ` + stream + ` AND started_at >= ` + p.add(q.Since) + `) END COLLATE "C"`
 	}
 	if !q.Until.IsZero() {
 		within += " AND (built_at IS NULL OR built_at < " + p.add(q.Until) + ")"

@@ -138,7 +138,7 @@ func auditTable(entries []view.AuditEntry) templ.Component {
 	return Table[entry]{
 		ID: "changes", Label: "changes", Rows: entries, Empty: "Nobody has changed a link or a rule.",
 		Columns: []Column[entry]{
-			{Name: "When", Class: "bug", Text: func(e entry) string { return Timestamp(e.At) }, Cell: func(e entry) templ.Component { return Time(e.At) }},
+			{Name: "When", Text: func(e entry) string { return Timestamp(e.At) }, Cell: func(e entry) templ.Component { return Time(e.At) }},
 			{Name: "Who", Text: func(e entry) string { return e.Actor }},
 			{Name: "What", Class: "widest", Cell: auditChange, Text: func(e entry) string {
 				return strings.TrimSpace(auditVerb(e.Action) + " " + e.Subject + " " + view.Value(e.Detail))
@@ -451,7 +451,7 @@ func Events(list view.List[view.Event]) templ.Component {
 				ID: "events", Label: "announcements", Rows: list.Items,
 				Empty: "Nothing has been announced. What the first backfill found is history, not news.",
 				Columns: []Column[view.Event]{
-					{Name: "When", Class: "bug", Text: func(e view.Event) string { return Timestamp(e.At) }, Cell: func(e view.Event) templ.Component { return Time(e.At) }},
+					{Name: "When", Text: func(e view.Event) string { return Timestamp(e.At) }, Cell: func(e view.Event) templ.Component { return Time(e.At) }},
 					{Name: "Kind", Text: func(e view.Event) string { return e.Kind.Heading() }, Cell: eventBadge},
 					{Name: "What", Class: "widest", Text: func(e view.Event) string { return e.Title }, Cell: eventText},
 				},

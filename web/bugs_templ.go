@@ -196,7 +196,7 @@ func bugTable(id string, bugs []view.BugSummary, empty string) templ.Component {
 				return strings.Join(view.Map(b.Signatures, func(s view.BugSignature) string { return s.Title }), "\n")
 			}},
 			{Name: "Runs lost", Number: func(b bug) float64 { return float64(b.RunsLost) }},
-			{Name: "Last seen", Class: "minor bug", Text: func(b bug) string { return Timestamp(view.Value(b.LastSeen)) }, Cell: func(b bug) templ.Component { return Time(view.Value(b.LastSeen)) }},
+			{Name: "Last seen", Class: "minor", Text: func(b bug) string { return Timestamp(view.Value(b.LastSeen)) }, Cell: func(b bug) templ.Component { return Time(view.Value(b.LastSeen)) }},
 		},
 	}
 }

@@ -60,7 +60,7 @@ func rateChart(p plot) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			var templ_7745c5c3_Var3 = []any{"chart", templ.KV("aligned "+widthClass(len(p.Bars)), p.Aligned)}
+			var templ_7745c5c3_Var3 = []any{"chart", widthClass(len(p.Bars)), templ.KV("aligned", p.Aligned)}
 			templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var3...)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -139,8 +139,8 @@ func payloadTable(payloads []view.PayloadRate) templ.Component {
 			count("Failed in install", func(p payload) int { return p.FailedIn.Install }),
 			count("Failed in upgrade", func(p payload) int { return p.FailedIn.Upgrade }),
 			count("Failed in test", func(p payload) int { return p.FailedIn.Test }),
-			{Name: "Leading cause", Class: "wide clip", Text: func(p payload) string { return view.Value(p.LeadingCause).Title }, Cell: leadingCause},
-			{Name: "Blocking jobs failed", Hint: "By the release controller's word", Class: "minor clip", Text: func(p payload) string { return strings.Join(p.Blocking, ", ") }, Cell: blockingJobs},
+			{Name: "Leading cause", Class: "widest clip", Text: func(p payload) string { return view.Value(p.LeadingCause).Title }, Cell: leadingCause},
+			{Name: "Blocking jobs failed", Hint: "By the release controller's word", Class: "minor", Number: func(p payload) float64 { return float64(len(p.Blocking)) }, Text: func(p payload) string { return strings.Join(p.Blocking, ", ") }, Cell: blockingJobs},
 			{Name: "Pull requests", Hint: "Since the payload before; a dash where the changelog is unknown", Class: "minor", Number: func(p payload) float64 { return NumberOf(p.PullRequests) }},
 		},
 	}

@@ -171,7 +171,7 @@ func unlinkedCauses(causes []view.UnlinkedCause) templ.Component {
 			{Name: "Cause", Class: "widest", Text: func(c cause) string { return c.Title }, Cell: func(c cause) templ.Component { return SignatureLink(c.SignatureID, c.Title) }},
 			{Name: "Rise", Class: "minor", Text: describeRise, Cell: riseBadge},
 			{Name: "Runs lost", Number: func(c cause) float64 { return float64(c.RunsLost) }},
-			{Name: "Last seen", Class: "minor bug", Text: func(c cause) string { return Timestamp(c.LastSeen) }, Cell: func(c cause) templ.Component { return Time(c.LastSeen) }},
+			{Name: "Last seen", Class: "minor", Text: func(c cause) string { return Timestamp(c.LastSeen) }, Cell: func(c cause) templ.Component { return Time(c.LastSeen) }},
 			{Name: "Bug", Cell: causeActions},
 		},
 	}

@@ -85,20 +85,11 @@ func (p Page) twin(f Frame) string {
 
 type navEntry struct{ path, name string }
 
-var navigation = []navEntry{
-	{"/", "Watch"},
-	{"/streams", "Streams"},
-	{"/regressions", "Regressions"},
-	{"/flakes", "Flakes"},
-	{"/upgrades", "Upgrades"},
-	{"/signatures", "Signatures"},
-	{"/triage", "Bugs"},
-	{"/jobs", "Jobs"},
-	{"/runs", "Runs"},
-	{SearchPath, "Search"},
-	{"/rules", "Rules"},
-	{"/classify", "Classify"},
-	{"/status", "Status"},
+// navigation is in groups: the watch itself, what is stored, and tools.
+var navigation = [][]navEntry{
+	{{"/", "Watch"}, {"/streams", "Streams"}, {"/regressions", "Regressions"}, {"/triage", "Bugs"}},
+	{{"/signatures", "Signatures"}, {"/flakes", "Flakes"}, {"/upgrades", "Upgrades"}, {"/jobs", "Jobs"}, {"/runs", "Runs"}},
+	{{SearchPath, "Search"}, {"/classify", "Classify"}, {"/rules", "Rules"}, {"/status", "Status"}},
 }
 
 // Tone is what a badge or a note means. Each has a symbol as well as a colour.

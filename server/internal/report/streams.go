@@ -12,7 +12,7 @@ import (
 
 const (
 	// stripPayloads is how many of its payloads stand for a stream in a list.
-	stripPayloads = 24
+	stripPayloads = 20
 	// maxNewCauses keeps the front page short after a first backfill, when every cause is new.
 	maxNewCauses = 50
 )

@@ -42,9 +42,6 @@ func (s *Site) Crawl(each int, paths ...string) []Reply {
 // neither: marking a payload as good after the bad one gets a plain answer, for instance.
 func WantNoDeadLinks(replies []Reply) {
 	for _, r := range replies {
-		if r.Status == http.StatusNotFound && strings.Contains(r.Body, "There is nothing at") {
-			continue // a page that is still being written
-		}
 		if r.Status != http.StatusOK && (r.Status != http.StatusBadRequest || !strings.Contains(r.Path, "good=")) {
 			r.t.Errorf("a link leads to %s, which answers %d: %.400s", r.Path, r.Status, r.Text())
 		}
