@@ -5,11 +5,11 @@ type OverviewQuery struct{ Filter }
 
 // Overview is what needs attention now.
 type Overview struct {
-	Freshness   Freshness       `json:"freshness"`
-	Window      Window          `json:"window"`
-	Streams     []StreamSummary `json:"streams" doc:"Those with runs in the window, the ones with most rejections first"`
-	Regressions []Regression    `json:"regressions" doc:"The open ones, those that cost the most runs first"`
-	// HasEarlierRuns tells how much "new" means.
+	Freshness      Freshness          `json:"freshness"`
+	Window         Window             `json:"window"`
+	Streams        []StreamSummary    `json:"streams" doc:"Those with runs in the window, the ones with most rejections first"`
+	Regressions    []Regression       `json:"regressions" doc:"The open ones, those that cost the most runs first"`
+	QuietStreams   int                `json:"quiet_streams" doc:"How many other streams there are"`
 	HasEarlierRuns bool               `json:"has_earlier_runs" doc:"Whether any run is stored from before the window; if not, every cause looks new"`
 	NewCauses      []SignatureSummary `json:"new_causes" doc:"Leading causes first seen in the window that have no bug: at most 50, those that led most runs first"`
 }

@@ -78,7 +78,9 @@ func (r *Reporter) Overview(ctx context.Context, q view.OverviewQuery) (o view.O
 	if o.Streams, err = r.streams(ctx, scope); err != nil {
 		return o, err
 	}
+	known := len(o.Streams)
 	o.Streams = slices.DeleteFunc(o.Streams, func(s view.StreamSummary) bool { return s.Total.Runs == 0 })
+	o.QuietStreams = known - len(o.Streams)
 	slices.SortStableFunc(o.Streams, func(a, b view.StreamSummary) int { return cmp.Compare(b.RejectedSince, a.RejectedSince) })
 	if !scope.Since.IsZero() {
 		earlier, err := r.Store.NewestRun(ctx, store.Scope{Stream: scope.Stream, Until: scope.Since})
