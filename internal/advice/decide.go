@@ -56,12 +56,28 @@ func (e Evidence) blame(open []Cause, suspects []ci.Suspect) (ci.Advice, string)
 		return ci.Revert, fmt.Sprintf("Revert %s: it is %s likely to have caused %s, which %s.%s",
 			s.Name(), percent(s.Probability), c.name(), c.describe(), others(open))
 	}
-	c := open[0]
-	lead := "No change stands out."
-	if len(c.Suspects) > 0 && c.Suspects[0].Probability >= leadProbability {
-		lead = fmt.Sprintf("Start with %s (%s likely); the evidence is too weak for a revert.", c.Suspects[0].Name(), percent(c.Suspects[0].Probability))
+	return ci.Investigate, fmt.Sprintf("Investigate %s, which %s.%s %s", open[0].name(), open[0].describe(), others(open), firstLead(open))
+}
+
+// firstLead names the change to look at first, if one is likely enough.
+func firstLead(open []Cause) string {
+	best, most := -1, 0.0
+	for i, c := range open {
+		if len(c.Suspects) > 0 && c.Suspects[0].Probability >= leadProbability && c.Suspects[0].Probability*c.Weight > most {
+			best, most = i, c.Suspects[0].Probability*c.Weight
+		}
 	}
-	return ci.Investigate, fmt.Sprintf("Investigate %s, which %s. %s%s", c.name(), c.describe(), lead, others(open))
+	if best < 0 {
+		return "No change stands out."
+	}
+	s, what := open[best].Suspects[0], "it"
+	if len(open) > 1 {
+		what = "the first"
+	}
+	if best > 0 {
+		what = open[best].name()
+	}
+	return fmt.Sprintf("Start with %s: it is %s likely to have caused %s, but the evidence does not carry a revert.", s.Name(), percent(s.Probability), what)
 }
 
 // convicts reports whether the evidence against a cause's first suspect carries
@@ -166,10 +182,13 @@ func (c Cause) describe() string {
 }
 
 func others(open []Cause) string {
-	if len(open) < 2 {
+	switch len(open) {
+	case 1:
 		return ""
+	case 2:
+		return " One other cause is open."
 	}
-	return fmt.Sprintf(" Look at the %s too.", count(len(open)-1, "other open cause"))
+	return fmt.Sprintf(" %d other causes are open.", len(open)-1)
 }
 
 func jobNames(results []ci.JobResult) string {

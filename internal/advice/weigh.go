@@ -7,8 +7,9 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
-// What a failure weighs in one blocking job. A cause weighs 1.
+// What a failure weighs in one blocking job. A run's leading cause weighs 1.
 const (
+	causeWeight  = 0.5 // also of an effect that an aggregator names
 	effectWeight = 0.2
 	unreadWeight = 0.3
 	// Beyond this many signatures in a run, they share the weight of this many. The leading one keeps half.
@@ -147,11 +148,11 @@ func (s *scale) weighJob(name string, own, failed []Run) (told bool) {
 			weight := min(1, massFailure/float64(len(signatures)))
 			switch {
 			case f.Signature.ID == run.Cause:
-				weight = max(weight, 0.5)
-			case f.Role == ci.Effect && !named[f.Test]:
+				weight = max(weight, causeWeight)
+			case f.Role == ci.Cause || named[f.Test]:
+				weight *= causeWeight
+			default:
 				weight *= effectWeight
-			case f.Role == ci.Effect:
-				weight /= 2
 			}
 			weights[f.Signature.ID] = max(weights[f.Signature.ID], weight)
 			fault := s.note(run, f, f.Role == ci.Cause)

@@ -75,6 +75,7 @@ var jobParts = []struct {
 	{"hypershift", []string{"hypershift"}},
 	{"metal", []string{"baremetal", "ironic", "ironic-agent", "baremetal-runtimecfg"}},
 	{"microshift", []string{"microshift"}},
+	{"sdn", []string{"sdn"}},
 	{"techpreview", []string{"config-api"}}, // the feature gates
 }
 

@@ -118,6 +118,9 @@ func mentions(text string) (names []string) {
 // short strips what a component, its namespace, its repository and its image spell differently.
 func short(name string) string {
 	name = strings.TrimSuffix(name, "-operator")
+	if name == "cluster-api" || strings.HasPrefix(name, "cluster-api-") {
+		return name // a project of that name, and not the API
+	}
 	for _, prefix := range []string{"ose-", "cluster-", "openshift-"} {
 		name = strings.TrimPrefix(name, prefix)
 	}

@@ -12,7 +12,9 @@ var (
 	token = regexp.MustCompile(`[A-Za-z][A-Za-z0-9]*`)
 	hump  = regexp.MustCompile(`([a-z0-9])([A-Z][a-z])|([A-Z]{2,})([A-Z][a-z]{2})`)
 	// boilerplate is the part of a test's name or failure that says nothing about this one.
-	boilerplate = regexp.MustCompile(`\[(?:Suite|Monitor|Skipped|apigroup):[^\]]*\]|\[(?:OCPFeatureGate|Feature|Jira):|(?m)^(?:Test Failed!|Message: Failed: Passed|=== (?:RUN|PAUSE|CONT)).*`)
+	// The owner's tags are leads, and must not count twice.
+	boilerplate = regexp.MustCompile(`\[(?:Suite:|Monitor:|Skipped:|apigroup:|Jira:|sig-|bz-)[^\]]*\]|\[(?:OCPFeatureGate|Feature):|` +
+		`(?m)^(?:Test Failed!|Message: Failed: Passed|=== (?:RUN|PAUSE|CONT)).*`)
 )
 
 // common holds the words that any subject or failure may have.
@@ -23,7 +25,7 @@ var common = func() map[string]bool {
 		into its may more must new non not now off one only other our out over same should since some still such than that the
 		their then there these this those too under until was were what when where which while will with within without would
 		add allow bump change check create drop enable ensure fix get handle make merge move remove revert run set skip start stop
-		support sync update upgrade use verify wait work
+		support sync update upgrade use verify wait work encounter exist happen occur
 		api build cluster code com condition config container context data default error event expect fail failure false feature
 		field file found github image issue jira k8s kube kubernetes log main many master message name namespace node number object
 		ocp openshift operator pkg pod reason release request require resource result server service sig src state status step
@@ -33,11 +35,17 @@ var common = func() map[string]bool {
 	return set
 }()
 
-// words returns the telling words of a text, each once. An identifier gives its parts.
+// words returns the telling words of a text, each once. An identifier gives
+// its parts, and a name such as kube-rbac-proxy itself too, since it says more than they do.
 func words(text string) (found []word) {
-	text = hump.ReplaceAllString(boilerplate.ReplaceAllString(text, " "), "$1$3 $2$4")
+	text = boilerplate.ReplaceAllString(text, " ")
 	seen := map[string]bool{}
-	for _, w := range token.FindAllString(text, -1) {
+	for _, name := range mentions(text) {
+		if strings.Contains(name, "-") {
+			found = append(found, word{name, name})
+		}
+	}
+	for _, w := range token.FindAllString(hump.ReplaceAllString(text, "$1$3 $2$4"), -1) {
 		w = strings.ToLower(w)
 		// A platform is a clue of its own.
 		if s := stem(w); len(w) > 2 && !seen[s] && !common[s] && platforms[w] == "" {

@@ -46,7 +46,7 @@ type PayloadCause struct {
 	Standing    advice.Standing `json:"standing" enum:"new,ongoing,unclear,flake,infrastructure,outside,outage,source-version"`
 	Why         string          `json:"why" doc:"The reason for its standing"`
 	Open        bool            `json:"open" doc:"A change in the stream may be behind it, and it is not known to be fixed"`
-	Weight      float64         `json:"weight" doc:"1 for each blocking job, and less in a mass failure"`
+	Weight      float64         `json:"weight" doc:"1 for each blocking job whose run it leads; less if it does not lead, or in a mass failure"`
 	Blocked     []string        `json:"blocked" doc:"The blocking jobs that it failed"`
 	Runs        []RunRef        `json:"runs"`
 	// BisectURL is relative to the site.
