@@ -33,6 +33,9 @@ const (
 	flakeAge      = 3 * 24 * time.Hour
 )
 
+// widespread is how many blocking jobs a new failure of the CI system must strike to put the payload in doubt.
+const widespread = 3
+
 // Cause is a fault, with what its history says.
 type Cause struct {
 	Fault
@@ -65,6 +68,11 @@ func (e Evidence) assess(f Fault) Cause {
 	record, h := e.Records[f.Signature.ID], e.history(f)
 	c := Cause{Fault: f, Regression: e.regressionOf(f), payloads: h.payloadsShown()}
 	c.external = outsideError.MatchString(f.Signature.Title + "\n" + record.Excerpt)
+	// What struck only this payload, and has not ended, may be the payload's fault however it looks.
+	onlyHere := record.Payloads == 0 && c.payloads <= 1
+	if g := c.Regression; g != nil && g.Verdict == ci.VerdictOutage && onlyHere && g.Open() && len(g.Streams) == 1 {
+		c.Regression = nil
+	}
 	if g := c.Regression; g != nil {
 		c.Why, c.Suspects, c.Ranges = g.Summary, slices.Clone(g.Suspects), slices.Clone(g.Ranges)
 		if at := slices.IndexFunc(c.Ranges, func(r ci.Range) bool { return r.Stream == e.Payload.Stream }); at >= 0 {
@@ -76,7 +84,7 @@ func (e Evidence) assess(f Fault) Cause {
 		c.Standing = Outage
 	case g != nil && g.Verdict == ci.VerdictSourceVersion:
 		c.Standing = SourceVersion
-	case f.phase == ci.PhaseInfrastructure:
+	case f.phase == ci.PhaseInfrastructure && (!onlyHere || len(f.Blocked) < widespread):
 		c.Standing, c.Why = Infrastructure, "The CI system failed before the payload was tested."
 		c.Suspects, c.Ranges = nil, nil
 	case g != nil && slices.ContainsFunc(g.Ranges, func(r ci.Range) bool { return r.LastGood != "" }):
