@@ -106,13 +106,11 @@ func compareWithRipgrep(b *testing.B, report func(n int) ci.Report) {
 	}
 	for _, needle := range searchNeedles {
 		b.Run(needle.name, func(b *testing.B) {
-			const baselineRounds = 3
-			var baseline time.Duration
-			var want []string
-			for range baselineRounds {
-				var spent time.Duration
-				want, spent = ripgrep(b, needle.pattern, dir)
-				baseline += spent / baselineRounds
+			// The quickest of three, so that ripgrep does not pay for a cold cache.
+			want, baseline := ripgrep(b, needle.pattern, dir)
+			for range 2 {
+				_, spent := ripgrep(b, needle.pattern, dir)
+				baseline = min(baseline, spent)
 			}
 			ours := withPostgres(b, s, func() {
 				for b.Loop() {

@@ -20,6 +20,8 @@ const (
 	bitsPerRound    = 16
 	// Reading the text of so few slots is cheaper than another round of slices.
 	fewSlots = 2
+	// Up to so many slots that all survive a round are most likely matches.
+	settledSlots = 8
 	// Batches start small, so that a slow pattern finishes some before its time is up.
 	firstBatch, largestBatch = 16, 256
 )
@@ -160,12 +162,12 @@ func (w *candidateWalk) readSlots(ctx context.Context, segments []segmentSpan) (
 		for segment, read := range open {
 			var left []int32
 			for slot := range w.plan.Slots(read) {
-				if left = append(left, int32(slot)); len(needs) > 0 && len(left) > fewSlots {
+				if left = append(left, int32(slot)); len(needs) > 0 && len(left) > settledSlots {
 					break
 				}
 			}
-			if len(needs) == 0 || len(left) <= fewSlots {
-				slots[segment] = left
+			settled := len(left) <= settledSlots && len(left) == len(slots[segment])
+			if slots[segment] = left; len(needs) == 0 || len(left) <= fewSlots || settled {
 				delete(open, segment)
 			}
 		}

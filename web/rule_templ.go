@@ -158,7 +158,7 @@ func ruleTable(rules []view.StoredRule) templ.Component {
 		Empty: "No rules yet. Every signature's page suggests one, and any search can be made one.",
 		Columns: []Column[row]{
 			{Name: "Id", Number: func(r row) float64 { id, _ := strconv.ParseFloat(r.ID, 64); return id }},
-			{Name: "Title", Class: "job", Text: func(r row) string { return r.Title }, Cell: func(r row) templ.Component { return Link(RuleURL(r.ID), r.Title) }},
+			{Name: "Title", Text: func(r row) string { return r.Title }, Cell: func(r row) templ.Component { return Link(RuleURL(r.ID), r.Title) }},
 			{Name: "Matches", Class: "wide", Cell: func(r row) templ.Component { return ruleConditions(r.Rule) }},
 			text("Text", func(r row) string { return r.Text }),
 			text("Test", func(r row) string { return r.Test }),

@@ -807,7 +807,7 @@ func searchChartSection(charts []searchChart) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = RateChart{Label: "Matching runs in " + chart.stream, Bars: chart.shown(), Low: true}.Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = RateChart{Label: "Matching runs", Bars: chart.shown(), Low: true}.Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
