@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"syscall"
 
 	"github.com/flaketrail/flaketrail/internal/citest"
 	"github.com/flaketrail/flaketrail/server/internal/browsertest"
@@ -54,7 +55,7 @@ func main() {
 }
 
 func run(site, out string, shots []shot) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return err
