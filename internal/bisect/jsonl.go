@@ -50,6 +50,7 @@ func AnswerLines(out io.Writer, in io.Reader) error {
 	const named = 20
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, maxLine)
+	lines.Split(scanLines)
 	answers := json.NewEncoder(out)
 	answers.SetEscapeHTML(false)
 	var faults []error
@@ -78,6 +79,14 @@ func AnswerLines(out io.Writer, in io.Reader) error {
 		faults = append(faults, fmt.Errorf("line %d: %w", number, err))
 	}
 	return errors.Join(faults...)
+}
+
+// scanLines also ends a line at a carriage return that stands alone.
+func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
+		return i + 1, data[:i], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 func answerTo(line []byte) (answerLine, error) {

@@ -23,7 +23,7 @@ func line(id, picture string) string {
 func TestAnswerLines(t *testing.T) {
 	t.Parallel()
 	var out strings.Builder
-	in := line(`"gap"`, "000000.555") + "\r\n\n\uFEFF" + line(`7`, "0000") + "\n" + line(`"<none>"`, "") + "\n" + line(`"left"`, "55555")
+	in := line(`"gap"`, "000000.555") + "\r\n\n\uFEFF" + line(`7`, "0000") + "\r" + line(`"<none>"`, "") + "\n" + line(`"left"`, "55555")
 	if err := bisect.AnswerLines(&out, strings.NewReader(in)); err != nil {
 		t.Fatal(err)
 	}
