@@ -161,3 +161,28 @@ func TestBisect(t *testing.T) {
 		site.Get("/api/v1/bisect").Want(http.StatusBadRequest, "say what to bisect")
 	})
 }
+
+func TestANarrowedBisectionWarnsOfTheOverallVerdict(t *testing.T) {
+	t.Parallel()
+	c := citest.New()
+	for _, release := range []string{"4.20", "4.21", "4.22"} {
+		for n := range 10 {
+			tag := strings.Replace(bisected(n), "4.22", release, 1)
+			c.AddPayload(citest.Payload{Tag: tag})
+			for range 3 {
+				run := citest.Run{Job: strings.Replace(bisectedJob, "4.22", release, 1), Payload: tag}
+				if n == 5 || n == 6 {
+					run.Fault = citest.OperatorFault("insights", "UploadFailed", "the gateway is down")
+				}
+				c.AddRun(run)
+			}
+		}
+	}
+	site := servertest.Synced(t, servertest.Upstream{CI: c})
+	outage := servertest.JSON[view.List[view.Regression]](site.Get("/api/v1/regressions")).Items[0]
+	if outage.Verdict != ci.VerdictOutage || len(outage.Suspects)+len(outage.Ranges) > 0 {
+		t.Fatalf("got %+v, want an outage without ranges or suspects", outage)
+	}
+	site.Get("/bisect?stream="+bisectedStream+"&signature="+*outage.SignatureID).
+		Want(http.StatusOK, "A regression, introduced by "+bisected(5), "All runs together say otherwise. "+outage.Summary)
+}

@@ -17,7 +17,7 @@ func (r *Rise) sentence() string {
 	const clock = "2006-01-02 15:04"
 	rates := fmt.Sprintf("%d of %d runs showed it", r.During.Shown, r.During.Runs)
 	if len(r.ConfinedTo) > 0 {
-		rates = fmt.Sprintf("%d of %d runs with %s showed it, and next to no others", r.During.Shown, r.During.Runs, describe(r.ConfinedTo))
+		rates = fmt.Sprintf("%d of %d runs with %s showed it", r.During.Shown, r.During.Runs, describe(r.ConfinedTo))
 	}
 	if !r.OpenLeft {
 		rates += fmt.Sprintf(", against %d of %d before", r.Before.Shown, r.Before.Runs)
@@ -34,6 +34,9 @@ func (r *Rise) sentence() string {
 		s = fmt.Sprintf("A fault in the version upgraded from, %s: %s", r.origin(), rates)
 	default:
 		s = fmt.Sprintf("A regression, %s: %s", r.origin(), rates)
+	}
+	if len(r.ConfinedTo) > 0 {
+		s += "; it is confined to that variant"
 	}
 	if r.Ended && r.Verdict != ci.VerdictOutage {
 		s += "; it has been fixed"
@@ -77,5 +80,8 @@ func describe(variant ci.VariantFilter) string {
 			parts = append(parts, strings.ReplaceAll(string(d), "_", " ")+" "+value)
 		}
 	}
-	return strings.Join(parts, " and ")
+	if last := len(parts) - 1; last > 0 {
+		return strings.Join(parts[:last], ", ") + " and " + parts[last]
+	}
+	return parts[0]
 }

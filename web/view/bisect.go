@@ -89,6 +89,7 @@ type Bisection struct {
 type Rise struct {
 	Regression
 	Rival   *ci.Verdict `json:"rival" doc:"Another verdict that fits about as well"`
+	Overall *string     `json:"overall" doc:"The verdict from all runs, in a sentence, if those of this bisection lead to another"`
 	Reruns  []Rerun     `json:"reruns" doc:"What to run next, the most useful first"`
 	Earlier []Sighting  `json:"seen_before" doc:"Runs that showed the signature in the two weeks before, presubmits first"`
 }
@@ -139,5 +140,5 @@ type UpgradeEdge struct {
 	FromPayload string `json:"from_payload"`
 	Payload     string `json:"payload"`
 	Rate
-	Bad bool `json:"bad" doc:"Whether there is a rise, and at least two runs and most of the edge's runs showed it"`
+	Bad bool `json:"bad" doc:"Whether a rise follows a payload, and at least two runs and most of the edge's runs showed it"`
 }

@@ -161,9 +161,13 @@ func (r *Reporter) rises(ctx context.Context, h *store.History, signature ci.Sig
 			return nil, err
 		}
 		slices.SortStableFunc(earlier, func(a, b ci.Sighting) int { return oneIf(len(b.Pulls) > 0) - oneIf(len(a.Pulls) > 0) })
+		overall, err := r.otherVerdict(ctx, g)
+		if err != nil {
+			return nil, err
+		}
 		regressions[i] = g
 		views[i] = view.Rise{
-			Rival: view.OrNil(rise.Rival), Earlier: view.Map(earlier, sightingView),
+			Rival: view.OrNil(rise.Rival), Overall: view.OrNil(overall), Earlier: view.Map(earlier, sightingView),
 			Reruns: view.Map(rise.Reruns, func(rerun verdict.Rerun) view.Rerun { return rerunView(h, rerun) }),
 		}
 	}
@@ -172,6 +176,18 @@ func (r *Reporter) rises(ctx context.Context, h *store.History, signature ci.Sig
 		views[i].Regression = described[i]
 	}
 	return views, err
+}
+
+// otherVerdict returns the summary of the stored regression that explains the same
+// time differently. Narrowed to one stream, an outage can pass for a regression.
+func (r *Reporter) otherVerdict(ctx context.Context, g ci.Regression) (string, error) {
+	stored, err := r.Store.Regressions(ctx, store.RegressionFilter{
+		Signatures: []string{g.Signature.ID}, Since: g.BeganAt, Until: g.EndedAt,
+	})
+	if len(stored) == 0 || slices.ContainsFunc(stored, func(s ci.Regression) bool { return s.Verdict == g.Verdict }) {
+		return "", err
+	}
+	return stored[0].Summary, nil
 }
 
 func sightingView(s ci.Sighting) view.Sighting {
@@ -213,9 +229,16 @@ func answer(b view.Bisection, tested int, bad string) (view.BisectResult, string
 	case shown < verdict.LeastSightings:
 		return view.TooFewRuns, fmt.Sprintf("Not enough runs showed it to tell a rise from a rare flake: %d of %d.", shown, runs)
 	}
+	// Clean runs of a stream that never had the flake say nothing about a fix.
+	for _, clean := range b.Clean {
+		runs -= clean.Runs
+	}
 	s := fmt.Sprintf("A standing flake, with no onset in this window and nothing to revert: %d of %d runs showed it", shown, runs)
+	if len(b.Clean) > 0 {
+		s += " in the streams that have it"
+	}
 	if shown < runs {
-		clean := math.Ceil(math.Log(0.05) / math.Log(1-*b.Rate.Rate))
+		clean := math.Ceil(math.Log(0.05) / math.Log(1-float64(shown)/float64(runs)))
 		s += fmt.Sprintf(", so it takes %s in a row to be 95%% sure of a fix", counted(int(clean), "clean run"))
 	}
 	return view.Steady, s + "."

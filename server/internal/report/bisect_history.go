@@ -25,7 +25,7 @@ func addHistories(b *view.Bisection, h *store.History, tally map[verdict.Edge]ve
 		}
 	}
 	b.Rate, b.Excluded = view.NewRate(all.Shown, all.Runs), len(h.Runs)-all.Runs
-	b.Edges = edges(h, tally, len(rises) > 0)
+	b.Edges = edges(h, tally, slices.ContainsFunc(rises, func(r verdict.Rise) bool { return r.Verdict != ci.VerdictOutage }))
 
 	b.Histories, b.Clean = []view.History{}, []view.CleanStream{}
 	for _, history := range histories(h, bySource, onsets(rises, ci.VerdictSourceVersion)) {

@@ -48,6 +48,9 @@ func bisectionText(b view.Bisection) string {
 func (t *text) rise(r view.Rise) {
 	t.line("")
 	t.line("%s", r.Summary)
+	if r.Overall != nil {
+		t.line("All runs together say otherwise. %s", *r.Overall)
+	}
 	for _, rng := range r.Ranges {
 		t.line("")
 		t.line("Range in %s (%s sure):", rng.Stream, web.Percent(rng.Confidence))
