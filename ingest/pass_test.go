@@ -78,6 +78,26 @@ func TestAnUnfinishedRunIsReadAgain(t *testing.T) {
 	r.want(`SELECT outcome || ' ' || phase FROM runs`, "failure infrastructure")
 }
 
+func TestAMissingBucketLosesNoRun(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, citest.New())
+	run := citest.Run{Payload: nightly(0), Start: time.Now().Add(-time.Hour), Outcome: ci.Running}
+	run.BuildID = r.AddRun(run).BuildID
+	r.sync()
+
+	r.SetTrouble(citest.Trouble{Down: http.StatusNotFound}) // as a mistyped endpoint answers
+	if s := r.sync(); len(s.SetAside) != 1 || !strings.Contains(s.SetAside[0].Error, "the GCS endpoint") {
+		t.Errorf("sync: %+v; want the run set aside, with what to check", s)
+	}
+	r.want(`SELECT outcome FROM runs`, "running")
+
+	r.SetTrouble(citest.Trouble{})
+	run.Outcome = ci.Success
+	r.AddRun(run)
+	r.sync()
+	r.want(`SELECT outcome FROM runs`, "success")
+}
+
 func TestARunThatAppearsBehindNewerOnesIsFound(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, smallCI())

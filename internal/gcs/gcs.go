@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
@@ -19,6 +20,10 @@ const DefaultEndpoint = "https://storage.googleapis.com"
 
 // maxPages ends a listing whose tokens never do. A full page holds 1,000 names.
 const maxPages = 2000
+
+// ErrNoBucket is the kind of a listing's 404. It is ci.ErrInvalid and not
+// ci.ErrNotFound, since it says nothing of whether a run or a file exists.
+var ErrNoBucket = ci.Errorf(ci.ErrInvalid, "no such bucket")
 
 // Client reads buckets at one endpoint, anonymously.
 type Client struct {
@@ -76,6 +81,9 @@ func (c *Client) List(ctx context.Context, bucket string, q Query) (Listing, err
 	parameters := q.parameters()
 	for range maxPages {
 		p, err := fetch.JSON[page](ctx, c.http, c.objects(bucket)+"?"+parameters.Encode(), nil)
+		if errors.Is(err, ci.ErrNotFound) {
+			return Listing{}, ci.Errorf(ErrNoBucket, "bucket %s not found: check its name and the GCS endpoint", bucket)
+		}
 		if err != nil {
 			return Listing{}, fmt.Errorf("list gs://%s/%s: %w", bucket, q.Prefix, err)
 		}

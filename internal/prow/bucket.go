@@ -66,11 +66,8 @@ func (b *Bucket) Jobs(ctx context.Context, pattern *JobPattern) ([]JobFolder, er
 }
 
 func (b *Bucket) explain(err error) error {
-	switch {
-	case errors.Is(err, ci.ErrNoAccess):
+	if errors.Is(err, ci.ErrNoAccess) {
 		return ci.Errorf(ci.ErrNoAccess, "no access to bucket %s: it is closed to anonymous readers", b.name)
-	case errors.Is(err, ci.ErrNotFound):
-		return ci.Errorf(ci.ErrNotFound, "bucket %s not found: check its name and the GCS endpoint", b.name)
 	}
 	return err
 }
@@ -175,7 +172,7 @@ func (b *Bucket) Open(ctx context.Context, at ci.Location, now time.Time) (ci.Ru
 		at.Bucket = b.name
 	}
 	run, files, err := b.open(ctx, at, now)
-	if at.Bucket != b.name && (errors.Is(err, ci.ErrNoAccess) || errors.Is(err, ci.ErrNotFound)) {
+	if at.Bucket != b.name && (errors.Is(err, ci.ErrNoAccess) || errors.Is(err, ci.ErrNotFound) || errors.Is(err, gcs.ErrNoBucket)) {
 		here := at
 		here.Bucket = b.name
 		if run, files, err := b.open(ctx, here, now); !errors.Is(err, ci.ErrNotFound) {
