@@ -56,3 +56,23 @@ func TestIngestFolderKeepsWhatItCanReadAndContactsNothing(t *testing.T) {
 		t.Errorf("made %d requests", stats.Requests)
 	}
 }
+
+func TestTheBucketsCopyOfARunWinsOverAFolders(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, citest.New())
+	at := r.AddRun(citest.Run{Payload: nightly(0), Fault: citest.OperatorFault("etcd", "NoQuorum", "quorum was lost")})
+	dir := filepath.Join(t.TempDir(), at.Job, at.BuildID)
+	if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "finished.json"), []byte(`{"passed": false}`), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	const stored = `SELECT concat_ws(' ', bucket, payload, cause_id IS NOT NULL) FROM runs`
+	whole := citest.Bucket + " " + nightly(0) + " t"
+	for _, afterFolder := range []string{" f", whole} {
+		if _, err := r.ingester().IngestFolder(t.Context(), dir); err != nil {
+			t.Fatal(err)
+		}
+		r.want(stored, afterFolder)
+		r.sync()
+		r.want(stored, whole)
+	}
+}

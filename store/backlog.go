@@ -74,13 +74,13 @@ func locationColumns(runs []ci.Location) (jobs, builds, buckets, paths []string)
 	return jobs, builds, buckets, paths
 }
 
-// UnseenRuns returns, in their order, those of the runs that are not stored,
-// not on the backlog, and not known to have started before since.
+// UnseenRuns returns, in their order, those of the runs that are not stored from a
+// bucket, not on the backlog, and not known to have started before since.
 func (s *Store) UnseenRuns(ctx context.Context, runs []ci.Location, since time.Time) ([]ci.Location, error) {
 	jobs, builds, buckets, paths := locationColumns(runs)
 	rows, _ := s.pool.Query(ctx, `
 		SELECT job, build_id, bucket, path FROM `+listedRuns+`
-		WHERE NOT EXISTS (SELECT FROM runs WHERE job_id = (SELECT id FROM jobs WHERE name = n.job) AND build_id = n.build_id)
+		WHERE NOT EXISTS (SELECT FROM runs WHERE job_id = (SELECT id FROM jobs WHERE name = n.job) AND build_id = n.build_id AND bucket <> '')
 			AND NOT EXISTS (SELECT FROM backlog WHERE (job, build_id) = (n.job, n.build_id) AND (state <> 'too-old' OR older_than <= $5))
 		ORDER BY position`, jobs, builds, buckets, paths, since)
 	unseen, err := pgx.CollectRows(rows, pgx.RowToStructByPos[ci.Location])

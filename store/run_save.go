@@ -35,8 +35,8 @@ type runRow struct {
 }
 
 // SaveRun stores a run in place of what was stored of it, and takes it off the
-// backlog. It changes nothing if the record is the same as before, or if a newer
-// classifier has seen the run.
+// backlog. It changes nothing if the record is the same as before, if a newer
+// classifier has seen the run, or if it is a local folder's copy of a bucket's run.
 func (s *Store) SaveRun(ctx context.Context, rec RunRecord) error {
 	if err := s.saves.take(ctx); err != nil {
 		return err
@@ -157,6 +157,7 @@ func (s *Store) writeRun(ctx context.Context, tx pgx.Tx, row runRow) error {
 	run := row.Run
 	var storedID int64
 	var classifier int
+	var bucket string
 	var digest []byte
 	first := &pgx.Batch{}
 	first.Queue(holdRulesStill)
@@ -164,9 +165,9 @@ func (s *Store) writeRun(ctx context.Context, tx pgx.Tx, row runRow) error {
 	first.Queue(`SELECT pg_advisory_xact_lock($1, hashtext($2))`, row.jobID, run.BuildID)
 	first.Queue(`DELETE FROM backlog WHERE job = $1 AND build_id = $2`, storable(run.Job), run.BuildID)
 	first.Queue(`
-		SELECT id, classifier, digest FROM runs JOIN run_details ON run_id = id WHERE job_id = $1 AND build_id = $2`,
+		SELECT id, classifier, bucket, digest FROM runs JOIN run_details ON run_id = id WHERE job_id = $1 AND build_id = $2`,
 		row.jobID, run.BuildID).QueryRow(func(r pgx.Row) error {
-		if err := r.Scan(&storedID, &classifier, &digest); !errors.Is(err, pgx.ErrNoRows) {
+		if err := r.Scan(&storedID, &classifier, &bucket, &digest); !errors.Is(err, pgx.ErrNoRows) {
 			return err
 		}
 		return nil
@@ -174,7 +175,7 @@ func (s *Store) writeRun(ctx context.Context, tx pgx.Tx, row runRow) error {
 	if err := tx.SendBatch(ctx, first).Close(); err != nil {
 		return err
 	}
-	if bytes.Equal(digest, row.digest[:]) || classifier > row.Classifier {
+	if bytes.Equal(digest, row.digest[:]) || classifier > row.Classifier || bucket != "" && run.Bucket == "" {
 		return nil
 	}
 	if storedID != 0 {
