@@ -2,10 +2,13 @@ package ingest_test
 
 import (
 	"context"
+	"io"
+	"log/slog"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/flaketrail/flaketrail/ingest"
 	"github.com/flaketrail/flaketrail/internal/citest"
@@ -44,6 +47,28 @@ func TestIngestersThatShareAScheduleMakeEachPassOnce(t *testing.T) {
 	const scheduled = `FROM river_job WHERE kind = 'pass' AND args->>'due' NOT LIKE '%.%'`
 	r.await(`SELECT count(*) >= 3 ` + scheduled)
 	r.want(`SELECT count(*) - count(DISTINCT args) `+scheduled, "0")
+}
+
+func TestAPassThatPanicsIsReported(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, citest.New())
+	reported := make(chan struct{})
+	// The logger is the one part of a scheduled pass that a test supplies.
+	r.opts.Logger = slog.New(slog.NewTextHandler(io.Discard, &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+		switch {
+		case a.Value.String() == "pass done":
+			panic("out of range")
+		case a.Key == "panic":
+			close(reported)
+		}
+		return a
+	}}))
+	r.start("@yearly")
+	select {
+	case <-reported:
+	case <-time.After(time.Minute):
+		t.Error("the panic was not logged")
+	}
 }
 
 func TestCheckSchedule(t *testing.T) {

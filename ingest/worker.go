@@ -10,6 +10,7 @@ import (
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"github.com/riverqueue/river/rivertype"
 
 	"github.com/flaketrail/flaketrail/store"
 )
@@ -47,10 +48,11 @@ func (in *Ingester) workAs(ctx context.Context, id string, queues []string) erro
 	river.AddWorker(workers, passWorker{Ingester: in})
 	river.AddWorker(workers, analysisWorker{Ingester: in})
 	config := &river.Config{
-		ID:      id,
-		Logger:  in.queueLogger(),
-		Workers: workers,
-		Queues:  map[string]river.QueueConfig{},
+		ID:           id,
+		Logger:       in.queueLogger(),
+		Workers:      workers,
+		ErrorHandler: panicLogger{in.log},
+		Queues:       map[string]river.QueueConfig{},
 		// River's default of 100 ms would cap a worker at ten runs a second.
 		FetchCooldown: 5 * time.Millisecond,
 		// A backfill's pass takes hours. Readings bound themselves, and RescueJobs finds the dead.
@@ -108,4 +110,17 @@ func (in *Ingester) queueLogger() *slog.Logger {
 		return in.log.With("from", "river")
 	}
 	return slog.New(slog.DiscardHandler)
+}
+
+// panicLogger reports the panics of jobs, which River recovers and tells only its own logger.
+type panicLogger struct{ log *slog.Logger }
+
+// HandleError has nothing to add: each worker reports its own errors.
+func (panicLogger) HandleError(context.Context, *rivertype.JobRow, error) *river.ErrorHandlerResult {
+	return nil
+}
+
+func (l panicLogger) HandlePanic(_ context.Context, job *rivertype.JobRow, cause any, stack string) *river.ErrorHandlerResult {
+	l.log.Error("a bug in flaketrail, please report it", "job", job.Kind, "panic", cause, "stack", stack)
+	return nil
 }

@@ -121,6 +121,19 @@ func TestAnUnreachableFileIsAnErrorAndNoGap(t *testing.T) {
 	}
 }
 
+// explosive stands for a file that makes its parser panic.
+type explosive struct{ files }
+
+func (explosive) Read(context.Context, string, func(io.Reader) error) error { panic("out of range") }
+
+func TestAPanicInAParserIsAnError(t *testing.T) {
+	t.Parallel()
+	_, err := diagnose.Run(t.Context(), failedRun, explosive{complete}, diagnose.Options{})
+	if err == nil || !strings.Contains(err.Error(), "build-log.txt: out of range") {
+		t.Errorf("got %v, want an error that names the file", err)
+	}
+}
+
 // overlong delivers the build log as a bucket does one that is past its limit.
 type overlong struct{ files }
 

@@ -72,6 +72,12 @@ func readAll[T any](ctx context.Context, r *reader, names []string, parse func(n
 		var group sync.WaitGroup
 		for i, name := range batch {
 			group.Go(func() {
+				// No caller can recover this goroutine's panic, and one bad file must not end the process.
+				defer func() {
+					if cause := recover(); cause != nil {
+						errs[i] = fmt.Errorf("a bug in flaketrail, please report it: read %s: %v", name, cause)
+					}
+				}()
 				errs[i] = r.artifacts.Read(ctx, name, func(in io.Reader) (err error) {
 					contents[i], err = parse(name, in)
 					usable[i] = err == nil
