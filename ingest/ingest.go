@@ -80,6 +80,9 @@ func New(opts Options) (*Ingester, error) {
 	}
 	opts.Bucket = cmp.Or(opts.Bucket, prow.DefaultBucket)
 	opts.Workers = cmp.Or(opts.Workers, defaultWorkers)
+	if opts.Workers < 1 || opts.Workers > river.QueueNumWorkersMax {
+		return nil, ci.Errorf(ci.ErrInvalid, "the number of workers must be from 1 to %d, not %d", river.QueueNumWorkersMax, opts.Workers)
+	}
 	jobs, err := prow.CompileJobs(cmp.Or(opts.Jobs, prow.DefaultJobs))
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -60,6 +61,9 @@ type sharedSchedule struct {
 }
 
 func parseSchedule(expression string) (sharedSchedule, error) {
+	if strings.Contains(expression, "TZ=") && !strings.Contains(expression, " ") { // cron's parser panics on it
+		return sharedSchedule{}, ci.Errorf(ci.ErrInvalid, "the schedule %q names only a time zone", expression)
+	}
 	parsed, err := cron.ParseStandard(expression)
 	if err != nil {
 		return sharedSchedule{}, ci.Errorf(ci.ErrInvalid, "%q is no cron schedule, such as \"*/10 * * * *\" or \"@every 10m\": %w", expression, err)

@@ -2,6 +2,7 @@ package ingest_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/ingest"
+	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/citest"
 )
 
@@ -73,9 +75,20 @@ func TestAPassThatPanicsIsReported(t *testing.T) {
 
 func TestCheckSchedule(t *testing.T) {
 	t.Parallel()
-	for expression, want := range map[string]string{"*/10 * * * *": "", "@hourly": "", "10m": "no cron schedule", "0 0 30 2 *": "never comes"} {
+	for expression, want := range map[string]string{
+		"*/10 * * * *": "", "@hourly": "", "10m": "no cron schedule", "0 0 30 2 *": "never comes", "TZ=UTC": "only a time zone",
+	} {
 		if err := ingest.CheckSchedule(expression); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("CheckSchedule(%q) = %v; want %q", expression, err, want)
 		}
+	}
+}
+
+func TestMoreWorkersThanTheQueueTakesAreRefused(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, citest.New())
+	r.opts.Workers = 10_001
+	if _, err := ingest.New(r.opts); !errors.Is(err, ci.ErrInvalid) {
+		t.Errorf("New = %v; want ErrInvalid", err)
 	}
 }
