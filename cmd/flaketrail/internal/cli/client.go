@@ -20,7 +20,10 @@ import (
 	"github.com/flaketrail/flaketrail/server/api"
 )
 
-const requestTimeout = 5 * time.Minute
+const (
+	requestTimeout = 5 * time.Minute
+	maxRedirects   = 10
+)
 
 // remote is what a command embeds to ask the API: a running server's, or one in
 // this process. So a terminal and a page can never give different answers.
@@ -79,8 +82,19 @@ func serverClient(base baseURL, proc Process) *client {
 	return &client{
 		base:  strings.TrimSuffix(string(base), api.Prefix),
 		token: strings.TrimSpace(proc.Getenv("FLAKETRAIL_TOKEN")),
-		http:  &http.Client{Timeout: requestTimeout},
+		http:  &http.Client{Timeout: requestTimeout, CheckRedirect: keepMethod},
 	}
+}
+
+// keepMethod refuses a redirect that turns a write into a GET, whose success would be taken for the write's.
+func keepMethod(next *http.Request, earlier []*http.Request) error {
+	switch {
+	case next.Method != earlier[0].Method:
+		return fmt.Errorf("it redirects to %s://%s; give that address as --server", next.URL.Scheme, next.URL.Host)
+	case len(earlier) == maxRedirects:
+		return fmt.Errorf("it redirects more than %d times", maxRedirects)
+	}
+	return nil
 }
 
 // request is one call of the API.
