@@ -83,18 +83,14 @@ Example:
 }
 
 func (c *restoreCmd) Run(ctx context.Context, proc Process) error {
-	source := proc.Stdin
-	if c.File != "-" {
-		file, err := os.Open(c.File)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		source = file
-	}
-	source, err := backup.Open(source)
+	in, name, err := openInput(ctx, proc, c.File)
 	if err != nil {
-		return fmt.Errorf("%s: %w", c.File, err)
+		return err
+	}
+	defer in.Close()
+	source, err := backup.Open(in)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	return c.withProgram(ctx, proc, "pg_restore", func(ctx context.Context, opts backup.Options) error {
 		if err := backup.Restore(ctx, source, opts); err != nil {
@@ -105,7 +101,7 @@ func (c *restoreCmd) Run(ctx context.Context, proc Process) error {
 			return err
 		}
 		db.Close()
-		say(proc.Stdout, "Restored %s.", c.File)
+		say(proc.Stdout, "Restored %s.", name)
 		return nil
 	})
 }

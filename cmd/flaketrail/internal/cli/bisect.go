@@ -1,11 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 
@@ -43,7 +44,7 @@ func (*bisectCmd) Help() string {
 
 func (c *bisectCmd) Run(ctx context.Context, proc Process) error {
 	if c.JSONL {
-		return c.answerLines(proc)
+		return c.answerLines(ctx, proc)
 	}
 	query, err := c.query()
 	if err != nil {
@@ -84,19 +85,12 @@ func (c *bisectCmd) query() (url.Values, error) {
 	return query, nil
 }
 
-func (c *bisectCmd) answerLines(proc Process) error {
-	in := proc.Stdin
-	if c.Signature != "" && c.Signature != "-" {
-		file, err := os.Open(c.Signature)
+func (c *bisectCmd) answerLines(ctx context.Context, proc Process) error {
+	return readInput(ctx, proc, cmp.Or(c.Signature, "-"), func(_ string, in io.Reader) error {
+		text, err := textfile.NewReader(in)
 		if err != nil {
 			return err
 		}
-		defer file.Close()
-		in = file
-	}
-	text, err := textfile.NewReader(in)
-	if err != nil {
-		return err
-	}
-	return bisect.AnswerLines(proc.Stdout, text)
+		return bisect.AnswerLines(proc.Stdout, text)
+	})
 }

@@ -3,16 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/term"
 
 	"github.com/flaketrail/flaketrail/internal/paste"
 	"github.com/flaketrail/flaketrail/internal/signature"
@@ -89,51 +85,17 @@ func (c *classifyCmd) classifyThere(ctx context.Context, proc Process) (view.Cla
 	return send[view.Classification](ctx, serverClient(c.Server, proc), http.MethodPost, "/classify", body)
 }
 
-// eachInput reads each file, and names it in any error.
 func (c *classifyCmd) eachInput(ctx context.Context, proc Process, read func(name string, in io.Reader) error) error {
 	files := c.Files
 	if len(files) == 0 {
 		files = []string{"-"}
 	}
 	for _, name := range files {
-		var err error
-		if name == "-" {
-			name = "standard input"
-			err = read(name, standardInput(ctx, proc))
-		} else {
-			err = readFile(name, read)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+		if err := readInput(ctx, proc, name, read); err != nil {
+			return err
 		}
 	}
 	return nil
-}
-
-func readFile(name string, read func(name string, in io.Reader) error) error {
-	file, err := os.Open(name)
-	if err != nil {
-		return errors.Unwrap(err) // the caller names the file
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.IsDir() {
-		return errors.New(`it is a folder; name the files in it, or store the run with "flaketrail ingest"`)
-	}
-	return read(name, file)
-}
-
-// standardInput ends when ctx does, since a read from a terminal would outlast Ctrl-C.
-func standardInput(ctx context.Context, proc Process) io.Reader {
-	if file, ok := proc.Stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		say(proc.Stderr, "Paste the text, then press Ctrl-D.")
-	}
-	in, out := io.Pipe()
-	context.AfterFunc(ctx, func() { out.CloseWithError(ctx.Err()) })
-	go func() {
-		_, err := io.Copy(out, proc.Stdin)
-		out.CloseWithError(err)
-	}()
-	return in
 }
 
 func (c *classifyCmd) print(w io.Writer, result view.Classification) {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
@@ -207,7 +206,7 @@ func (*rulesImportCmd) Help() string {
 }
 
 func (c *rulesImportCmd) Run(ctx context.Context, proc Process) error {
-	text, err := c.read(proc)
+	text, err := c.read(ctx, proc)
 	if err != nil {
 		return err
 	}
@@ -220,22 +219,12 @@ func (c *rulesImportCmd) Run(ctx context.Context, proc Process) error {
 }
 
 // read checks the file here too, so that an error comes with its name and before any database starts.
-func (c *rulesImportCmd) read(proc Process) (string, error) {
-	in, name := proc.Stdin, "standard input"
-	if c.File != "-" {
-		file, err := os.Open(c.File)
-		if err != nil {
-			return "", err
+func (c *rulesImportCmd) read(ctx context.Context, proc Process) (text string, err error) {
+	err = readInput(ctx, proc, c.File, func(_ string, in io.Reader) (err error) {
+		if text, err = textfile.Read(in, rule.MaxFile); err == nil {
+			_, err = rule.Import(strings.NewReader(text))
 		}
-		defer file.Close()
-		in, name = file, c.File
-	}
-	text, err := textfile.Read(in, rule.MaxFile)
-	if err == nil {
-		_, err = rule.Import(strings.NewReader(text))
-	}
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", name, err)
-	}
-	return text, nil
+		return err
+	})
+	return text, err
 }
