@@ -1,6 +1,9 @@
 package cli
 
-import "context"
+import (
+	"context"
+	"io"
+)
 
 // answering is what the commands embed that print an answer of the API.
 type answering struct {
@@ -20,4 +23,12 @@ func answer[Reply any](ctx context.Context, proc Process, c *answering, ask func
 		}
 		return show(reply)
 	})
+}
+
+// printing makes a function that prints into one that shows an answer.
+func printing[V any](proc Process, show func(io.Writer, V)) func(V) error {
+	return func(v V) error {
+		show(proc.Stdout, v)
+		return nil
+	}
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"io"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -32,14 +31,6 @@ type signatureArg struct {
 
 func (a signatureArg) path(rest string) string {
 	return "/signatures/" + url.PathEscape(a.Signature) + rest
-}
-
-// printing makes a function that prints into one that shows an answer.
-func printing[V any](proc Process, show func(io.Writer, V)) func(V) error {
-	return func(v V) error {
-		show(proc.Stdout, v)
-		return nil
-	}
 }
 
 type bugLinkCmd struct {

@@ -10,9 +10,11 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
 
+	"github.com/flaketrail/flaketrail/internal/access"
 	"github.com/flaketrail/flaketrail/internal/gcs"
 	"github.com/flaketrail/flaketrail/internal/prow"
 	"github.com/flaketrail/flaketrail/internal/release"
+	"github.com/flaketrail/flaketrail/internal/tracker"
 )
 
 // Exit codes.
@@ -88,7 +90,12 @@ func newParser(proc Process, extra ...kong.Option) *kong.Kong {
 		kong.ValueFormatter(helpWithVariable),
 		kong.Resolvers(&resolver{getenv: proc.Getenv}),
 		kong.Bind(proc),
-		kong.Vars{"gcs": gcs.DefaultEndpoint, "bucket": prow.DefaultBucket, "controller": release.DefaultController},
+		kong.Vars{
+			"gcs": gcs.DefaultEndpoint, "bucket": prow.DefaultBucket, "controller": release.DefaultController,
+			"jira": tracker.DefaultJiraURL, "project": tracker.DefaultJiraProject,
+			"bugzilla": tracker.DefaultBugzillaURL, "github": tracker.DefaultGitHubURL,
+			"user_header": access.DefaultUserHeader,
+		},
 	}, extra...)...)
 }
 
@@ -99,3 +106,6 @@ func selected(err error) string {
 	}
 	return ""
 }
+
+// example is the end of a command's help.
+func example(arguments string) string { return "Example:\n\n    flaketrail " + arguments }

@@ -23,6 +23,8 @@ import (
 const (
 	requestTimeout = 5 * time.Minute
 	maxRedirects   = 10
+	// largestPage is the most items that the API gives at a time.
+	largestPage = 500
 )
 
 // remote is what a command embeds to ask the API: a running server's, or one in

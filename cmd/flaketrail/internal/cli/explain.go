@@ -12,8 +12,7 @@ import (
 
 type explainCmd struct {
 	Payload string `arg:"" help:"A payload's tag, or the address of its page."`
-	JSON    bool   `help:"Print the API's answer."`
-	remote
+	answering
 }
 
 func (*explainCmd) Help() string {
@@ -30,14 +29,9 @@ func (c *explainCmd) Run(ctx context.Context, proc Process) error {
 	if !ok {
 		return fmt.Errorf("%.100q is not the tag of a payload, such as 4.22.0-0.nightly-2026-03-20-053450", c.Payload)
 	}
-	return c.withClient(ctx, proc, func(ctx context.Context, api *client) error {
-		payload, err := get[view.PayloadPage](ctx, api, "/payloads/"+url.PathEscape(tag.Name), nil)
-		if err != nil {
-			return err
-		}
-		if c.JSON {
-			return printJSON(proc.Stdout, payload)
-		}
+	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.PayloadPage, error) {
+		return get[view.PayloadPage](ctx, api, "/payloads/"+url.PathEscape(tag.Name), nil)
+	}, func(payload view.PayloadPage) error {
 		say(proc.Stdout, "%s", strings.TrimSuffix(payload.Text, "\n"))
 		return nil
 	})

@@ -21,7 +21,7 @@ type webSettings struct {
 	TokenFile    string   `group:"Web" placeholder:"FILE" type:"path" help:"File of name:token lines that may write. FLAKETRAIL_TOKENS takes the same, separated by commas."`
 	CreateToken  bool     `group:"Web" help:"Write --token-file with a random token if it is missing, and log that token once."`
 	TrustedProxy []string `group:"Web" placeholder:"CIDR" help:"Address or range of a proxy whose user header is believed; repeatable."`
-	UserHeader   string   `group:"Web" default:"X-Forwarded-User" help:"The header in which a trusted proxy names the user."`
+	UserHeader   string   `group:"Web" default:"${user_header}" help:"The header in which a trusted proxy names the user."`
 }
 
 // bind listens before anything slow starts, so that a port in use or a bad setting is reported at once.

@@ -29,8 +29,6 @@ func (*rulesCmd) Help() string {
 	return example("rules preview --title='Cloud quota exceeded' --text='(?i)quota (exceeded|reached)'")
 }
 
-func example(arguments string) string { return "Example:\n\n    flaketrail " + arguments }
-
 type rulesListCmd struct{ answering }
 
 func (*rulesListCmd) Help() string { return example("rules list --server=http://localhost:8080") }

@@ -12,9 +12,6 @@ import (
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
-// largestPage is the most items that the API gives at a time.
-const largestPage = 500
-
 type searchCmd struct {
 	Patterns    []string `arg:"" name:"regex" sep:"none" help:"In Go's syntax, matched within a line. It ignores case unless it holds a capital."`
 	Type        string   `placeholder:"KINDS" help:"Some of junit (failures), build-log, journal, bug and issue, joined by +. All by default."`

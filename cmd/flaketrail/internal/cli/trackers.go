@@ -9,13 +9,13 @@ import (
 
 // trackerSettings say where the trackers are. No flag takes a secret, since flags show in the list of processes.
 type trackerSettings struct {
-	JiraURL           baseURL `group:"Bug trackers" default:"https://redhat.atlassian.net" help:"Jira."`
+	JiraURL           baseURL `group:"Bug trackers" default:"${jira}" help:"Jira."`
 	JiraEmail         string  `group:"Bug trackers" placeholder:"ADDRESS" help:"The owner of the Jira token. Without it the token is sent as a bearer token."`
 	JiraTokenFile     string  `group:"Bug trackers" placeholder:"FILE" help:"File with the Jira token, instead of FLAKETRAIL_JIRA_TOKEN."`
-	JiraProject       string  `group:"Bug trackers" default:"OCPBUGS" help:"The project in which bugs are searched for and drafted."`
-	BugzillaURL       baseURL `group:"Bug trackers" default:"https://bugzilla.redhat.com" help:"Bugzilla."`
+	JiraProject       string  `group:"Bug trackers" default:"${project}" help:"The project in which bugs are searched for and drafted."`
+	BugzillaURL       baseURL `group:"Bug trackers" default:"${bugzilla}" help:"Bugzilla."`
 	BugzillaTokenFile string  `group:"Bug trackers" placeholder:"FILE" help:"File with the Bugzilla API key, instead of FLAKETRAIL_BUGZILLA_TOKEN."`
-	GitHubURL         baseURL `group:"Bug trackers" name:"github-url" default:"https://api.github.com" help:"GitHub's API."`
+	GitHubURL         baseURL `group:"Bug trackers" name:"github-url" default:"${github}" help:"GitHub's API."`
 	GitHubTokenFile   string  `group:"Bug trackers" name:"github-token-file" placeholder:"FILE" help:"File with the GitHub token, instead of FLAKETRAIL_GITHUB_TOKEN."`
 }
 
