@@ -98,7 +98,8 @@ func NewWindow(jobs []ci.Job, payloads []Payload, runs []Run) *Window {
 	}
 	if len(runs) > 0 {
 		w.origin = runs[0].StartedAt.Truncate(time.Hour)
-		w.tick = time.Hour * (1 + runs[len(runs)-1].StartedAt.Sub(w.origin)/(maxTicks*time.Hour))
+		hours := int(runs[len(runs)-1].StartedAt.Sub(w.origin).Hours())
+		w.tick = time.Duration(1+hours/maxTicks) * time.Hour
 	}
 	for i, run := range runs {
 		f := &w.families[w.familyOf[run.Job]]
