@@ -55,8 +55,11 @@ CREATE TABLE audit (
 CREATE INDEX audit_signature ON audit (signature_id, id);
 CREATE INDEX audit_subject ON audit (subject, id);
 
--- The few changes whose titles may make them a fix, though their bugs do not.
-CREATE INDEX changes_telling ON changes (payload) WHERE subject ~* 'revert|#[0-9]|[a-z][a-z]-[0-9]{3}|(bz|bug) ?[0-9]';
+-- A title can make a change a fix, though its bugs do not: by a bug's number, or as a revert.
+CREATE FUNCTION numbers_in(title text) RETURNS text[] LANGUAGE sql IMMUTABLE
+RETURN array_remove(regexp_split_to_array(title, '[^0-9]+0*'), '');
+CREATE INDEX changes_numbers ON changes USING gin (numbers_in(subject));
+CREATE INDEX changes_reverts ON changes (repo) WHERE subject ILIKE '%revert%';
 CREATE INDEX changes_folded_url ON changes (lower(url));
 
 -- What has been noticed, announced or not, so that nothing is announced twice.

@@ -152,7 +152,7 @@ func (s *Store) findFixes(ctx context.Context, signatureID string, clues fix.Clu
 	var numbers, repos []string
 	for _, key := range clues.Bugs {
 		urls = append(urls, "https://github.com/"+strings.Replace(key, "#", "/pull/", 1))
-		numbers = append(numbers, "%"+keyNumber.FindString(key)+"%")
+		numbers = append(numbers, keyNumber.FindString(key))
 	}
 	for _, suspect := range clues.Suspects {
 		repos = append(repos, suspect.Repo)
@@ -161,13 +161,14 @@ func (s *Store) findFixes(ctx context.Context, signatureID string, clues fix.Clu
 		WITH direct AS (
 			SELECT * FROM changes WHERE bugs && $1 OR lower(url) = ANY($2)
 		), titled AS (
-			SELECT * FROM changes WHERE subject ~* 'revert|#[0-9]|[a-z][a-z]-[0-9]{3}|(bz|bug) ?[0-9]'
-				AND payload IN (SELECT tag FROM payloads WHERE built_at IS NULL
-					OR built_at >= (SELECT max(started_at) FROM failures WHERE signature_id = $6) - $7::interval)
-				AND (subject LIKE ANY($3) OR subject ILIKE '%revert%' AND (repo = ANY($4) OR repo IN (SELECT repo FROM direct)))
+			SELECT * FROM changes WHERE numbers_in(subject) && $3
+			UNION ALL
+			SELECT * FROM changes WHERE subject ILIKE '%revert%' AND repo = ANY($4::text[] || ARRAY(SELECT repo FROM direct))
 		)
 		SELECT c.payload, c.url, c.repo, c.number, c.subject, c.bugs
-		FROM (SELECT * FROM direct UNION SELECT * FROM titled) c JOIN payloads p ON p.tag = c.payload
+		FROM (SELECT * FROM direct UNION SELECT titled.* FROM titled JOIN payloads ON tag = payload
+			WHERE built_at IS NULL OR built_at >= (SELECT max(started_at) FROM failures WHERE signature_id = $6) - $7::interval
+		) c JOIN payloads p ON p.tag = c.payload
 		WHERE c.kind = $5 ORDER BY p.stream, p.position, c.number`,
 		orEmpty(clues.Bugs), orEmpty(urls), orEmpty(numbers), orEmpty(repos), ci.PullRequest, signatureID, fixHorizon)
 	changes, err := pgx.CollectRows(rows, scanLanded)

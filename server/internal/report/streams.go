@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/store"
@@ -37,6 +38,11 @@ func (r *Reporter) streams(ctx context.Context, scope store.Scope) ([]view.Strea
 	summaries := []view.StreamSummary{}
 	for _, s := range streams {
 		if scope.Release != "" && s.Release != scope.Release {
+			continue
+		}
+		if s.NewestBuilt != nil && s.NewestBuilt.Before(scope.Since.Truncate(time.Second)) {
+			// Retired streams pile up, and are not worth a query each.
+			summaries = append(summaries, streamSummary(s, []view.PayloadRate{}))
 			continue
 		}
 		q := store.TallyQuery{Scope: scope, Limit: stripPayloads}
