@@ -16,7 +16,6 @@ import (
 const (
 	// A run has its id before its first file, so it can appear behind newer ones until Prow gives it up.
 	listingOverlap = 48 * time.Hour
-	listers        = 8
 	// sampleSize is the least number of a job's recent passing runs whose logs are kept.
 	sampleSize = 3
 )
@@ -71,7 +70,7 @@ func (p *pass) discover(ctx context.Context, upstream *setbacks) error {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(listers)
+	group.SetLimit(p.opts.Workers)
 	for _, folder := range folders {
 		group.Go(func() error { return p.discoverJob(ctx, folder, cursors, upstream) })
 	}

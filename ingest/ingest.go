@@ -25,7 +25,7 @@ import (
 	"github.com/flaketrail/flaketrail/store"
 )
 
-const defaultWorkers = 16
+const defaultWorkers = 32
 
 // Options say what to ingest, from where and into which store.
 type Options struct {
@@ -43,7 +43,7 @@ type Options struct {
 	MaxAge time.Duration
 	// Retain makes each pass drop the runs that are older, and look no further back. Zero keeps all.
 	Retain time.Duration
-	// Workers is the number of runs read at once. Default 16: most of a run's time is waiting.
+	// Workers is the number of runs read at once. Default 32: most of a run's time is waiting.
 	Workers int
 	// RunBudget bounds the bytes fetched for one run. Zero takes a default that real runs stay well below.
 	RunBudget int64

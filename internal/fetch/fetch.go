@@ -23,7 +23,7 @@ import (
 
 // Options configure a Client. A zero field takes its default.
 type Options struct {
-	// Connections bounds the requests in flight to one host. Default 16.
+	// Connections bounds the requests in flight to one host. Default 32.
 	Connections int
 	// Attempts bounds the tries of one request. Default 8, which loses about one
 	// request in a hundred million when a tenth of the replies are faulty.
@@ -72,7 +72,7 @@ type Client struct {
 
 // New returns a client that sends no credentials.
 func New(o Options) *Client {
-	o.Connections = cmp.Or(max(o.Connections, 0), 16)
+	o.Connections = cmp.Or(max(o.Connections, 0), 32)
 	o.Attempts = cmp.Or(max(o.Attempts, 0), 8)
 	o.Backoff = cmp.Or(o.Backoff, 100*time.Millisecond)
 	o.StallTimeout = cmp.Or(o.StallTimeout, time.Minute)

@@ -19,8 +19,8 @@ type settings struct {
 	ReleaseController []baseURL  `group:"Upstream" default:"${controller}" help:"A release controller; repeat it for more architectures."`
 	Jobs              jobPattern `group:"Upstream" placeholder:"REGEX" help:"The jobs to follow, as a regex on the whole name. Default: the AWS upgrade jobs and their aggregators."`
 	Since             since      `group:"Upstream" default:"14d" help:"How far back to look: a date, or an age such as 36h, 14d or 8w."`
-	Connections       positive   `group:"Upstream" default:"16" help:"Most requests in flight to one host."`
-	Workers           positive   `group:"Upstream" default:"16" help:"Most runs that this process reads at once."`
+	Connections       positive   `group:"Upstream" default:"32" help:"Most requests in flight to one host."`
+	Workers           positive   `group:"Upstream" default:"32" help:"Most runs that this process reads at once."`
 	StallTimeout      age        `group:"Upstream" default:"1m" help:"Give up on a reply that sends nothing for this long, and ask again."`
 	RunBudget         positive   `group:"Upstream" default:"128" help:"Most MiB to fetch for one run."`
 
