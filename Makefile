@@ -36,9 +36,9 @@ lint: ## Check formatting, generated code, go vet (for macOS too) and golangci-l
 generate: ## Generate the Go code of the templ files
 	go tool templ generate -path web
 
-bench: ## Measure each speed ratio; RUNS=folder adds real runs, BENCH=regex picks benchmarks
+bench: ## Measure each speed ratio; RUNS=folder adds real runs, BENCH=regex picks, SIZE=5000 is quick
 	@scripts/need postgres ripgrep
-	@scripts/bench '$(or $(BENCH),Ratio)' '$(RUNS)' $(ARGS)
+	@FLAKETRAIL_BENCH_SIZE=$(SIZE) scripts/bench '$(or $(BENCH),Ratio)' '$(RUNS)' $(ARGS)
 
 fuzz: ## Run each fuzz target for FUZZTIME (30s); FUZZ=regex picks targets
 	@scripts/fuzz '$(FUZZTIME)' '$(FUZZ)' $(ARGS)

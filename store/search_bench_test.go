@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net/url"
@@ -15,14 +14,10 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/benchtest"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/diagnose"
-	"github.com/flaketrail/flaketrail/internal/prow"
 	"github.com/flaketrail/flaketrail/internal/search"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/store/storetest"
 )
-
-var searchRuns = flag.Int("search-runs", 100_000, "failed runs that BenchmarkRatioSearch stores")
 
 // searchTextLimit ends the filling early, since real runs are repeated and may be large.
 const searchTextLimit = 400 << 20
@@ -62,20 +57,9 @@ func BenchmarkRatioSearch(b *testing.B) {
 }
 
 func failedReports(b *testing.B, folders []string) (reports []ci.Report) {
-	for _, folder := range folders {
-		run, artifacts, err := prow.OpenFolder(b.Context(), folder, time.Now())
-		if err != nil {
-			b.Fatal(err)
-		}
-		if run.Outcome != ci.Failed {
-			continue
-		}
-		report, err := diagnose.Run(b.Context(), run, artifacts, diagnose.Options{})
-		if err != nil {
-			b.Fatal(err)
-		}
-		if len(report.Failures) > 0 {
-			reports = append(reports, report)
+	for _, report := range realReports(b, folders) {
+		if report.outcome == ci.Failed && len(report.Failures) > 0 {
+			reports = append(reports, report.Report)
 		}
 	}
 	if len(reports) == 0 {
@@ -162,10 +146,10 @@ func fillBothSides(b *testing.B, s *store.Store, dir string, next func(n int) ci
 	_, err := s.Pool().Exec(b.Context(), `
 		INSERT INTO jobs VALUES (DEFAULT, 'job', 'job', '', '', '', '', '', '', '', ''); INSERT INTO signatures VALUES ('s', '', '')`)
 	must(err)
-	for runs < *searchRuns && size < searchTextLimit {
+	for runs < benchtest.Size(b) && size < searchTextLimit {
 		folder := filepath.Join(dir, fmt.Sprint(runs))
 		must(os.Mkdir(folder, 0o755))
-		reports := make([]ci.Report, min(500, *searchRuns-runs))
+		reports := make([]ci.Report, min(500, benchtest.Size(b)-runs))
 		for i := range reports {
 			report := next(runs + i)
 			report.Failures = slices.Clone(report.Failures)

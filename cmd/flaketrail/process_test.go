@@ -44,11 +44,11 @@ func regressedCI() *citest.CI {
 
 // site starts processes that share a database and an upstream on loopback.
 type site struct {
-	t     *testing.T
+	t     testing.TB
 	flags []string
 }
 
-func newSite(t *testing.T, upstream string, database ...string) site {
+func newSite(t testing.TB, upstream string, database ...string) site {
 	flags := []string{"--jobs=.*", "--since=2019-01-01"}
 	for _, name := range []string{"gcs-endpoint", "release-controller", "jira-url", "bugzilla-url", "github-url"} {
 		flags = append(flags, "--"+name+"="+upstream)
@@ -57,7 +57,7 @@ func newSite(t *testing.T, upstream string, database ...string) site {
 }
 
 type process struct {
-	t      *testing.T
+	t      testing.TB
 	cmd    *exec.Cmd
 	output string // a file, so that waiting for the process does not wait for its children
 	ended  chan struct{}

@@ -1,13 +1,15 @@
-// Package benchtest holds what the ratio benchmarks share: a clock, real runs and made-up logs.
+// Package benchtest holds what the ratio benchmarks share: a clock, a size, real runs, made-up logs and a made-up CI.
 package benchtest
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,6 +30,16 @@ func CPUTime(tb testing.TB, work func()) time.Duration {
 	before := used()
 	work()
 	return used() - before
+}
+
+// Size returns the number of runs that stands for 100,000: that, or $FLAKETRAIL_BENCH_SIZE for a quick look.
+func Size(tb testing.TB) int {
+	const least = 4000
+	size, err := strconv.Atoi(cmp.Or(os.Getenv("FLAKETRAIL_BENCH_SIZE"), "100000"))
+	if err != nil || size < least {
+		tb.Fatalf("FLAKETRAIL_BENCH_SIZE must be a number of runs, at least %d", least)
+	}
+	return size
 }
 
 // RealRuns returns the folders of the runs below $FLAKETRAIL_BENCH_RUNS, or none if that is not set.
