@@ -36,6 +36,7 @@ func TestTheBoxGoesToTheRightPlace(t *testing.T) {
 		{"openshift/router#12", web.BugURL("openshift/router#12")},
 		{watchedFlake, web.TestURL(watchedFlake)},
 		{"Gateways should answer throughout", web.TestURL(watchedFlake)},
+		{"[sig-network]", web.TestURL("[sig-network]")},
 		{"[sig-node] no such test", web.SearchURL(`\[sig-node\] no such test`)},
 		{"unknown authority", web.SearchURL("unknown authority")},
 		{"upgrade", web.SearchURL("upgrade")},

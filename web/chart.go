@@ -244,7 +244,6 @@ type HeatRow struct {
 type HeatCell struct {
 	Failures, Runs int
 	URL            string
-	Marked         bool // outlined, for instance as a bad edge
 }
 
 // Render implements templ.Component.

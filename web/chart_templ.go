@@ -1676,7 +1676,7 @@ func heatRows(h HeatMap, rows []HeatRow) templ.Component {
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
-						var templ_7745c5c3_Var95 = []any{c.class(), templ.KV("marked", c.Marked)}
+						var templ_7745c5c3_Var95 = []any{c.class()}
 						templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var95...)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err

@@ -11,8 +11,5 @@ type Destination struct {
 	Path string `json:"path" doc:"Its page. For a log, the page to post the text to."`
 }
 
-// The kinds of destination that need more than a redirect.
-const (
-	LogDestination    = "log"
-	SearchDestination = "search"
-)
+// LogDestination is the one kind of destination that needs more than a redirect.
+const LogDestination = "log"

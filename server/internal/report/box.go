@@ -56,7 +56,7 @@ func (r *Reporter) Resolve(ctx context.Context, q view.BoxQuery) (view.Destinati
 	if testLabel.MatchString(text) && !regexMarks.MatchString(text) {
 		text = regexp.QuoteMeta(text) // [sig-network] is no character class
 	}
-	return view.Destination{Kind: view.SearchDestination, Path: web.SearchURL(text)}, nil
+	return view.Destination{Kind: "search", Path: web.SearchURL(text)}, nil
 }
 
 func (r *Reporter) resolveName(ctx context.Context, text string) (view.Destination, error) {
@@ -112,6 +112,9 @@ func (r *Reporter) resolveTest(ctx context.Context, text string) (view.Destinati
 		return view.Destination{}, nil
 	}
 	names, err := r.Store.TestsNamedLike(ctx, text)
+	if len(names) > 1 && testLabel.MatchString(text) {
+		return view.Destination{Kind: "test", Path: web.TestURL(text)}, nil // its page lists the candidates
+	}
 	if len(names) != 1 {
 		return view.Destination{}, err
 	}
