@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// LeastSightings is how often a window must show a signature for it to be tested.
+	// LeastSightings is how often a window must show a signature for it to be tested,
+	// and a rise for it to be listed.
 	LeastSightings = 3
 	// falseShare is the share of listed rises that may be chance, in expectation.
 	falseShare = 0.05
@@ -78,6 +79,9 @@ func discoveryThreshold(evidence []float64, tested int) float64 {
 
 // stands reports whether the rise could be listed on its own.
 func (e entry) stands() bool {
+	if e.During.Shown < LeastSightings {
+		return false
+	}
 	half := (e.During.Shown + 1) / 2
 	if e.OpenLeft {
 		// No onset was seen. Only what fails most runs is more than a flake.

@@ -28,9 +28,11 @@ func TestListPutsEffectsBeneathTheirCause(t *testing.T) {
 		"effect of a flake": rise(5, 20, map[string]int{"flake": 20}),
 		"flakes more":       rise(5, 0, nil),
 		"always flakes":     rise(0, 0, nil),
+		"seen twice":        rise(5, 0, map[string]int{"seen twice": 2}),
 		"weak":              rise(5, 0, map[string]int{"weak": 20}),
 	}
 	rises["always flakes"][0].OpenLeft, rises["weak"][0].Evidence = true, 6
+	rises["seen twice"][0].During = verdict.Count{Runs: 2, Shown: 2}
 	verdict.List(rises, 1000)
 	got := map[string][]string{}
 	for id, r := range rises {
