@@ -155,7 +155,6 @@ func (s *Store) internFailureTests(ctx context.Context, failures []ci.Failure) (
 
 func (s *Store) writeRun(ctx context.Context, tx pgx.Tx, row runRow) error {
 	run := row.Run
-	var storedID int64
 	var classifier int
 	var bucket string
 	var digest []byte
@@ -165,9 +164,9 @@ func (s *Store) writeRun(ctx context.Context, tx pgx.Tx, row runRow) error {
 	first.Queue(`SELECT pg_advisory_xact_lock($1, hashtext($2))`, row.jobID, run.BuildID)
 	first.Queue(`DELETE FROM backlog WHERE job = $1 AND build_id = $2`, storable(run.Job), run.BuildID)
 	first.Queue(`
-		SELECT id, classifier, bucket, digest FROM runs JOIN run_details ON run_id = id WHERE job_id = $1 AND build_id = $2`,
+		SELECT classifier, bucket, digest FROM runs JOIN run_details ON run_id = id WHERE job_id = $1 AND build_id = $2`,
 		row.jobID, run.BuildID).QueryRow(func(r pgx.Row) error {
-		if err := r.Scan(&storedID, &classifier, &bucket, &digest); !errors.Is(err, pgx.ErrNoRows) {
+		if err := r.Scan(&classifier, &bucket, &digest); !errors.Is(err, pgx.ErrNoRows) {
 			return err
 		}
 		return nil
@@ -178,12 +177,11 @@ func (s *Store) writeRun(ctx context.Context, tx pgx.Tx, row runRow) error {
 	if bytes.Equal(digest, row.digest[:]) || classifier > row.Classifier || bucket != "" && run.Bucket == "" {
 		return nil
 	}
-	if storedID != 0 {
-		if err := clearRun(ctx, tx, storedID); err != nil {
-			return err
-		}
-	}
+	// The run is locked before its failures, as Reclassify and retention lock them, or they would deadlock.
 	id, err := upsertRun(ctx, tx, row)
+	if err == nil && digest != nil {
+		err = clearRun(ctx, tx, id)
+	}
 	if err != nil {
 		return err
 	}

@@ -71,6 +71,29 @@ func TestSavingARunAgainChangesNothing(t *testing.T) {
 	wantColumn(t, s, `SELECT signature_id FROM failures`, "v1-etcd is slow")
 }
 
+func TestReplacingARunLocksItBeforeItsFailures(t *testing.T) {
+	t.Parallel()
+	s, ctx := storetest.New(t), t.Context()
+	mustSave(t, s, failedRecord(1, "etcd is slow"))
+	saved := make(chan error, 1)
+	// This takes its locks as Reclassify does.
+	err := pgx.BeginFunc(ctx, s.Pool(), func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `SELECT FROM runs FOR NO KEY UPDATE`)
+		go func() { saved <- s.SaveRun(ctx, failedRecord(1, "dns is down")) }()
+		for blocked := false; err == nil && !blocked; time.Sleep(10 * time.Millisecond) {
+			err = tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid)))`).Scan(&blocked)
+		}
+		if err == nil {
+			_, err = tx.Exec(ctx, `SELECT FROM failures FOR UPDATE NOWAIT`)
+		}
+		return err
+	})
+	if err := errors.Join(err, <-saved); err != nil {
+		t.Fatal(err)
+	}
+	wantColumn(t, s, `SELECT signature_id FROM failures`, "v1-dns is down")
+}
+
 func TestAChangedRunReplacesTheStoredOne(t *testing.T) {
 	t.Parallel()
 	s := storetest.New(t)
