@@ -27,6 +27,7 @@ const (
 	// An event that Slack could not take for a day is left to the feed.
 	postHorizon = day
 	postBudget  = 30 * time.Second
+	postGrace   = 10 * time.Second // for one event
 )
 
 // announce ends a pass: it records what is new, and posts it to Slack. During
@@ -190,17 +191,23 @@ func (p *pass) postEvents(ctx context.Context) error {
 	if p.opts.Slack == nil {
 		return nil
 	}
-	for deadline := time.Now().Add(postBudget); time.Now().Before(deadline); {
-		marked, err := p.store.PostNextEvent(ctx, postHorizon, func(e ci.Event) bool {
-			err := p.opts.Slack.Post(ctx, e, p.opts.PublicURL)
-			if err != nil {
-				p.warn(err)
-			}
-			return err == nil || errors.Is(err, ci.ErrInvalid)
-		})
-		if err != nil || !marked {
+	for deadline := time.Now().Add(postBudget); time.Now().Before(deadline) && ctx.Err() == nil; {
+		if marked, err := p.postNextEvent(ctx); err != nil || !marked {
 			return err
 		}
 	}
-	return nil
+	return ctx.Err()
+}
+
+// postNextEvent outlasts a stop, which between the post and its mark would have the event posted again.
+func (p *pass) postNextEvent(ctx context.Context) (marked bool, err error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), postGrace)
+	defer cancel()
+	return p.store.PostNextEvent(ctx, postHorizon, func(e ci.Event) bool {
+		err := p.opts.Slack.Post(ctx, e, p.opts.PublicURL)
+		if err != nil {
+			p.warn(err)
+		}
+		return err == nil || errors.Is(err, ci.ErrInvalid)
+	})
 }

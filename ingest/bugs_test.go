@@ -1,7 +1,9 @@
 package ingest_test
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -169,6 +171,25 @@ func TestEachEventIsAnnouncedOnce(t *testing.T) {
 	r.wantNews(c, "Fault came back")
 	r.AddRun(citest.Run{Payload: nightly(10), Start: firstBuild.Add(90 * time.Hour), Fault: dnsFault})
 	r.wantNews(c)
+}
+
+func TestAStopDuringAPostDoesNotRepeatIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, citest.New())
+	r.addNightly(0, nil)
+	r.sync()
+	if err := r.opts.Store.RecordEvent(t.Context(), store.Notice{Event: ci.Event{Kind: ci.StaleData, Title: "No runs"}}); err != nil {
+		t.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	webhook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { stop() }))
+	defer webhook.Close()
+	r.opts.Slack, _ = slack.New(webhook.URL)
+	if _, err := r.ingester().Sync(ctx, ingest.SyncOptions{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("Sync = %v; want it stopped", err)
+	}
+	r.want(`SELECT posted_at IS NOT NULL FROM events`, "true")
 }
 
 func TestABackfillAnnouncesNothing(t *testing.T) {
