@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// LocalUser is the name of whoever writes to a loopback service that has no login.
-const LocalUser = "local"
+// localUser is the name of whoever writes to a loopback service that has no login.
+const localUser = "local"
 
 // Why a visitor may not write.
 const (
@@ -47,7 +47,7 @@ func From(ctx context.Context) Visitor {
 func (p *Policy) identify(r *http.Request) Visitor {
 	if !p.authenticates() {
 		if p.loopback && !arrivedOffLoopback(r) {
-			return Visitor{Name: LocalUser, CanWrite: true}
+			return Visitor{Name: localUser, CanWrite: true}
 		}
 		return Visitor{Reason: readOnly}
 	}

@@ -4,12 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/textfile"
 )
 
 const maxMetadataBytes = 8 << 20
@@ -185,15 +186,5 @@ func readJSON[T any](ctx context.Context, m *metadataReader, name string) (d doc
 	return d
 }
 
-// plain makes outside text one bounded line that any database and terminal can take.
-func plain(text string) string {
-	const maxRunes = 500
-	runes := []rune(text)
-	runes = runes[:min(len(runes), maxRunes)]
-	for i, r := range runes {
-		if unicode.IsControl(r) {
-			runes[i] = ' '
-		}
-	}
-	return strings.TrimSpace(string(runes))
-}
+// plain makes outside text one line of bounded length.
+func plain(text string) string { return textfile.OneLine(fmt.Sprintf("%.500s", text)) }

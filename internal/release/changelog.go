@@ -8,9 +8,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/textfile"
 )
 
 type changelog struct {
@@ -103,7 +103,7 @@ func (l *changelog) osChange() ci.Change {
 			change.URL = cmp.Or(change.URL, webURL(c.DiffURL), webURL(c.VersionURL))
 		}
 	}
-	change.Subject = plain(strings.Join(subjects, "; "))
+	change.Subject = textfile.OneLine(strings.Join(subjects, "; "))
 	return change
 }
 
@@ -120,20 +120,20 @@ func (c commit) pullRequest(img image) (ci.Change, bool) {
 	}
 	var bugs []string
 	for _, key := range slices.Sorted(maps.Keys(c.Issues)) {
-		bugs = append(bugs, strings.ToUpper(plain(key)))
+		bugs = append(bugs, strings.ToUpper(textfile.OneLine(key)))
 	}
 	for _, id := range slices.Sorted(maps.Keys(c.Bugs)) {
-		bugs = append(bugs, "BZ-"+plain(id))
+		bugs = append(bugs, "BZ-"+textfile.OneLine(id))
 	}
 	return ci.Change{
 		Kind: ci.PullRequest, URL: link, Repo: cmp.Or(repoOf(link), repoOf(img.Path)), Number: c.PullID,
-		Subject: plain(unescapeSubject.Replace(c.Subject)), Images: img.names(), Bugs: bugs,
+		Subject: textfile.OneLine(unescapeSubject.Replace(c.Subject)), Images: img.names(), Bugs: bugs,
 	}, link != ""
 }
 
 func (img image) names() (names []string) {
 	for name := range strings.SplitSeq(img.Name, ",") {
-		if name = plain(name); name != "" {
+		if name = textfile.OneLine(name); name != "" {
 			names = append(names, name)
 		}
 	}
@@ -183,18 +183,8 @@ func repoOf(link string) string {
 // webURL drops what a page must not link to.
 func webURL(link string) string {
 	parsed, err := url.Parse(link)
-	if err != nil || parsed.Host == "" || (parsed.Scheme != "https" && parsed.Scheme != "http") || link != plain(link) {
+	if err != nil || parsed.Host == "" || (parsed.Scheme != "https" && parsed.Scheme != "http") || link != textfile.OneLine(link) {
 		return ""
 	}
 	return link
-}
-
-// plain makes outside text one line that any database and terminal can take.
-func plain(text string) string {
-	return strings.TrimSpace(strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text))
 }

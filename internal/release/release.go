@@ -15,6 +15,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/fetch"
 	"github.com/flaketrail/flaketrail/internal/prow"
+	"github.com/flaketrail/flaketrail/internal/textfile"
 )
 
 // DefaultController lists OpenShift's amd64 streams.
@@ -66,7 +67,7 @@ func (c *Client) Payloads(ctx context.Context, stream string) ([]ci.Payload, err
 		if tag, ok := ci.ParseTag(entry.Name); ok && order[tag.Name] == "" {
 			order[tag.Name] = tag.Order
 			payloads = append(payloads, ci.Payload{
-				Tag: tag.Name, Stream: stream, Phase: phaseOf(entry.Phase), PullSpec: plain(entry.PullSpec), Controller: c.base,
+				Tag: tag.Name, Stream: stream, Phase: phaseOf(entry.Phase), PullSpec: textfile.OneLine(entry.PullSpec), Controller: c.base,
 			})
 		}
 	}
@@ -120,7 +121,7 @@ func (c *Client) Detail(ctx context.Context, p ci.Payload) (ci.Payload, error) {
 func results(jobs map[string]jobResult, blocking bool) (all []ci.JobResult) {
 	for _, name := range slices.Sorted(maps.Keys(jobs)) {
 		job := jobs[name]
-		result := ci.JobResult{Name: plain(name), Blocking: blocking, State: ci.ResultState(job.State), Retries: job.Retries}
+		result := ci.JobResult{Name: textfile.OneLine(name), Blocking: blocking, State: ci.ResultState(job.State), Retries: job.Retries}
 		if result.State != ci.ResultSucceeded && result.State != ci.ResultFailed {
 			result.State = ci.ResultPending
 		}

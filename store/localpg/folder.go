@@ -33,7 +33,7 @@ type folder struct {
 func openFolder(dir string) (*folder, error) {
 	var err error
 	if dir == "" {
-		if dir, err = DefaultDir(); err != nil {
+		if dir, err = defaultDir(); err != nil {
 			return nil, err
 		}
 	}

@@ -31,7 +31,7 @@ const (
 
 // Options says where and how to run the server.
 type Options struct {
-	// Dir is the data folder; empty means DefaultDir. It is created if missing.
+	// Dir is the data folder; empty means the user's data folder. It is created if missing.
 	// Only its subfolder "postgres" is touched.
 	Dir string
 	// Logger hears of the first start and of restarts. Nil means slog.Default.
@@ -48,8 +48,8 @@ type Server struct {
 	close  func() error
 }
 
-// DefaultDir returns the data folder to use when none is given.
-func DefaultDir() (string, error) {
+// defaultDir returns the data folder to use when none is given.
+func defaultDir() (string, error) {
 	if os.Geteuid() == 0 {
 		return "/var/lib/flaketrail", nil
 	}
