@@ -89,11 +89,32 @@ func (n noticer) regressions(ctx context.Context) error {
 		for _, effect := range r.Effects {
 			notice.Signatures = append(notice.Signatures, effect.ID)
 		}
-		if err := n.store.RecordEvent(ctx, notice); err != nil {
+		if err := n.recordRegression(ctx, r, notice); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// recordRegression keeps silent about a rise that is announced as a fault that came back.
+func (n noticer) recordRegression(ctx context.Context, r ci.Regression, notice store.Notice) error {
+	if noticed, err := n.store.Noticed(ctx, notice); err != nil || noticed {
+		return err
+	}
+	if !notice.Silent && r.Open() {
+		report, err := n.store.FixReport(ctx, r.Signature.ID)
+		if err != nil {
+			return err
+		}
+		notice.Silent = slices.ContainsFunc(report.Streams, func(j fix.Judgement) bool { return cameBackWith(j, r) })
+	}
+	return n.store.RecordEvent(ctx, notice)
+}
+
+// cameBackWith reports whether a fault came back after its fix with this rise, and not long before it.
+func cameBackWith(j fix.Judgement, r ci.Regression) bool {
+	return j.State == fix.CameBack && slices.Contains(r.Streams, j.Stream) &&
+		slices.ContainsFunc(j.Readings, func(at fix.Reading) bool { return at.Tag == j.Since && !at.LastRun.Before(r.BeganAt) })
 }
 
 func describeRegression(r ci.Regression) string {

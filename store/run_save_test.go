@@ -100,7 +100,7 @@ func TestAChangedRunReplacesTheStoredOne(t *testing.T) {
 	mustSave(t, s, failedRecord(1, "a", "b"), failedRecord(1, "c"))
 	wantColumn(t, s, `SELECT cause_id FROM runs`, "v1-c")
 	wantColumn(t, s, `SELECT signature_id FROM failures`, "v1-c")
-	wantColumn(t, s, `SELECT id FROM signatures WHERE NOT analysed AND id <> 'v1-c' ORDER BY id`, "v1-a", "v1-b")
+	wantColumn(t, s, `SELECT DISTINCT signature_id FROM analysis_backlog ORDER BY 1`, "v1-a", "v1-b")
 }
 
 func TestAnOlderClassifierNeverOverwritesANewerOne(t *testing.T) {
