@@ -171,6 +171,9 @@ func TestEachEventIsAnnouncedOnce(t *testing.T) {
 	r.wantNews(c, "Fault came back")
 	r.AddRun(citest.Run{Payload: nightly(10), Start: firstBuild.Add(90 * time.Hour), Fault: dnsFault})
 	r.wantNews(c)
+	r.AddRun(citest.Run{Payload: nightly(10), Start: firstBuild.Add(91 * time.Hour), Fault: dnsFault})
+	r.wantNews(c)
+	r.want(`SELECT count(*) FROM regressions`, "2")
 }
 
 func TestAStopDuringAPostDoesNotRepeatIt(t *testing.T) {
