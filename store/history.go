@@ -117,18 +117,14 @@ func (s *Store) History(ctx context.Context, q HistoryQuery) (*History, error) {
 // historyJobs reads the jobs with the given ids, and sets each id's place among them.
 func (s *Store) historyJobs(ctx context.Context, places map[int]int) ([]ci.Job, error) {
 	rows, _ := s.pool.Query(ctx, `
-		SELECT id, name, family, release, platform, architecture, network, topology, upgrade, feature_set, from_release
-		FROM jobs WHERE id = ANY ($1) ORDER BY family COLLATE "C", name COLLATE "C"`, slices.Collect(maps.Keys(places)))
+		SELECT `+jobColumns+`, id
+		FROM jobs j WHERE id = ANY ($1) ORDER BY family COLLATE "C", name COLLATE "C"`, slices.Collect(maps.Keys(places)))
 	var (
 		jobs []ci.Job
 		job  ci.Job
 		id   int
 	)
-	v := &job.Variant
-	_, err := pgx.ForEachRow(rows, []any{
-		&id, &job.Name, &job.Family, &job.Release,
-		&v.Platform, &v.Architecture, &v.Network, &v.Topology, &v.Upgrade, &v.FeatureSet, &v.FromRelease,
-	}, func() error {
+	_, err := pgx.ForEachRow(rows, jobFields(&job, &id), func() error {
 		places[id], jobs = len(jobs), append(jobs, job)
 		return nil
 	})

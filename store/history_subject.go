@@ -70,35 +70,26 @@ func (s *Store) SignatureSubjects(ctx context.Context, h *History, ids []string,
 
 // AddExecuted tells each subject that came from tests which of the history's runs executed one of them.
 func (s *Store) AddExecuted(ctx context.Context, h *History, subjects ...*verdict.Subject) error {
-	subjects = slices.DeleteFunc(slices.Clone(subjects), func(s *verdict.Subject) bool { return len(s.Tests) == 0 })
-	if len(subjects) == 0 {
+	owners := testOwners{}
+	for i, subject := range subjects {
+		if len(subject.Tests) > 0 {
+			subject.Executed = map[int32]bool{}
+		}
+		for _, test := range subject.Tests {
+			owners.add(test, i)
+		}
+	}
+	if len(owners) == 0 {
 		return nil
 	}
 	sets := map[int32]bool{}
 	for _, run := range h.Runs {
 		sets[run.TestSet] = true
 	}
-	for _, subject := range subjects {
-		subject.Executed = map[int32]bool{}
-	}
-	rows, _ := s.pool.Query(ctx, `SELECT id, test_ids FROM test_sets WHERE id = ANY ($1)`, slices.Collect(maps.Keys(sets)))
-	var (
-		set   int32
-		tests []int32
-	)
-	holds := func(test int32) bool { _, ok := slices.BinarySearch(tests, test); return ok }
-	_, err := pgx.ForEachRow(rows, []any{&set, &tests}, func() error {
-		for _, subject := range subjects {
-			if slices.ContainsFunc(subject.Tests, holds) {
-				subject.Executed[set] = true
-			}
-		}
-		return nil
+	delete(sets, 0) // the runs without test results
+	return s.eachExecuted(ctx, slices.Collect(maps.Keys(sets)), owners, len(subjects), func(set int32, subject int) {
+		subjects[subject].Executed[set] = true
 	})
-	if err != nil {
-		return fmt.Errorf("read the tests that runs executed: %w", err)
-	}
-	return nil
 }
 
 // TestSubject returns the failures of a test, in any suite. A flake is no failure.
