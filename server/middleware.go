@@ -17,8 +17,6 @@ const (
 	contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-	// maxBody leaves room for the largest paste once a form has encoded it.
-	maxBody = 64 << 20
 	// readTimeout keeps a costly page from holding a database connection for long.
 	readTimeout = time.Minute
 )
@@ -43,7 +41,7 @@ func (s *server) recoverPanics(next http.Handler) http.Handler {
 	})
 }
 
-// bound limits a request's size and time, and refuses an address that is not
+// bound limits a read's time, and refuses an address that is not
 // text, which no query could take.
 func (s *server) bound(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -54,8 +52,7 @@ func (s *server) bound(next http.Handler) http.Handler {
 		}
 		// Go drops a parameter that holds a semicolon, and a search would then match everything.
 		r.URL.RawQuery = strings.ReplaceAll(r.URL.RawQuery, ";", "%3B")
-		r.Body = http.MaxBytesReader(w, r.Body, maxBody)
-		if r.Method == http.MethodGet {
+		if r.Method == http.MethodGet || r.Method == http.MethodHead {
 			ctx, cancel := context.WithTimeout(r.Context(), readTimeout)
 			defer cancel()
 			r = r.WithContext(ctx)

@@ -88,7 +88,7 @@ func New(opts Options) (http.Handler, error) {
 			s.refuse(w, r, problem.New(status, message))
 		},
 	}))
-	r.Use(s.bound)
+	r.Use(s.bound, boundBodies(turnPatience, s.fail))
 	r.NotFound(s.notFound)
 	r.MethodNotAllowed(s.wrongMethod)
 
