@@ -113,6 +113,8 @@ func TestSearchPage(t *testing.T) {
 	site.Get("/find?search=lease+lost&maxBytes=300").Want(200, "partial: the search hit its size limit", "1 of 2")
 	site.Get("/find?search=lease+(lost").Want(400, "missing closing ) at character 7")
 	site.Get("/?search=lease+lost&wrap=on&groupBy=job&name=&maxAge=&maxMatches=0").Want(200, "2 matching runs in the 48 hours to 5 Mar 2026")
+	site.Get("/find?search=lease+lost&maxAge=0s").Want(200, "in the 48 hours to")
+	site.Get("/find?search=lease+lost&maxAge=0.5h").Want(200, "in the 0.5h to")
 	site.Get("/?search=(").Want(400, "at character 1")
 
 	records, err := csv.NewReader(strings.NewReader(site.Get("/find?search=dns&csv=matches").Want(200).Body)).ReadAll()

@@ -11,6 +11,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/prow"
 	"github.com/flaketrail/flaketrail/internal/search"
 	"github.com/flaketrail/flaketrail/store"
+	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -46,11 +47,14 @@ func (r *Reporter) searchScope(ctx context.Context, q view.SearchQuery) (store.S
 	if err != nil || age < 0 {
 		return store.Scope{}, view.Window{}, ci.Errorf(ci.ErrInvalid, "maxAge: %q is not a duration such as 90m or 48h", q.MaxAge)
 	}
-	age = cmp.Or(age, search.DefaultAge)
+	spelt := q.MaxAge
+	if age == 0 {
+		age, spelt = search.DefaultAge, web.Count(int(search.DefaultAge.Hours()), "hour")
+	}
 	newest, err := r.Store.NewestRun(ctx, store.Scope{Stream: q.Stream})
 	window := view.Window{Label: "all stored runs"}
 	if !newest.IsZero() {
-		window = view.Window{Since: new(newest.Add(-age)), Label: "the " + cmp.Or(strings.TrimLeft(q.MaxAge, "0"), "48h") + " to " + newest.Format("2 Jan 2006")}
+		window = view.Window{Since: new(newest.Add(-age)), Label: "the " + spelt + " to " + newest.Format("2 Jan 2006")}
 	}
 	return scopeOf(q.Filter, window), window, err
 }
