@@ -66,7 +66,9 @@ var lists = map[string]web.Suggestion{
 	"streams":    {Text: "See the streams", URL: "/streams"},
 	"payloads":   {Text: "See the streams and their payloads", URL: "/streams"},
 	"runs":       {Text: "See the stored runs", URL: "/runs"},
-	"jobs":       {Text: "See the stored runs and their jobs", URL: "/runs"},
+	"jobs":       {Text: "See the jobs", URL: "/jobs"},
+	"tests":      {Text: "Find a test by other words", URL: "/tests"},
+	"rules":      {Text: "See the rules", URL: "/rules"},
 	"signatures": {Text: "See the signatures", URL: "/signatures"},
 }
 

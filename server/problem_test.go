@@ -48,6 +48,8 @@ func TestUnknownThingsGetAHelpful404(t *testing.T) {
 	t.Parallel()
 	w := newWatch(t)
 	w.Get("/streams/4.99").Want(http.StatusNotFound, `No stream is named "4.99".`, "See the streams")
+	w.Get("/jobs/nothing").Want(http.StatusNotFound, "See the jobs")
+	w.Get("/rules/99").Want(http.StatusNotFound, "See the rules")
 	w.Get("/streams/"+w.bad).Want(http.StatusNotFound, "Open the payload "+w.bad)
 	w.Get(web.PayloadURL(watchedStream+"-2026-06-11-200000")).Want(http.StatusNotFound, w.mixed, w.bad)
 	w.Get("/runs?outcome=great").Want(http.StatusBadRequest, "must be one of success", "without its parameters")
