@@ -90,13 +90,20 @@ func (r *Reporter) resolveRun(ctx context.Context, text string) (view.Destinatio
 	return view.Destination{Kind: "run", Path: web.RunURL(at.Job, at.BuildID)}, err
 }
 
+// tagIn finds a payload's tag alone, in a pull spec, or in a link to the release controller or Sippy.
+func tagIn(text string) (string, bool) {
+	for part := range strings.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune("/:?#", c) }) {
+		if tag, ok := ci.ParseTag(part); ok {
+			return tag.Name, true
+		}
+	}
+	return "", false
+}
+
 // resolveReference knows a payload or a bug by its shape. Their pages say so if it is not stored.
 func resolveReference(text string) view.Destination {
-	// A tag alone, in a pull spec, or in a link to the release controller or Sippy.
-	for part := range strings.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune("/:?#", c) }) {
-		if tag, ok := ci.ParseTag(part); ok && (part == text || strings.Contains(text, "/") && !strings.Contains(text, " ")) {
-			return view.Destination{Kind: "payload", Path: web.PayloadURL(tag.Name)}
-		}
+	if tag, ok := tagIn(text); ok && (tag == text || strings.Contains(text, "/") && !strings.Contains(text, " ")) {
+		return view.Destination{Kind: "payload", Path: web.PayloadURL(tag)}
 	}
 	// Parse would take any word and number for a key, as a form that asks for a bug may. Here ip-10 is none.
 	bugs, err := bugref.Parse(text)

@@ -114,10 +114,8 @@ func (r *Reporter) UnlinkBug(ctx context.Context, q view.RemoveBug) (view.LinkCh
 
 // parseFix returns a payload's tag, or a pull request's URL in lower case.
 func parseFix(ref string) (string, error) {
-	for part := range strings.FieldsFuncSeq(strings.TrimSpace(ref), func(c rune) bool { return strings.ContainsRune("/:?#", c) }) {
-		if tag, ok := ci.ParseTag(part); ok { // alone, in a pull spec, or in a link
-			return tag.Name, nil
-		}
+	if tag, ok := tagIn(strings.TrimSpace(ref)); ok {
+		return tag, nil
 	}
 	if refs, _ := bugref.Parse(ref); len(refs) == 1 && refs[0].Tracker == ci.GitHub && !strings.Contains(ref, "/issues/") {
 		return "https://github.com/" + strings.Replace(refs[0].Key, "#", "/pull/", 1), nil

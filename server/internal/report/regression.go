@@ -2,10 +2,8 @@ package report
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/release"
@@ -27,12 +25,8 @@ func (r *Reporter) Regressions(ctx context.Context, q view.RegressionsQuery) (li
 		}
 		filter.Signatures, filter.WithEffects = []string{signature.ID}, true
 	}
-	if q.Cursor != "" {
-		var micros int64
-		if _, err := fmt.Sscanf(q.Cursor, "%d.%d", &micros, &filter.BeforeID); err != nil || filter.BeforeID <= 0 || micros>>55 > 0 || micros < 0 {
-			return list, view.ErrCursor
-		}
-		filter.BeganBefore = time.UnixMicro(micros)
+	if filter.BeganBefore, filter.BeforeID, err = parseTimeCursor(q.Cursor); err != nil {
+		return list, err
 	}
 	if q.Limit > 0 {
 		filter.Limit = q.Limit + 1
@@ -44,7 +38,7 @@ func (r *Reporter) Regressions(ctx context.Context, q view.RegressionsQuery) (li
 	if q.Limit > 0 && len(found) > q.Limit {
 		found = found[:q.Limit]
 		last := found[q.Limit-1]
-		list.NextCursor = new(fmt.Sprintf("%d.%d", last.BeganAt.UnixMicro(), last.ID))
+		list.NextCursor = timeCursor(last.BeganAt, last.ID)
 	}
 	list.Items, err = r.regressions(ctx, found)
 	return list, err

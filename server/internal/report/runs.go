@@ -2,8 +2,6 @@ package report
 
 import (
 	"context"
-	"fmt"
-	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/store"
@@ -51,22 +49,15 @@ func (r *Reporter) Runs(ctx context.Context, q view.RunsQuery) (view.List[view.R
 	if err != nil {
 		return list, err
 	}
-	const cursor = "%d_%d"
 	part := store.RunPart{Limit: q.Limit + 1}
-	if q.Cursor != "" {
-		var micros int64
-		if _, err := fmt.Sscanf(q.Cursor, cursor, &micros, &part.AfterID); err != nil || part.AfterID < 1 {
-			return list, view.ErrCursor
-		}
-		if part.AfterStart = time.UnixMicro(micros); part.AfterStart.Year() < 0 || part.AfterStart.Year() > 9999 {
-			return list, view.ErrCursor
-		}
+	if part.AfterStart, part.AfterID, err = parseTimeCursor(q.Cursor); err != nil {
+		return list, err
 	}
 	runs, err := r.Store.Runs(ctx, selection, part)
 	if len(runs) > q.Limit {
 		runs = runs[:q.Limit]
 		last := runs[len(runs)-1]
-		list.NextCursor = new(fmt.Sprintf(cursor, last.StartedAt.UnixMicro(), last.ID))
+		list.NextCursor = timeCursor(last.StartedAt, last.ID)
 	}
 	list.Items = view.Map(runs, runSummary)
 	return list, err
