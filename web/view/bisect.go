@@ -75,6 +75,7 @@ type Bisection struct {
 	Answer      string             `json:"answer" doc:"The result in one sentence. Of several rises, the first one's verdict."`
 	Rate        Rate               `json:"rate" doc:"Over the runs that could have shown it"`
 	Excluded    int                `json:"excluded" doc:"Runs that could not have shown it: they stopped too early, or lacked the test"`
+	Uncounted   *Uncounted         `json:"uncounted" doc:"Null unless only runs that count in no rate show the signature"`
 	Rises       []Rise             `json:"rises" doc:"Open ones first, then the latest"`
 	EffectOf    []RelatedSignature `json:"effect_of" doc:"The causes of the regressions in the window that list the signature as an effect"`
 	Histories   []History          `json:"histories" doc:"Of each stream that showed it"`

@@ -54,6 +54,7 @@ type SignaturePage struct {
 	Roles       []ci.Role       `json:"roles" doc:"The commonest first"`
 	Phase       *ci.Phase       `json:"phase" doc:"A run counts in its rates once it has reached this phase"`
 	Total       Rate            `json:"total" doc:"Over the runs of all jobs that count towards a payload"`
+	Uncounted   *Uncounted      `json:"uncounted" doc:"Null unless only runs that count in no rate show it"`
 	Tests       []string        `json:"tests" doc:"A few of the tests that it failed"`
 	Examples    []Evidence      `json:"examples" doc:"Recent excerpts, each from another job"`
 	Streams     []SignatureRate `json:"streams" doc:"Those that show it most"`
@@ -63,6 +64,13 @@ type SignaturePage struct {
 	Contrast    []Contrast      `json:"contrast" doc:"The lines that its runs hold and passing runs lack; empty if it failed no run"`
 	Tracking    Tracking        `json:"tracking" doc:"Its fixes, suggested bugs and changes"`
 	SignatureRules
+}
+
+// Uncounted says why a signature that runs show has no rate, and where to look instead.
+type Uncounted struct {
+	Why     string  `json:"why"`
+	Payload *string `json:"payload" doc:"The newest that an aggregator failed for it; its page has a range and suspects"`
+	Test    *string `json:"test" doc:"The test that it failed most, whose own results do count"`
 }
 
 // SignatureRate is a signature's rate on the payloads of one stream.

@@ -66,6 +66,11 @@ func (r *Reporter) Bisect(ctx context.Context, q view.BisectQuery) (view.Bisecti
 	}
 	b.Window = window
 	tested := addHistories(&b, history, history.Tally(subject), rises)
+	if b.Kind == view.SignatureSubject && b.Rate.Failures == 0 {
+		if err := r.addUncounted(ctx, &b, query.Scope); err != nil {
+			return b, err
+		}
+	}
 	b.Result, b.Answer = answer(b, tested, q.Bad)
 	b.Text = bisectionText(b)
 	if q.Good != "" && q.Bad != "" {
@@ -80,6 +85,18 @@ func oneIf(b bool) int {
 		return 1
 	}
 	return 0
+}
+
+// addUncounted drops the runs that would pass for clean, if none of their kind can show the signature.
+func (r *Reporter) addUncounted(ctx context.Context, b *view.Bisection, scope store.Scope) error {
+	spread, err := r.Store.SignatureSpread(ctx, *b.SignatureID, scope)
+	if err != nil {
+		return err
+	}
+	if b.Uncounted, err = r.uncounted(ctx, *b.SignatureID, scope, spread); b.Uncounted != nil {
+		b.Rate, b.Excluded, b.Clean = view.NewRate(0, 0), 0, []view.CleanStream{}
+	}
+	return err
 }
 
 // bisectedSignature returns the query's signature. For another subject it has only a title.
@@ -216,6 +233,8 @@ func answer(b view.Bisection, tested int, bad string) (view.BisectResult, string
 	switch {
 	case len(b.Rises) > 0:
 		return view.Rose, b.Rises[0].Summary
+	case b.Uncounted != nil:
+		return view.TooFewRuns, b.Uncounted.Why
 	case runs == 0:
 		return view.TooFewRuns, "Not enough runs: none in this window could have shown it. Try a longer window or fewer filters."
 	case bad != "":

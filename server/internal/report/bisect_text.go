@@ -27,6 +27,13 @@ func (t *text) line(format string, args ...any) {
 func bisectionText(b view.Bisection) string {
 	var t text
 	t.line("%s", b.Title)
+	if u := b.Uncounted; u != nil {
+		t.line("%s", u.Why)
+		if u.Payload != nil {
+			t.line("For a range and suspects: flaketrail explain %s", *u.Payload)
+		}
+		return t.String()
+	}
 	t.line("Bisection of %s over %s: %d of %s showed it.", strings.TrimSpace("the "+string(b.Kind)+" "+view.Value(b.SignatureID)),
 		b.Window.Label, b.Rate.Failures, web.Count(b.Rate.Runs, "run"))
 	for _, cause := range b.EffectOf {

@@ -83,6 +83,9 @@ func (r *Reporter) addRates(ctx context.Context, page *view.SignaturePage, scope
 		return nil
 	}
 	page.Phase = &spread.Phase
+	if page.Uncounted, err = r.uncounted(ctx, page.ID, scope, spread); err != nil || page.Uncounted != nil {
+		return err
+	}
 
 	exposure := store.Exposure{Scope: scope, SignatureID: page.ID, Phase: spread.Phase}
 	jobs, err := r.Store.SharesByJob(ctx, exposure)
@@ -111,6 +114,26 @@ func (r *Reporter) addRates(ctx context.Context, page *view.SignaturePage, scope
 		page.Streams = append(page.Streams, view.SignatureRate{Stream: stream, Payloads: payloads, Ranges: rangesIn(stream, regressions)})
 	}
 	return nil
+}
+
+// uncounted returns nil unless all of a signature's runs are left out of rates, where it would read as never seen.
+func (r *Reporter) uncounted(ctx context.Context, id string, scope store.Scope, spread store.SignatureSpread) (*view.Uncounted, error) {
+	if spread.Runs == 0 || len(spread.Streams) > 0 {
+		return nil, nil
+	}
+	newest, err := r.Store.Runs(ctx, store.RunSelection{Scope: scope, Signature: id}, store.RunPart{Limit: 1})
+	if err != nil || len(newest) == 0 {
+		return nil, err
+	}
+	u := &view.Uncounted{Why: "It has no rate: the runs that show it were aborted, or tested unmerged code or no payload."}
+	if newest[0].Aggregator {
+		u.Why = "It has no rate: it is the verdict of an aggregator, which only judges other runs."
+		u.Payload = view.OrNil(newest[0].Payload)
+	}
+	if len(spread.Tests) > 0 {
+		u.Test = &spread.Tests[0]
+	}
+	return u, nil
 }
 
 func (r *Reporter) payloadShares(ctx context.Context, e store.Exposure) ([]view.PayloadShare, error) {
