@@ -81,3 +81,30 @@ func TestPayload(t *testing.T) {
 	site.Get("/payloads/"+tag(9)).Want(http.StatusNotFound, "is not stored")
 	site.Get("/api/v1/payloads/last-night").Want(http.StatusNotFound, "is not the tag of a payload")
 }
+
+func TestAnAggregatorWithoutItsMembers(t *testing.T) {
+	t.Parallel()
+	tag := citest.Tag("4.22.0-0.nightly", time.Date(2026, 6, 1, 8, 0, 0, 0, time.UTC))
+	c := citest.New()
+	c.AddPayload(citest.Payload{Tag: tag})
+	c.AddRun(citest.Run{Job: citest.SingleNodeJob, Payload: tag})
+	c.AddRun(citest.Run{
+		Job: citest.AggregatorJob, Payload: tag, Gate: citest.Blocking, Outcome: ci.Failed,
+		Judged: []citest.Judgement{{Test: "the console stays up"}, {Test: "the registry stays up"}, {Test: "the router stays up"}},
+	})
+	site := servertest.Synced(t, servertest.Upstream{CI: c, Jobs: ".*"})
+
+	got := servertest.JSON[view.PayloadPage](site.Get("/api/v1/payloads/" + tag))
+	if len(got.Causes) != 3 || strings.Contains(got.Summary, "other cause") || !strings.Contains(got.Text, "With it came 2 more failures") {
+		t.Fatalf("want three verdicts told as one:\n%s", got.Text)
+	}
+	site.Get("/payloads/"+tag).Want(http.StatusOK, "2 more failures that came with it", "the router stays up")
+
+	// The run that passed could never have shown a verdict, so it makes no rate of zero.
+	for _, path := range []string{"/signatures/" + got.Causes[0].SignatureID, got.Causes[0].BisectURL} {
+		page := site.Get(path).Want(http.StatusOK, "verdict of an aggregator", "Its range and suspects", "own results")
+		if strings.Contains(page.Body, "0 of 1") || strings.Contains(page.Body, "Never seen") {
+			t.Errorf("%s counts a run as clean", path)
+		}
+	}
+}

@@ -94,6 +94,7 @@ func Give(e Evidence) Answer {
 		a.Causes = append(a.Causes, e.assess(f))
 	}
 	blamed := e.foldEffects(&a)
+	markRepeats(a.Causes)
 	for _, result := range a.Unread[:min(len(a.Unread), maxFaults)] {
 		// Only the job's name and its earlier results speak.
 		blamed = append(blamed, e.assess(Fault{Weight: unreadWeight, Blocked: []string{result.Name}, jobs: jobsOf(result)}))
@@ -143,6 +144,32 @@ func (e Evidence) foldEffects(a *Answer) (blamed []Cause) {
 		}
 	}
 	return blamed
+}
+
+// markRepeats sets each cause beside the first that has its runs and its standing,
+// unless it has a regression or a likely suspect of its own. One disruption can fail a dozen tests.
+func markRepeats(causes []Cause) {
+	for i, c := range causes {
+		if c.Regression != nil {
+			continue
+		}
+		at := slices.IndexFunc(causes[:i], func(first Cause) bool {
+			return first.Beside == "" && first.Standing == c.Standing && first.Open() == c.Open() && slices.Equal(first.Blocked, c.Blocked) &&
+				slices.EqualFunc(first.Runs, c.Runs, func(a, b Run) bool { return a.RunKey == b.RunKey }) &&
+				(c.lead() == "" || c.lead() == first.lead())
+		})
+		if at >= 0 {
+			causes[i].Beside = causes[at].Signature.ID
+		}
+	}
+}
+
+// lead returns the key of the cause's first suspect, if that is likely enough to be named.
+func (c Cause) lead() string {
+	if len(c.Suspects) == 0 || c.Suspects[0].Probability < leadProbability {
+		return ""
+	}
+	return suspect.Key(c.Suspects[0].Change)
 }
 
 // apportion mixes the causes' suspects by the causes' weights.

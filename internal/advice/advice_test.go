@@ -231,6 +231,29 @@ func TestEffects(t *testing.T) {
 	}
 }
 
+func TestCausesOfTheSameRunsAreToldOnce(t *testing.T) {
+	t.Parallel()
+	plain := func(id string) Failure { return cause(ci.Signature{ID: id, Title: id}) }
+	e := rejected(failedRun("a", plain("first"), plain("second"), cause(quorum)), failedRun("b", plain("apart")))
+	for day := range 11 {
+		for n := range 20 {
+			e.Stream[day].Changes = append(e.Stream[day].Changes, pull("console", 1000+20*day+n, "Tidy up"))
+		}
+	}
+	a := Give(e)
+	got := map[string]string{}
+	for _, c := range a.Causes {
+		got[c.Signature.ID] = c.Beside
+	}
+	// The quorum has a suspect of its own.
+	if diff := cmp.Diff(map[string]string{"first": "", "second": "first", "quorum": "", "apart": ""}, got); diff != "" {
+		t.Error(diff)
+	}
+	if !strings.Contains(a.Summary, "2 other causes") {
+		t.Errorf("the summary counts a repeat: %s", a.Summary)
+	}
+}
+
 func TestRerun(t *testing.T) {
 	t.Parallel()
 	if r := Give(rejected(failedRun("a", cause(quorum)))).Rerun; r == nil || r.Job != "a" || r.Payload != tag(10) {

@@ -47,6 +47,8 @@ type Cause struct {
 	FixedIn    string     // a later payload of this stream
 	Suspects   []ci.Suspect
 	Effects    []ci.Signature
+	// Beside is the id of a weightier cause that tells the same story, if one does.
+	Beside string
 
 	established bool // the analysis found the rise, and its beginning
 	payloads    int  // of this stream that showed it

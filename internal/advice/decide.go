@@ -63,7 +63,7 @@ func (e Evidence) blame(open []Cause, suspects []ci.Suspect) (ci.Advice, string)
 func firstLead(open []Cause) string {
 	best, most := -1, 0.0
 	for i, c := range open {
-		if len(c.Suspects) > 0 && c.Suspects[0].Probability >= leadProbability && c.Suspects[0].Probability*c.Weight > most {
+		if c.lead() != "" && c.Suspects[0].Probability*c.Weight > most {
 			best, most = i, c.Suspects[0].Probability*c.Weight
 		}
 	}
@@ -71,7 +71,7 @@ func firstLead(open []Cause) string {
 		return "No change stands out."
 	}
 	s, what := open[best].Suspects[0], "it"
-	if len(open) > 1 {
+	if others(open) != "" {
 		what = "the first"
 	}
 	if best > 0 {
@@ -182,13 +182,14 @@ func (c Cause) describe() string {
 }
 
 func others(open []Cause) string {
-	switch len(open) {
+	distinct := len(slices.DeleteFunc(slices.Clone(open), func(c Cause) bool { return c.Beside != "" }))
+	switch distinct {
 	case 1:
 		return ""
 	case 2:
 		return " One other cause is open."
 	}
-	return fmt.Sprintf(" %d other causes are open.", len(open)-1)
+	return fmt.Sprintf(" %d other causes are open.", distinct-1)
 }
 
 func jobNames(results []ci.JobResult) string {

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"slices"
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/advice"
@@ -49,6 +50,7 @@ type PayloadCause struct {
 	Weight      float64         `json:"weight" doc:"1 for each blocking job whose run it leads; less if it does not lead, or in a mass failure"`
 	Blocked     []string        `json:"blocked" doc:"The blocking jobs that it failed"`
 	Runs        []RunRef        `json:"runs"`
+	Beside      *string         `json:"beside" doc:"The signature of a weightier cause with the same runs and standing, and no other suspect"`
 	// BisectURL is relative to the site.
 	BisectURL  string             `json:"bisect_url"`
 	Ranges     []Range            `json:"ranges" doc:"This stream's first"`
@@ -57,6 +59,26 @@ type PayloadCause struct {
 	Suspects   []Suspect          `json:"suspects" doc:"For this cause alone"`
 	Effects    []RelatedSignature `json:"effects"`
 	Bugs       []Bug              `json:"bugs"`
+}
+
+// CauseGroup is a cause with those that stand beside it.
+type CauseGroup struct {
+	PayloadCause
+	Alike []PayloadCause
+}
+
+// GroupCauses folds each cause into the one that it stands beside. One with a bug stays apart.
+func GroupCauses(causes []PayloadCause) []CauseGroup {
+	var groups []CauseGroup
+	for _, c := range causes {
+		at := slices.IndexFunc(groups, func(g CauseGroup) bool { return g.SignatureID == Value(c.Beside) })
+		if at >= 0 && len(c.Bugs) == 0 {
+			groups[at].Alike = append(groups[at].Alike, c)
+		} else {
+			groups = append(groups, CauseGroup{PayloadCause: c})
+		}
+	}
+	return groups
 }
 
 // UnreadJob is a blocking job whose failure has no known cause.

@@ -83,7 +83,7 @@ func payloadCause(d *store.PayloadDetail, c advice.Cause, bugs []view.Bug) view.
 		BisectURL: web.URL("/bisect", "signature", c.Signature.ID, "window", windowAround(c)),
 		Ranges:    view.Map(c.Ranges, func(rng ci.Range) view.Range { return rangeView(rng, d.Payload.Controller) }),
 		FixedIn:   view.OrNil(c.FixedIn), Suspects: view.Map(c.Suspects, suspectView), Bugs: view.All(bugs),
-		Effects: view.Map(c.Effects, relatedSignature),
+		Effects: view.Map(c.Effects, relatedSignature), Beside: view.OrNil(c.Beside),
 	}
 	if c.Regression != nil && len(c.Regression.ConfinedTo) > 0 {
 		v.ConfinedTo = &c.Regression.ConfinedTo

@@ -33,18 +33,22 @@ func payloadText(p view.PayloadPage) string {
 	if len(p.Causes) > 0 {
 		line("\nCauses")
 	}
-	for i, c := range p.Causes[:min(len(p.Causes), textCauses)] {
+	groups := view.GroupCauses(p.Causes)
+	for i, c := range groups[:min(len(groups), textCauses)] {
 		line("  %d. [%s] %s", i+1, c.Standing, c.Title)
-		for _, detail := range causeLines(c) {
+		for _, detail := range causeLines(c.PayloadCause) {
 			line("     %s", detail)
 		}
+		if len(c.Alike) > 0 {
+			line("     With it came %s, such as “%s”.", counted(len(c.Alike), "more failure"), web.Clip(c.Alike[0].Title, 120))
+		}
 	}
-	if more := len(p.Causes) + p.OmittedCauses - textCauses; more > 0 {
+	if more := max(len(groups)-textCauses, 0) + p.OmittedCauses; more > 0 {
 		line("  and %d more", more)
 	}
 
 	if len(p.Suspects) > 0 {
-		line("\nSuspects")
+		line("\nSuspects, by their share of the blame for all open causes")
 		shown := p.Suspects[:min(len(p.Suspects), textSuspects)]
 		for _, s := range shown {
 			line("  %4s  %s %s\n        %s", web.Percent(s.Probability), s.Name, s.Subject, s.URL)
@@ -72,7 +76,11 @@ func causeLines(c view.PayloadCause) []string {
 		if rng.LastGood != nil {
 			since = "after " + *rng.LastGood
 		}
-		lines = append(lines, fmt.Sprintf("Range: %s, up to %s", since, rng.FirstBad))
+		likeliest := ""
+		if rng.LastGood != nil && len(rng.Candidates) > 1 {
+			likeliest = fmt.Sprintf(" (%s on %s)", web.Percent(rng.Likeliest().Probability), web.ShortTag(rng.Likeliest().Payload))
+		}
+		lines = append(lines, fmt.Sprintf("Range: %s, up to %s%s", since, rng.FirstBad, likeliest))
 	}
 	if len(c.Suspects) > 0 {
 		lines = append(lines, fmt.Sprintf("First suspect: %s (%s)", c.Suspects[0].Name, web.Percent(c.Suspects[0].Probability)))
