@@ -1,0 +1,18 @@
+package phrase
+
+import "testing"
+
+func TestPhrases(t *testing.T) {
+	t.Parallel()
+	for _, c := range [][2]string{
+		{Number(999), "999"}, {Number(1234567), "1,234,567"}, {Number(-123), "-123"},
+		{Count(0, "run"), "0 runs"}, {Count(1, "run"), "1 run"}, {Count(1200, "run"), "1,200 runs"},
+		{Percent(0), "0%"}, {Percent(0.001), "<1%"}, {Percent(0.999), ">99%"}, {Percent(1), "100%"},
+		{Probability(0), "<1%"}, {Probability(0.5), "50%"}, {Probability(1), "99%"},
+		{Clip("äöü", 3), "äöü"}, {Clip("äöüß", 3), "äö…"},
+	} {
+		if c[0] != c[1] {
+			t.Errorf("got %q, want %q", c[0], c[1])
+		}
+	}
+}
