@@ -269,16 +269,24 @@ func TestRerun(t *testing.T) {
 func TestOutsideErrors(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]bool{
-		"api error VcpuLimitExceeded":                                true,
-		"InsufficientInstanceCapacity in this zone":                  true,
-		"GET https://registry.redhat.io/v2/: 502 Bad Gateway":        true,
-		"the Insights upload was refused with code: 503":             true,
-		"the API server answered 503 Service Unavailable":            false,
-		"pods is forbidden: exceeded quota: compute":                 false,
-		"quay.io/x was pulled\nthe probe failed with status 503":     false,
-		"image quay.io/openshift/x@sha256:503 lacks the test binary": false,
+		"api error VcpuLimitExceeded":                                 true,
+		"InsufficientInstanceCapacity in this zone":                   true,
+		"GET https://registry.redhat.io/v2/: 502 Bad Gateway":         true,
+		"the Insights upload was refused with code: 503":              true,
+		"toomanyrequests: pull rate exceeded":                         true,
+		"ZonalAllocationFailed: no room in zone 2":                    true,
+		"registry.farm.ci.openshift.org/ci-op-abc/stable: status 503": true,
+		"the job pruner failed: BackoffLimitExceeded":                 false,
+		"eviction refused: TooManyRequests":                           false,
+		"IPAllocationFailed for a pod":                                false,
+		"shop.apps.ci-op-abc.test.ci.openshift.org: status 503":       false,
+		"a1-2.elb.us-east-1.amazonaws.com: 503 Service Unavailable":   false,
+		"the API server answered 503 Service Unavailable":             false,
+		"pods is forbidden: exceeded quota: compute":                  false,
+		"quay.io/x was pulled\nthe probe failed with status 503":      false,
+		"image quay.io/openshift/x@sha256:503 lacks the test binary":  false,
 	} {
-		if got := outsideError.MatchString(text); got != want {
+		if got := blamesOutside(text); got != want {
 			t.Errorf("%q: got %v", text, got)
 		}
 	}

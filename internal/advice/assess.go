@@ -3,7 +3,6 @@ package advice
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -60,16 +59,10 @@ func (c Cause) Open() bool {
 	return c.FixedIn == "" && (c.Standing == New || c.Standing == Ongoing || c.Standing == Unclear)
 }
 
-// outsideError matches a line in which a cloud, a registry or a hosted service refuses or fails.
-var outsideError = regexp.MustCompile(`(?i)QuotaExceeded|QUOTA_EXCEEDED|LimitExceeded|Insufficient\w*Capacity|ZONE_RESOURCE_POOL_EXHAUSTED|` +
-	`SkuNotAvailable|AllocationFailed|toomanyrequests|` +
-	`(?:insights|quay\.io|docker\.io|redhat\.(?:com|io)|ci\.openshift\.org|amazonaws\.com|azure\.com|googleapis\.com)` +
-	`[^\n]{0,200}(?:(?:code|status|HTTP|answered)\W{1,3}50[0234]\b|50[0234] (?:Internal|Bad Gateway|Service|Gateway))`)
-
 func (e Evidence) assess(f Fault) Cause {
 	record, h := e.Records[f.Signature.ID], e.history(f)
 	c := Cause{Fault: f, Regression: e.regressionOf(f), payloads: h.payloadsShown()}
-	c.external = outsideError.MatchString(f.Signature.Title + "\n" + record.Excerpt)
+	c.external = blamesOutside(f.Signature.Title + "\n" + record.Excerpt)
 	// What struck only this payload, and has not ended, may be the payload's fault however it looks.
 	onlyHere := record.Payloads == 0 && c.payloads <= 1
 	if g := c.Regression; g != nil && g.Verdict == ci.VerdictOutage && onlyHere && g.Open() && len(g.Streams) == 1 {
