@@ -12,6 +12,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/fix"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/store"
 )
 
@@ -122,7 +123,7 @@ func describeRegression(r ci.Regression) string {
 		return r.Summary
 	}
 	top := r.Suspects[0]
-	return fmt.Sprintf("%s\nLeading suspect (%.0f%%): %s, %s", r.Summary, 100*top.Probability, top.Name(), top.Subject)
+	return fmt.Sprintf("%s\nLeading suspect (%s): %s, %s", r.Summary, phrase.Probability(top.Probability), top.Name(), top.Subject)
 }
 
 func (n noticer) fixes(ctx context.Context) error {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/access"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/server/internal/problem"
 	"github.com/flaketrail/flaketrail/web"
 )
@@ -121,7 +122,7 @@ func (s *server) action(do func(r *http.Request) (next, notice string, err error
 			notice = web.Notice{Tone: web.Bad, Text: sentence(problem.Of(r.Context(), s.Logger, err).Detail)}
 		}
 		if notice.Text != "" {
-			setNotice(w, url.QueryEscape(string(notice.Tone)+":"+web.Clip(notice.Text, 300)), 60)
+			setNotice(w, url.QueryEscape(string(notice.Tone)+":"+phrase.Clip(notice.Text, 300)), 60)
 		}
 		http.Redirect(w, r, localURL(next), http.StatusSeeOther)
 	}

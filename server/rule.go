@@ -10,6 +10,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/rule"
 	"github.com/flaketrail/flaketrail/server/internal/report"
 	"github.com/flaketrail/flaketrail/web"
@@ -27,7 +28,7 @@ func (s *server) rulePages(r chi.Router) {
 	r.Post("/rules/{id}", save)
 	r.Post("/rules/{id}/delete", s.action(func(r *http.Request) (string, string, error) {
 		change, err := editor.Delete(r.Context(), view.RuleQuery{ID: pathValue(r, "id")})
-		return "/rules", fmt.Sprintf("Deleted the rule, and undid it in %s.", web.Count(change.Runs, "run")), err
+		return "/rules", fmt.Sprintf("Deleted the rule, and undid it in %s.", phrase.Count(change.Runs, "run")), err
 	}))
 	r.Post("/rules/import", s.action(func(r *http.Request) (string, string, error) { return importRules(r, editor) }))
 }
@@ -79,7 +80,7 @@ func saveRule(r *http.Request, editor report.RuleEditor) (next, notice string, e
 	if change.Rule.LastSeen != nil {
 		next = web.SignatureURL(change.Rule.SignatureID)
 	}
-	return next, fmt.Sprintf("Saved the rule. It changed %s, and applies to new ones.", web.Count(change.Runs, "stored run")), nil
+	return next, fmt.Sprintf("Saved the rule. It changed %s, and applies to new ones.", phrase.Count(change.Runs, "stored run")), nil
 }
 
 // errRuleNotSaved leaves the reason to the form, which points at it.
@@ -100,5 +101,5 @@ func importRules(r *http.Request, editor report.RuleEditor) (next, notice string
 		return "/rules", "", fmt.Errorf("nothing was imported: %w", err)
 	}
 	return "/rules", fmt.Sprintf("Imported: %d added, %d changed, %d as they were. That changed %s.",
-		change.Added, change.Changed, change.Unchanged, web.Count(change.Runs, "stored run")), nil
+		change.Added, change.Changed, change.Unchanged, phrase.Count(change.Runs, "stored run")), nil
 }

@@ -44,7 +44,7 @@ func (s *server) offerIngest(w http.ResponseWriter, r *http.Request) {
 	s.render(w, r, http.StatusOK, web.Ingest(url, view.RunRef(at.RunKey), s.Follows(at.Job)))
 }
 
-// runTable reads the part of web.RunTable that a request asks for.
+// runTable reads the part of a table of runs that a request asks for.
 func (s *server) runTable(r *http.Request, q view.RunsQuery) (view.RunTable, error) {
 	part := web.TablePart(r.URL.Query(), web.RunTableID, web.RunsPerPage)
 	want := store.RunPart{Sort: part.Sort, Offset: part.Offset}

@@ -17,8 +17,8 @@ import (
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
-// BugChips lists a signature's bugs, or says that it has none.
-func BugChips(bugs []view.Bug) templ.Component {
+// bugChips lists a signature's bugs, or says that it has none.
+func bugChips(bugs []view.Bug) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -135,12 +135,12 @@ func BugChips(bugs []view.Bug) templ.Component {
 			}
 		}
 		if len(bugs) == 0 {
-			templ_7745c5c3_Err = Missing("no bug").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = missing("no bug").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		} else if bugs[0].Fix != nil {
-			templ_7745c5c3_Err = FixBadge(*bugs[0].Fix).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fixBadge(*bugs[0].Fix).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -149,8 +149,8 @@ func BugChips(bugs []view.Bug) templ.Component {
 	})
 }
 
-// FixBadge shows how a fix stands.
-func FixBadge(f view.FixState) templ.Component {
+// fixBadge shows how a fix stands.
+func fixBadge(f view.FixState) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -167,7 +167,7 @@ func FixBadge(f view.FixState) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = Badge(fixTone(f.State), f.Label).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = badge(fixTone(f.State), f.Label).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

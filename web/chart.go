@@ -9,25 +9,26 @@ import (
 	"slices"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
-// RateChart is a component that draws a rate for each payload, oldest first.
-type RateChart struct {
+// rateChart is a component that draws a rate for each payload, oldest first.
+type rateChart struct {
 	Label  string // what the rate is of, such as "Failure rate"
-	Bars   []Bar
-	Series []Series // what the bars are stacked by; none for plain bars
-	Marks  []Mark
-	// Posterior, if set, labels a second row of bars beneath, drawn from Bar.Probability.
+	Bars   []payloadBar
+	Series []barSeries // what the bars are stacked by; none for plain bars
+	Marks  []payloadMark
+	// Posterior, if set, labels a second row of bars beneath, drawn from payloadBar.Probability.
 	Posterior string
-	// Aligned puts the legend on the left, so that the bars line up with a HeatMap's columns.
+	// Aligned puts the legend on the left, so that the bars line up with a heatMap's columns.
 	Aligned bool
 	// Low halves its height, for a page with several charts.
 	Low bool
 }
 
-// Bar is one payload of a RateChart.
-type Bar struct {
+// payloadBar is one payload of a rateChart.
+type payloadBar struct {
 	Payload     string
 	URL         string          // the payload's page by default
 	Phase       ci.PayloadPhase // shown beneath the bar, if set
@@ -36,14 +37,14 @@ type Bar struct {
 	Probability float64
 }
 
-// Series is one layer of stacked bars.
-type Series struct {
+// barSeries is one layer of stacked bars.
+type barSeries struct {
 	Name  string
 	Class string // infrastructure, install, upgrade, test, unknown, failure or flake
 }
 
-// Mark points out a range, or with Fix the payload that fixed a fault.
-type Mark struct {
+// payloadMark points out a range, or with Fix the payload that fixed a fault.
+type payloadMark struct {
 	First, Last string // payloads, both included; a First that is not drawn means the left edge
 	Fix         bool
 	Spell       bool // the payloads were struck, and are not to blame
@@ -59,9 +60,9 @@ const (
 	maxLanes        = 5
 )
 
-// plot is a RateChart laid out.
+// plot is a rateChart laid out.
 type plot struct {
-	RateChart
+	rateChart
 	marks       []placedMark
 	scale       float64 // the rate at the top
 	top, bottom int
@@ -69,17 +70,17 @@ type plot struct {
 }
 
 type placedMark struct {
-	Mark
+	payloadMark
 	from, to float64
 	lane     int
 }
 
 // Render implements templ.Component.
-func (c RateChart) Render(ctx context.Context, w io.Writer) error {
+func (c rateChart) Render(ctx context.Context, w io.Writer) error {
 	if len(c.Bars) == 0 {
-		return Empty("No payloads in this window.").Render(ctx, w)
+		return emptyNote("No payloads in this window.").Render(ctx, w)
 	}
-	p := plot{RateChart: c, scale: c.scale()}
+	p := plot{rateChart: c, scale: c.scale()}
 	lanes := p.placeMarks()
 	p.top = 10 + lanes*laneHeight
 	p.bottom = p.top + plotHeight
@@ -93,15 +94,15 @@ func (c RateChart) Render(ctx context.Context, w io.Writer) error {
 	if c.Posterior != "" {
 		p.axis += posteriorHeight + 16
 	}
-	return rateChart(p).Render(ctx, w)
+	return drawPlot(p).Render(ctx, w)
 }
 
-func (c RateChart) hasPhases() bool {
-	return slices.ContainsFunc(c.Bars, func(b Bar) bool { return b.Phase != "" })
+func (c rateChart) hasPhases() bool {
+	return slices.ContainsFunc(c.Bars, func(b payloadBar) bool { return b.Phase != "" })
 }
 
 // scale zooms in on a rare fault. Intervals are cut off at the top.
-func (c RateChart) scale() float64 {
+func (c rateChart) scale() float64 {
 	highest := 0.0
 	for _, b := range c.Bars {
 		highest = max(highest, view.Value(b.Rate.Rate))
@@ -116,14 +117,16 @@ func (c RateChart) scale() float64 {
 
 // placeMarks puts each mark in the first lane with room for its text, and returns the number of lanes.
 func (p *plot) placeMarks() int {
-	index := func(tag string) int { return slices.IndexFunc(p.Bars, func(b Bar) bool { return b.Payload == tag }) }
+	index := func(tag string) int {
+		return slices.IndexFunc(p.Bars, func(b payloadBar) bool { return b.Payload == tag })
+	}
 	var taken [][][2]float64
 	for _, m := range p.Marks {
 		last := index(cmp.Or(m.Last, m.First))
 		if last < 0 {
 			continue
 		}
-		placed := placedMark{Mark: m, from: p.left(max(0, index(m.First))), to: p.left(last + 1)}
+		placed := placedMark{payloadMark: m, from: p.left(max(0, index(m.First))), to: p.left(last + 1)}
 		// The text runs away from the nearer edge. Its width is a guess for a small laptop.
 		width := float64(len([]rune(placed.text()))) / 130
 		span := [2]float64{placed.from, placed.to + width}
@@ -149,9 +152,9 @@ func (m placedMark) flipped() bool { return m.from+m.to > 1.1 }
 
 func (m placedMark) text() string {
 	if m.Fix {
-		return "✓ " + Clip(m.Text, 36)
+		return "✓ " + phrase.Clip(m.Text, 36)
 	}
-	return Clip(m.Text, 44)
+	return phrase.Clip(m.Text, 44)
 }
 
 func (p plot) slot() float64        { return 1 / float64(len(p.Bars)) }
@@ -169,10 +172,10 @@ type segment struct {
 	y, height float64
 }
 
-func (p plot) segments(b Bar) []segment {
+func (p plot) segments(b payloadBar) []segment {
 	series, parts := p.Series, b.Parts
 	if len(series) == 0 {
-		series, parts = []Series{{Class: "failure"}}, []int{b.Rate.Failures}
+		series, parts = []barSeries{{Class: "failure"}}, []int{b.Rate.Failures}
 	}
 	var segments []segment
 	below := 0.0
@@ -186,7 +189,7 @@ func (p plot) segments(b Bar) []segment {
 	return segments
 }
 
-func (p plot) describe(b Bar) string {
+func (p plot) describe(b payloadBar) string {
 	text := b.Payload + ": " + describeRate(b.Rate)
 	for i, n := range b.Parts {
 		if n > 0 {
@@ -197,7 +200,7 @@ func (p plot) describe(b Bar) string {
 		text += "; " + string(b.Phase)
 	}
 	if b.Probability > 0.005 {
-		text += "; " + p.Posterior + " " + Percent(b.Probability)
+		text += "; " + p.Posterior + " " + phrase.Probability(b.Probability)
 	}
 	return text
 }
@@ -221,44 +224,44 @@ func axisLabels(tags []string) []string {
 	return labels
 }
 
-// HeatMap is a component that shows a rate for each row and column.
-type HeatMap struct {
+// heatMap is a component that shows a rate for each row and column.
+type heatMap struct {
 	Label     string   // what the rows are, such as "Signature"
 	Columns   []string // payloads, oldest first
-	Rows      []HeatRow
+	Rows      []heatRow
 	Empty     string // why there may be no rows
 	ClipStart bool   // a long label loses its start and not its end, as suits the names of jobs
 	NoLegend  bool   // another heat map follows, with the legend for both
 }
 
-// openHeatRows is how many rows of a long HeatMap stand before a fold.
+// openHeatRows is how many rows of a long heatMap stand before a fold.
 const openHeatRows = 15
 
-// HeatRow is one row of a HeatMap, with a cell for each column.
-type HeatRow struct {
+// heatRow is one row of a heatMap, with a cell for each column.
+type heatRow struct {
 	Text, URL string
-	Cells     []HeatCell
+	Cells     []heatCell
 }
 
-// HeatCell shows its number of failures, on a shade that follows their rate.
-type HeatCell struct {
+// heatCell shows its number of failures, on a shade that follows their rate.
+type heatCell struct {
 	Failures, Runs int
 	URL            string
 }
 
 // Render implements templ.Component.
-func (h HeatMap) Render(ctx context.Context, w io.Writer) error {
+func (h heatMap) Render(ctx context.Context, w io.Writer) error {
 	if len(h.Rows) == 0 || len(h.Columns) == 0 {
-		return Empty(cmp.Or(h.Empty, "No runs in this window.")).Render(ctx, w)
+		return emptyNote(cmp.Or(h.Empty, "No runs in this window.")).Render(ctx, w)
 	}
 	open := h.Rows
 	if len(open) > openHeatRows+5 {
 		open = open[:openHeatRows]
 	}
-	return heatMap(h, open, h.Rows[len(open):]).Render(ctx, w)
+	return drawHeatMap(h, open, h.Rows[len(open):]).Render(ctx, w)
 }
 
-func (c HeatCell) class() string {
+func (c heatCell) class() string {
 	if c.Failures == 0 {
 		return "heat-0"
 	}

@@ -23,8 +23,8 @@ func TestARangeCoversThePayloadsAfterTheLastGoodOne(t *testing.T) {
 		{view.StreamRange{LastGood: new("older"), FirstBad: "a"}, []string{"0-0.25"}},
 		{view.StreamRange{FirstBad: "older", FixedIn: new("b")}, []string{"0.25-0.5"}},
 	} {
-		p := plot{RateChart: RateChart{
-			Bars:  view.Map(tags, func(tag string) Bar { return Bar{Payload: tag} }),
+		p := plot{rateChart: rateChart{
+			Bars:  view.Map(tags, func(tag string) payloadBar { return payloadBar{Payload: tag} }),
 			Marks: rangeMarks([]view.StreamRange{c.r}, tags, func(view.StreamRange) (string, string, string) { return "", "", "" }),
 		}}
 		p.placeMarks()
@@ -39,11 +39,11 @@ func TestChartsDrawMissingDataAsMissing(t *testing.T) {
 		chart templ.Component
 		want  string
 	}{
-		{RateChart{}, "No payloads"},
-		{RateChart{Bars: []Bar{{Payload: "a"}}}, "a: no runs"},
-		{HeatMap{Columns: []string{"a"}, Rows: []HeatRow{{Cells: []HeatCell{{}}}}}, "No runs that could have shown it"},
-		{Sparkline("nothing", []float64{math.NaN(), 0}), "nothing"},
-		{RateMeter(view.Rate{}), "no runs"},
+		{rateChart{}, "No payloads"},
+		{rateChart{Bars: []payloadBar{{Payload: "a"}}}, "a: no runs"},
+		{heatMap{Columns: []string{"a"}, Rows: []heatRow{{Cells: []heatCell{{}}}}}, "No runs that could have shown it"},
+		{sparkline("nothing", []float64{math.NaN(), 0}), "nothing"},
+		{rateMeter(view.Rate{}), "no runs"},
 	} {
 		if got := renderAt(t, "/", nil, c.chart); !strings.Contains(got, c.want) || strings.Contains(got, "NaN") {
 			t.Errorf("want %q and no NaN in %s", c.want, got)
@@ -53,10 +53,7 @@ func TestChartsDrawMissingDataAsMissing(t *testing.T) {
 
 func TestFormats(t *testing.T) {
 	for _, c := range [][2]string{
-		{Percent(0), "0%"}, {Percent(0.001), "<1%"}, {Percent(0.999), ">99%"}, {Percent(1), "100%"},
-		{Number(999), "999"}, {Number(1234567), "1,234,567"}, {Number(-123), "-123"},
-		{Clip("äöü", 3), "äöü"}, {Clip("äöüß", 3), "äö…"},
-		{CompactTag("4.22.0-0.nightly-s390x-2026-06-01-080000"), "4.22 nightly-s390x 06-01-080000"}, {CompactTag("4.18.8"), "4.18.8"},
+		{compactTag("4.22.0-0.nightly-s390x-2026-06-01-080000"), "4.22 nightly-s390x 06-01-080000"}, {compactTag("4.18.8"), "4.18.8"},
 		{BugURL("a/b#1"), "/bugs/a%2Fb%231"},
 	} {
 		if c[0] != c[1] {

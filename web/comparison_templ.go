@@ -14,11 +14,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
-// ComparisonSection sets two payloads side by side, and leads to the bisection of each cause and job.
-func ComparisonSection(c view.Comparison) templ.Component {
+// comparisonSection sets two payloads side by side, and leads to the bisection of each cause and job.
+func comparisonSection(c view.Comparison) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -69,11 +70,11 @@ func ComparisonSection(c view.Comparison) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Facts().Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = facts().Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = comparedTable(ctx, c, comparedRows{id: "compared-causes", name: "Cause", parameter: "signature", rows: c.Causes, link: func(r view.ComparedRow) templ.Component { return SignatureLink(r.ID, r.Title) }}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = comparedTable(ctx, c, comparedRows{id: "compared-causes", name: "Cause", parameter: "signature", rows: c.Causes, link: func(r view.ComparedRow) templ.Component { return signatureLink(r.ID, r.Title) }}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -83,9 +84,9 @@ func ComparisonSection(c view.Comparison) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var4 string
-				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(Count(c.MoreCauses, "rarer cause"))
+				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Count(c.MoreCauses, "rarer cause"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `comparison.templ`, Line: 20, Col: 56}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `comparison.templ`, Line: 21, Col: 63}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
@@ -112,19 +113,19 @@ func ComparisonSection(c view.Comparison) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = comparedTable(ctx, c, comparedRows{id: "compared-jobs", name: "Job", parameter: "job", rows: c.Jobs, link: func(r view.ComparedRow) templ.Component { return JobLink(r.ID) }}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = comparedTable(ctx, c, comparedRows{id: "compared-jobs", name: "Job", parameter: "job", rows: c.Jobs, link: func(r view.ComparedRow) templ.Component { return jobLink(r.ID) }}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Fold("By job").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fold("By job").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Section("comparison", "The two payloads compared", "Failed runs of those that could have shown each cause.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = section("comparison", "The two payloads compared", "Failed runs of those that could have shown each cause.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -161,7 +162,7 @@ func comparedPayload(label string, p view.ComparedPayload) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = PayloadLink(p.Tag).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = payloadLink(p.Tag).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -172,7 +173,7 @@ func comparedPayload(label string, p view.ComparedPayload) templ.Component {
 			var templ_7745c5c3_Var8 string
 			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(describeRate(p.Rate))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `comparison.templ`, Line: 31, Col: 53}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `comparison.templ`, Line: 32, Col: 53}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 			if templ_7745c5c3_Err != nil {
@@ -184,7 +185,7 @@ func comparedPayload(label string, p view.ComparedPayload) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Fact(label).Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = fact(label).Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -201,10 +202,10 @@ type comparedRows struct {
 
 func comparedTable(ctx context.Context, c view.Comparison, t comparedRows) templ.Component {
 	type row = view.ComparedRow
-	side := func(name string, rate func(row) view.Rate) Column[row] {
-		return Column[row]{
+	side := func(name string, rate func(row) view.Rate) column[row] {
+		return column[row]{
 			Name:   name,
-			Number: func(r row) float64 { return NumberOf(rate(r).Rate) },
+			Number: func(r row) float64 { return numberOf(rate(r).Rate) },
 			Text: func(r row) string {
 				if rate(r).Runs == 0 {
 					return "no runs"
@@ -213,15 +214,15 @@ func comparedTable(ctx context.Context, c view.Comparison, t comparedRows) templ
 			},
 		}
 	}
-	return Table[row]{
+	return table[row]{
 		ID: t.id, Label: strings.ToLower(t.name) + "s", Rows: t.rows, PageSize: 10, Empty: "Neither payload has a run with one.",
-		Columns: []Column[row]{
+		Columns: []column[row]{
 			{Name: t.name, Class: "widest", Text: func(r row) string { return r.Title }, Cell: t.link},
 			side("Good", func(r row) view.Rate { return r.Good }),
 			side("Bad", func(r row) view.Rate { return r.Bad }),
 			{Name: "Change", Cell: comparedChange},
 			{Name: "Range", Cell: func(r row) templ.Component {
-				return Link(Filtered(ctx, "/bisect", t.parameter, r.ID, "good", c.Good.Tag, "bad", c.Bad.Tag), "Bisect")
+				return pageLink(filteredURL(ctx, "/bisect", t.parameter, r.ID, "good", c.Good.Tag, "bad", c.Bad.Tag), "Bisect")
 			}},
 		},
 	}
@@ -231,13 +232,13 @@ func comparedTable(ctx context.Context, c view.Comparison, t comparedRows) templ
 func comparedChange(r view.ComparedRow) templ.Component {
 	switch {
 	case r.Good.Runs == 0 || r.Bad.Runs == 0:
-		return Missing("cannot tell")
+		return missing("cannot tell")
 	case *r.Bad.Low > *r.Good.High:
-		return Badge(Bad, "rose")
+		return badge(Bad, "rose")
 	case *r.Bad.High < *r.Good.Low:
-		return Badge(Good, "fell")
+		return badge(Good, "fell")
 	}
-	return Missing("within chance")
+	return missing("within chance")
 }
 
 var _ = templruntime.GeneratedTemplate

@@ -14,14 +14,15 @@ import (
 	"slices"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
 // contrastShown is how many lines of a source are shown unfolded.
 const contrastShown = 3
 
-// ContrastSection offers the lines that set a signature's runs apart from passing ones.
-func ContrastSection(sources []view.Contrast) templ.Component {
+// contrastSection offers the lines that set a signature's runs apart from passing ones.
+func contrastSection(sources []view.Contrast) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -51,7 +52,7 @@ func ContrastSection(sources []view.Contrast) templ.Component {
 			}
 			ctx = templ.InitializeContext(ctx)
 			if len(sources) == 0 {
-				templ_7745c5c3_Err = Empty("It failed no run in this window, so there is nothing to compare.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = emptyNote("It failed no run in this window, so there is nothing to compare.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -72,7 +73,7 @@ func ContrastSection(sources []view.Contrast) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Section("contrast", "Lines that passing runs lack", "Errors and warnings in its newest failed runs, held against sampled passing runs of the same jobs.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = section("contrast", "Lines that passing runs lack", "Errors and warnings in its newest failed runs, held against sampled passing runs of the same jobs.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -105,7 +106,7 @@ func contrastSource(c view.Contrast) templ.Component {
 		var templ_7745c5c3_Var4 string
 		templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(heading)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `contrast.templ`, Line: 30, Col: 14}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `contrast.templ`, Line: 31, Col: 14}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 		if templ_7745c5c3_Err != nil {
@@ -117,22 +118,22 @@ func contrastSource(c view.Contrast) templ.Component {
 		}
 		switch {
 		case c.FailedRuns == 0 && !slices.ContainsFunc(c.Missing, wasGathered):
-			templ_7745c5c3_Err = Empty(fmt.Sprintf("No %s was gathered in its %s.", noun, Count(len(c.Missing), "newest failed run"))).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = emptyNote(fmt.Sprintf("No %s was gathered in its %s.", noun, phrase.Count(len(c.Missing), "newest failed run"))).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		case c.FailedRuns == 0:
-			templ_7745c5c3_Err = Empty(fmt.Sprintf("No %s could be read in its %s.", noun, Count(len(c.Missing), "newest failed run"))).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = emptyNote(fmt.Sprintf("No %s could be read in its %s.", noun, phrase.Count(len(c.Missing), "newest failed run"))).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		case c.PassingRuns == 0:
-			templ_7745c5c3_Err = Empty(fmt.Sprintf("No sampled passing run of these jobs has a %s, so there is nothing to compare with.", noun)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = emptyNote(fmt.Sprintf("No sampled passing run of these jobs has a %s, so there is nothing to compare with.", noun)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		case len(c.Lines) == 0:
-			templ_7745c5c3_Err = Empty(fmt.Sprintf("No line sets %s apart from %s.", Count(c.FailedRuns, "failed run"), Count(c.PassingRuns, "passing run"))).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = emptyNote(fmt.Sprintf("No line sets %s apart from %s.", phrase.Count(c.FailedRuns, "failed run"), phrase.Count(c.PassingRuns, "passing run"))).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -160,7 +161,7 @@ func contrastSource(c view.Contrast) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Fold(Count(more, "more line")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fold(phrase.Count(more, "more line")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -187,11 +188,11 @@ func contrastSource(c view.Contrast) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = RunLink(gap.Job, gap.BuildID).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = runLink(gap.Job, gap.BuildID).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = Missing(contrastGaps[gap.Why]).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = missing(contrastGaps[gap.Why]).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -206,7 +207,7 @@ func contrastSource(c view.Contrast) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Fold(fmt.Sprintf("No %s was gathered or could be read in %s", noun, Count(len(c.Missing), "failed run"))).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fold(fmt.Sprintf("No %s was gathered or could be read in %s", noun, phrase.Count(len(c.Missing), "failed run"))).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -238,9 +239,9 @@ func contrastLines(c view.Contrast, lines []view.ContrastLine) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var8 string
-			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(fmt.Sprintf("In %d of %s, and %d of %s", line.FailedRuns, Count(c.FailedRuns, "failed run"), line.PassingRuns, Count(c.PassingRuns, "passing run")))
+			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(fmt.Sprintf("In %d of %s, and %d of %s", line.FailedRuns, phrase.Count(c.FailedRuns, "failed run"), line.PassingRuns, phrase.Count(c.PassingRuns, "passing run")))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `contrast.templ`, Line: 65, Col: 153}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `contrast.templ`, Line: 66, Col: 167}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 			if templ_7745c5c3_Err != nil {
@@ -250,7 +251,7 @@ func contrastLines(c view.Contrast, lines []view.ContrastLine) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Evidence(line.Evidence).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = evidence(line.Evidence).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

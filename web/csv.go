@@ -16,7 +16,7 @@ type Export struct{ records [][]string }
 // Found reports whether the page had the table.
 func (e *Export) Found() bool { return e.records != nil }
 
-func (t Table[T]) export(e *Export, rows []T) {
+func (t table[T]) export(e *Export, rows []T) {
 	e.records = make([][]string, len(rows)+1)
 	for _, c := range t.Columns {
 		if !c.hasValue() {

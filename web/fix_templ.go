@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/fix"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -49,7 +50,7 @@ func signatureFix(id string, t view.Tracking) templ.Component {
 			}
 			ctx = templ.InitializeContext(ctx)
 			if len(t.Streams) == 0 {
-				templ_7745c5c3_Err = Empty("No run that counts towards a payload shows it, so no stream can be judged.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = emptyNote("No run that counts towards a payload shows it, so no stream can be judged.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -58,7 +59,7 @@ func signatureFix(id string, t view.Tracking) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = FixBadge(t.Streams[0].FixState).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = fixBadge(t.Streams[0].FixState).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -78,7 +79,7 @@ func signatureFix(id string, t view.Tracking) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = External(view.Value(f.URL), view.Value(f.Name)).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = externalLink(view.Value(f.URL), view.Value(f.Name)).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -89,13 +90,13 @@ func signatureFix(id string, t view.Tracking) templ.Component {
 					var templ_7745c5c3_Var3 string
 					templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(" was reverted in ")
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 29, Col: 26}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 30, Col: 26}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = PayloadLink(*f.RevertedIn).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = payloadLink(*f.RevertedIn).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -113,7 +114,7 @@ func signatureFix(id string, t view.Tracking) templ.Component {
 				var templ_7745c5c3_Var4 string
 				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(named.NamedBy)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 37, Col: 20}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 38, Col: 20}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
@@ -126,7 +127,7 @@ func signatureFix(id string, t view.Tracking) templ.Component {
 				var templ_7745c5c3_Var5 string
 				templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(strings.TrimPrefix(named.Ref, "https://"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 37, Col: 72}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 38, Col: 72}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 				if templ_7745c5c3_Err != nil {
@@ -190,7 +191,7 @@ func signatureFix(id string, t view.Tracking) templ.Component {
 					var templ_7745c5c3_Var8 string
 					templ_7745c5c3_Var8, templ_7745c5c3_Err = templruntime.NewAttributeExpression(SignatureURL(id) + "/fixes").ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 47, Col: 72}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 48, Col: 72}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var8)
 					if templ_7745c5c3_Err != nil {
@@ -210,19 +211,19 @@ func signatureFix(id string, t view.Tracking) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Writable("name a fix").Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = writable("name a fix").Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Fold("Name the fix yourself").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fold("Name the fix yourself").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Section("fix", "Did the fix work?", fixHint(t)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = section("fix", "Did the fix work?", fixHint(t)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -266,7 +267,7 @@ func streamFixes(streams []view.StreamFix) templ.Component {
 			var templ_7745c5c3_Var10 string
 			templ_7745c5c3_Var10, templ_7745c5c3_Err = templruntime.NewAttributeExpression(StreamURL(s.Stream)).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 69, Col: 37}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 70, Col: 37}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var10)
 			if templ_7745c5c3_Err != nil {
@@ -279,7 +280,7 @@ func streamFixes(streams []view.StreamFix) templ.Component {
 			var templ_7745c5c3_Var11 string
 			templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(s.Stream)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 69, Col: 50}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 70, Col: 50}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 			if templ_7745c5c3_Err != nil {
@@ -289,7 +290,7 @@ func streamFixes(streams []view.StreamFix) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = FixBadge(s.FixState).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fixBadge(s.FixState).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -300,7 +301,7 @@ func streamFixes(streams []view.StreamFix) templ.Component {
 			var templ_7745c5c3_Var12 string
 			templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(explainFix(s))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 71, Col: 26}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 72, Col: 26}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 			if templ_7745c5c3_Err != nil {
@@ -318,13 +319,13 @@ func streamFixes(streams []view.StreamFix) templ.Component {
 				var templ_7745c5c3_Var13 string
 				templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs("In ")
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 75, Col: 13}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 76, Col: 13}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = ShortPayloadLink(s.Fix.Payload).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = shortPayloadLink(s.Fix.Payload).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -332,13 +333,13 @@ func streamFixes(streams []view.StreamFix) templ.Component {
 					var templ_7745c5c3_Var14 string
 					templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(" with ")
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 78, Col: 17}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 79, Col: 17}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var14))
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = External(view.Value(s.Fix.URL), *s.Fix.Name).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = externalLink(view.Value(s.Fix.URL), *s.Fix.Name).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -349,7 +350,7 @@ func streamFixes(streams []view.StreamFix) templ.Component {
 					var templ_7745c5c3_Var15 string
 					templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(" “" + view.Value(s.Fix.Subject) + "”")
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 80, Col: 51}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 81, Col: 51}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var15))
 					if templ_7745c5c3_Err != nil {
@@ -363,7 +364,7 @@ func streamFixes(streams []view.StreamFix) templ.Component {
 				var templ_7745c5c3_Var16 string
 				templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(" (" + s.Fix.Reason + ")")
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 82, Col: 33}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 83, Col: 33}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var16))
 				if templ_7745c5c3_Err != nil {
@@ -457,7 +458,7 @@ func payloadFixes(s view.StreamFix) templ.Component {
 			var templ_7745c5c3_Var20 string
 			templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(stretch.Label)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 96, Col: 22}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 97, Col: 22}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var20))
 			if templ_7745c5c3_Err != nil {
@@ -467,7 +468,7 @@ func payloadFixes(s view.StreamFix) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ShortPayloadLink(stretch.first).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = shortPayloadLink(stretch.first).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -475,13 +476,13 @@ func payloadFixes(s view.StreamFix) templ.Component {
 				var templ_7745c5c3_Var21 string
 				templ_7745c5c3_Var21, templ_7745c5c3_Err = templ.JoinStringErrs(" to ")
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 100, Col: 14}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 101, Col: 14}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var21))
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = ShortPayloadLink(stretch.Tag).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = shortPayloadLink(stretch.Tag).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -491,9 +492,9 @@ func payloadFixes(s view.StreamFix) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var22 string
-			templ_7745c5c3_Var22, templ_7745c5c3_Err = templ.JoinStringErrs(Number(stretch.Failures))
+			templ_7745c5c3_Var22, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Number(stretch.Failures))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 104, Col: 37}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 105, Col: 44}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var22))
 			if templ_7745c5c3_Err != nil {
@@ -504,9 +505,9 @@ func payloadFixes(s view.StreamFix) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var23 string
-			templ_7745c5c3_Var23, templ_7745c5c3_Err = templ.JoinStringErrs(Count(stretch.Runs, "run"))
+			templ_7745c5c3_Var23, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Count(stretch.Runs, "run"))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 104, Col: 71}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `fix.templ`, Line: 105, Col: 85}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var23))
 			if templ_7745c5c3_Err != nil {
@@ -547,17 +548,17 @@ func fixStretches(payloads []view.PayloadFix) []fixStretch {
 }
 
 func explainFix(s view.StreamFix) string {
-	rate := fmt.Sprintf("%s of %s (%s)", Number(s.Before.Failures), Number(s.Before.Runs), Percent(view.Value(s.Before.Rate)))
+	rate := fmt.Sprintf("%s of %s (%s)", phrase.Number(s.Before.Failures), phrase.Number(s.Before.Runs), phrase.Percent(view.Value(s.Before.Rate)))
 	switch s.State {
 	case fix.Fixed, fix.Waiting:
-		return fmt.Sprintf("%s; %d are needed, since %s failed before.", Count(s.CleanRuns, "clean run"), s.RunsNeeded, rate)
+		return fmt.Sprintf("%s; %d are needed, since %s failed before.", phrase.Count(s.CleanRuns, "clean run"), s.RunsNeeded, rate)
 	case fix.StillFailing:
 		return "Runs fail on payloads that hold the fix."
 	case fix.CameBack:
 		return "It was verified as fixed, and fails again from " + ShortTag(view.Value(s.Since)) + "."
 	case fix.NotInPayload:
 		if s.UnknownPayloads > 0 {
-			return "The changes of " + Count(s.UnknownPayloads, "payload") + " are unknown; if one holds the fix, name it."
+			return "The changes of " + phrase.Count(s.UnknownPayloads, "payload") + " are unknown; if one holds the fix, name it."
 		}
 		return "The newest payload lacks the fix, so its failures are no reason to reopen the bug."
 	}
@@ -565,28 +566,28 @@ func explainFix(s view.StreamFix) string {
 }
 
 // withFixMarks marks where each fix arrived, unless the chart has a fix there already.
-func withFixMarks(chart RateChart, stream string, fixes []view.StreamFix) RateChart {
+func withFixMarks(chart rateChart, stream string, fixes []view.StreamFix) rateChart {
 	for _, s := range fixes {
 		if s.Stream == stream && s.Fix != nil {
-			chart.Marks = addFixMark(chart.Marks, Mark{First: s.Fix.Payload, Fix: true, Text: "Fix arrived; now " + s.Label})
+			chart.Marks = addFixMark(chart.Marks, payloadMark{First: s.Fix.Payload, Fix: true, Text: "Fix arrived; now " + s.Label})
 		}
 	}
 	return chart
 }
 
 // verifiedFixMarks adds the fixes that no regression's end stands for, such as that of a flake.
-func verifiedFixMarks(marks []Mark, fixes []view.VerifiedFix) []Mark {
+func verifiedFixMarks(marks []payloadMark, fixes []view.VerifiedFix) []payloadMark {
 	for _, f := range fixes {
-		mark := Mark{First: f.Payload, Fix: true, Text: "Fixed: " + f.Title, URL: SignatureURL(f.SignatureID)}
-		if !slices.ContainsFunc(marks, func(m Mark) bool { return m.Fix && m.URL == mark.URL }) {
+		mark := payloadMark{First: f.Payload, Fix: true, Text: "Fixed: " + f.Title, URL: SignatureURL(f.SignatureID)}
+		if !slices.ContainsFunc(marks, func(m payloadMark) bool { return m.Fix && m.URL == mark.URL }) {
 			marks = append(marks, mark)
 		}
 	}
 	return marks
 }
 
-func addFixMark(marks []Mark, mark Mark) []Mark {
-	if slices.ContainsFunc(marks, func(m Mark) bool { return m.Fix && m.First == mark.First }) {
+func addFixMark(marks []payloadMark, mark payloadMark) []payloadMark {
+	if slices.ContainsFunc(marks, func(m payloadMark) bool { return m.Fix && m.First == mark.First }) {
 		return marks
 	}
 	return append(marks, mark)

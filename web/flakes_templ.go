@@ -15,7 +15,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -80,7 +80,7 @@ func Flakes(q view.FlakesQuery, list view.FlakeList) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Heading("", "Flakes").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("", "Flakes").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -115,7 +115,7 @@ func Flakes(q view.FlakesQuery, list view.FlakeList) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Filters(FilterForm{Own: []string{"title"}}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = filters(filterForm{Own: []string{"title"}}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -123,16 +123,16 @@ func Flakes(q view.FlakesQuery, list view.FlakeList) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = rankingTabs("List", "of", q.Of, []Option{{view.OfTests, "Tests"}, {view.OfSignatures, "Signatures"}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = rankingTabs("List", "of", q.Of, []option{{view.OfTests, "Tests"}, {view.OfSignatures, "Signatures"}}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = rankingTabs("Rank by", "by", q.By, []Option{{view.ByFlakeRate, "By flake rate"}, {view.ByRunsLost, "By runs lost"}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = rankingTabs("Rank by", "by", q.By, []option{{view.ByFlakeRate, "By flake rate"}, {view.ByRunsLost, "By runs lost"}}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			if q.By == view.ByFlakeRate || q.Show == view.Intermittent {
-				templ_7745c5c3_Err = rankingTabs("Show", "show", q.Show, []Option{{"all", "All"}, {view.Intermittent, "Flaking under 80%"}}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = rankingTabs("Show", "show", q.Show, []option{{"all", "All"}, {view.Intermittent, "Flaking under 80%"}}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -164,9 +164,9 @@ func Flakes(q view.FlakesQuery, list view.FlakeList) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var8 string
-				templ_7745c5c3_Var8, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Filtered(ctx, "/tests")).ResolveURL(ctx)
+				templ_7745c5c3_Var8, templ_7745c5c3_Err = templruntime.NewAttributeExpression(filteredURL(ctx, "/tests")).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `flakes.templ`, Line: 33, Col: 85}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `flakes.templ`, Line: 33, Col: 88}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var8)
 				if templ_7745c5c3_Err != nil {
@@ -183,7 +183,7 @@ func Flakes(q view.FlakesQuery, list view.FlakeList) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Layout(Page{Title: "Flakes", Section: "/flakes"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(pageInfo{Title: "Flakes", Section: "/flakes"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -191,8 +191,8 @@ func Flakes(q view.FlakesQuery, list view.FlakeList) templ.Component {
 	})
 }
 
-// rankingTabs are Tabs that start the table afresh: its old order would hide the new ranking.
-func rankingTabs(label, name, current string, options []Option) templ.Component {
+// rankingTabs are tabs that start the table afresh: its old order would hide the new ranking.
+func rankingTabs(label, name, current string, options []option) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -210,7 +210,7 @@ func rankingTabs(label, name, current string, options []Option) templ.Component 
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		templ_7745c5c3_Err = tabLinks(label, current, options, func(value string) string {
-			return Here(ctx, name, value, "flakes"+sortSuffix, "", "flakes"+pageSuffix, "")
+			return hereURL(ctx, name, value, "flakes"+sortSuffix, "", "flakes"+pageSuffix, "")
 		}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
@@ -220,7 +220,7 @@ func rankingTabs(label, name, current string, options []Option) templ.Component 
 }
 
 func flakesSummary(q view.FlakesQuery, list view.FlakeList) string {
-	what := Count(len(list.Items), strings.TrimSuffix(q.Of, "s"))
+	what := phrase.Count(len(list.Items), strings.TrimSuffix(q.Of, "s"))
 	if q.By == view.ByRunsLost {
 		return what + " cost runs in " + list.Window.Label + "."
 	}
@@ -242,17 +242,17 @@ func rankingHint(q view.FlakesQuery) string {
 
 func flakeTable(ctx context.Context, q view.FlakesQuery, flakes []view.Flake, id string, pageSize int) templ.Component {
 	type flake = view.Flake
-	lost := Column[flake]{Name: "Runs lost", Hint: "Failed runs whose leading cause it is, or reported", Number: func(f flake) float64 { return float64(f.Lost) }}
-	rate := RateColumn("Flake rate", flake.Flakes)
-	flaked := Column[flake]{Name: "Flaked", Class: "minor", Number: func(f flake) float64 { return float64(f.Flaked) }, Cell: flakedOf}
-	failed := Column[flake]{Name: "Failed", Class: "minor", Hint: "Runs in which it did not pass on retry", Number: func(f flake) float64 { return float64(f.Failed) }}
-	runs := Column[flake]{Name: "Runs", Hint: "Runs that could have shown it", Class: "minor", CSVOnly: true, Number: func(f flake) float64 { return float64(f.Runs) }}
+	lost := column[flake]{Name: "Runs lost", Hint: "Failed runs whose leading cause it is, or reported", Number: func(f flake) float64 { return float64(f.Lost) }}
+	rate := rateColumn("Flake rate", flake.Flakes)
+	flaked := column[flake]{Name: "Flaked", Class: "minor", Number: func(f flake) float64 { return float64(f.Flaked) }, Cell: flakedOf}
+	failed := column[flake]{Name: "Failed", Class: "minor", Hint: "Runs in which it did not pass on retry", Number: func(f flake) float64 { return float64(f.Failed) }}
+	runs := column[flake]{Name: "Runs", Hint: "Runs that could have shown it", Class: "minor", CSVOnly: true, Number: func(f flake) float64 { return float64(f.Runs) }}
 
-	t := Table[flake]{ID: id, Label: q.Of, Rows: flakes, PageSize: pageSize, Empty: "Nothing flaked in these runs."}
-	t.Columns = []Column[flake]{{Name: "Test", Class: "widest", Text: func(f flake) string { return f.Title }, Cell: flakeName}}
+	t := table[flake]{ID: id, Label: q.Of, Rows: flakes, PageSize: pageSize, Empty: "Nothing flaked in these runs."}
+	t.Columns = []column[flake]{{Name: "Test", Class: "widest", Text: func(f flake) string { return f.Title }, Cell: flakeName}}
 	if q.By == view.ByRunsLost {
 		t.Empty, runs.CSVOnly = "Nothing was the leading cause of a failed run.", false
-		share := RateColumn("Loss rate", func(f flake) view.Rate { return view.NewRate(f.Lost, f.Runs) })
+		share := rateColumn("Loss rate", func(f flake) view.Rate { return view.NewRate(f.Lost, f.Runs) })
 		share.Class, flaked.Cell = "minor", nil
 		t.Columns = append(t.Columns, lost, runs, share, trendColumn("Runs lost", func(f flake) view.Trend { return f.Trend }), flaked)
 	} else {
@@ -262,10 +262,10 @@ func flakeTable(ctx context.Context, q view.FlakesQuery, flakes []view.Flake, id
 	if q.Of == view.OfSignatures {
 		t.Columns[0].Name = "Signature"
 		t.Columns = append(t.Columns, bugsColumn(func(f flake) []view.Bug { return f.Bugs }),
-			Column[flake]{Name: "ID", CSVOnly: true, Text: func(f flake) string { return view.Value(f.SignatureID) }})
+			column[flake]{Name: "ID", CSVOnly: true, Text: func(f flake) string { return view.Value(f.SignatureID) }})
 	} else {
 		t.Columns[0].Cell = func(f flake) templ.Component {
-			return testLink(Filtered(ctx, "/tests", "name", f.Title, "job", q.Job), f.Title)
+			return testLink(filteredURL(ctx, "/tests", "name", f.Title, "job", q.Job), f.Title)
 		}
 	}
 	return t
@@ -319,9 +319,9 @@ func testLink(url, name string) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var13 string
-		templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(Clip(name, 200))
+		templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Clip(name, 200))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `flakes.templ`, Line: 99, Col: 67}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `flakes.templ`, Line: 99, Col: 74}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
 		if templ_7745c5c3_Err != nil {
@@ -334,8 +334,6 @@ func testLink(url, name string) templ.Component {
 		return nil
 	})
 }
-
-var riseNames = map[ci.Verdict]string{ci.VerdictRegression: "regression", ci.VerdictSourceVersion: "source version", ci.VerdictOutage: "outage"}
 
 func flakeName(f view.Flake) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
@@ -354,12 +352,12 @@ func flakeName(f view.Flake) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = SignatureLink(view.Value(f.SignatureID), f.Title).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = signatureLink(view.Value(f.SignatureID), f.Title).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
 		if f.Verdict != nil {
-			templ_7745c5c3_Err = Badge(Plain, riseNames[*f.Verdict]).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(Plain, verdictName(*f.Verdict)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -386,9 +384,9 @@ func flakedOf(f view.Flake) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		var templ_7745c5c3_Var16 string
-		templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(Number(f.Flaked))
+		templ_7745c5c3_Var16, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Number(f.Flaked))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `flakes.templ`, Line: 112, Col: 19}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `flakes.templ`, Line: 110, Col: 26}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var16))
 		if templ_7745c5c3_Err != nil {
@@ -399,9 +397,9 @@ func flakedOf(f view.Flake) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var17 string
-		templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(Number(f.Runs))
+		templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Number(f.Runs))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `flakes.templ`, Line: 112, Col: 61}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `flakes.templ`, Line: 110, Col: 75}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var17))
 		if templ_7745c5c3_Err != nil {
@@ -421,9 +419,9 @@ func flakedOf(f view.Flake) templ.Component {
 	})
 }
 
-func bugsColumn[T any](bugs func(T) []view.Bug) Column[T] {
-	return Column[T]{
-		Name: "Bugs", Class: "nowrap", Cell: func(row T) templ.Component { return BugChips(bugs(row)) },
+func bugsColumn[T any](bugs func(T) []view.Bug) column[T] {
+	return column[T]{
+		Name: "Bugs", Class: "nowrap", Cell: func(row T) templ.Component { return bugChips(bugs(row)) },
 		Text: func(row T) string {
 			return strings.Join(view.Map(bugs(row), func(b view.Bug) string { return b.Key }), " ")
 		},
@@ -431,8 +429,8 @@ func bugsColumn[T any](bugs func(T) []view.Bug) Column[T] {
 }
 
 // trendColumn sorts by how much the rate changed from the earlier half of the window to the later.
-func trendColumn[T any](what string, trend func(T) view.Trend) Column[T] {
-	return Column[T]{
+func trendColumn[T any](what string, trend func(T) view.Trend) column[T] {
+	return column[T]{
 		Name: "Trend", Class: "minor trend", Hint: "Over the window. It is called rising or falling only when its halves differ beyond chance.",
 		Cell: func(row T) templ.Component { return trendLine(what, trend(row)) },
 		Number: func(row T) float64 {
@@ -466,7 +464,7 @@ func trendLine(what string, t view.Trend) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Sparkline(label, view.Map(t.Steps, func(c view.HeatCell) float64 { return NumberOf(view.NewRate(c.Failures, c.Runs).Rate) })).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = sparkline(label, view.Map(t.Steps, func(c view.HeatCell) float64 { return numberOf(view.NewRate(c.Failures, c.Runs).Rate) })).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

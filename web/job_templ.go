@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -64,9 +65,9 @@ func Jobs(list view.JobList) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var4 string
-				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(Count(len(list.Items), "job"))
+				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Count(len(list.Items), "job"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 15, Col: 40}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 16, Col: 47}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
@@ -79,7 +80,7 @@ func Jobs(list view.JobList) templ.Component {
 				var templ_7745c5c3_Var5 string
 				templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(list.Window.Label)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 15, Col: 69}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 16, Col: 76}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 				if templ_7745c5c3_Err != nil {
@@ -91,11 +92,11 @@ func Jobs(list view.JobList) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Heading("", "Jobs").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("", "Jobs").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Filters(FilterForm{}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = filters(filterForm{}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -113,7 +114,7 @@ func Jobs(list view.JobList) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Layout(Page{Title: "Jobs", Section: "/jobs"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(pageInfo{Title: "Jobs", Section: "/jobs"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -123,17 +124,17 @@ func Jobs(list view.JobList) templ.Component {
 
 func jobTable(jobs []view.JobSummary) templ.Component {
 	type job = view.JobSummary
-	columns := slices.Concat([]Column[job]{
+	columns := slices.Concat([]column[job]{
 		{Name: "Job", Class: "wide", Text: func(j job) string { return j.Name }, Cell: jobName},
-	}, resultColumns(func(j job) view.Results { return j.Results }), []Column[job]{
+	}, resultColumns(func(j job) view.Results { return j.Results }), []column[job]{
 		trendColumn("Failure rate", func(j job) view.Trend { return j.Trend }),
 		{Name: "Not counted", Class: "minor", Hint: "Aborted and unfinished runs, aggregators and runs of unmerged code", Number: func(j job) float64 { return float64(j.Uncounted) }},
-		{Name: "Last run", Class: "minor", Text: func(j job) string { return Timestamp(j.LastRun) }, Cell: func(j job) templ.Component { return Time(j.LastRun) }},
+		{Name: "Last run", Class: "minor", Text: func(j job) string { return timestamp(j.LastRun) }, Cell: func(j job) templ.Component { return moment(j.LastRun) }},
 	})
 	for _, d := range ci.Dimensions {
-		columns = append(columns, Column[job]{Name: DimensionName(d), CSVOnly: true, Text: func(j job) string { return j.Variant.Get(d) }})
+		columns = append(columns, column[job]{Name: dimensionName(d), CSVOnly: true, Text: func(j job) string { return j.Variant.Get(d) }})
 	}
-	return Table[job]{ID: "jobs", Label: "jobs", Rows: jobs, PageSize: 50, Columns: columns, Empty: "No jobs match. Try a longer window or fewer filters."}
+	return table[job]{ID: "jobs", Label: "jobs", Rows: jobs, PageSize: 50, Columns: columns, Empty: "No jobs match. Try a longer window or fewer filters."}
 }
 
 func jobName(j view.JobSummary) templ.Component {
@@ -159,7 +160,7 @@ func jobName(j view.JobSummary) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if len(j.Former) > 0 {
-			templ_7745c5c3_Err = Badge(Plain, "renamed").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(Plain, "renamed").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -221,9 +222,9 @@ func Job(j view.JobPage, runs view.RunTable) templ.Component {
 							return templ_7745c5c3_Err
 						}
 						var templ_7745c5c3_Var10 string
-						templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(DimensionName(d))
+						templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(dimensionName(d))
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 54, Col: 30}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 55, Col: 30}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var10))
 						if templ_7745c5c3_Err != nil {
@@ -236,7 +237,7 @@ func Job(j view.JobPage, runs view.RunTable) templ.Component {
 						var templ_7745c5c3_Var11 string
 						templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(value)
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 54, Col: 43}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 55, Col: 43}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 						if templ_7745c5c3_Err != nil {
@@ -253,9 +254,9 @@ func Job(j view.JobPage, runs view.RunTable) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var12 string
-				templ_7745c5c3_Var12, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Filtered(ctx, "/bisect", "job", j.Name)).ResolveURL(ctx)
+				templ_7745c5c3_Var12, templ_7745c5c3_Err = templruntime.NewAttributeExpression(filteredURL(ctx, "/bisect", "job", j.Name)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 57, Col: 53}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 58, Col: 56}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var12)
 				if templ_7745c5c3_Err != nil {
@@ -266,9 +267,9 @@ func Job(j view.JobPage, runs view.RunTable) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var13 string
-				templ_7745c5c3_Var13, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Filtered(ctx, "/upgrades", "job", j.Name)).ResolveURL(ctx)
+				templ_7745c5c3_Var13, templ_7745c5c3_Err = templruntime.NewAttributeExpression(filteredURL(ctx, "/upgrades", "job", j.Name)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 58, Col: 55}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 59, Col: 58}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var13)
 				if templ_7745c5c3_Err != nil {
@@ -279,18 +280,18 @@ func Job(j view.JobPage, runs view.RunTable) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if j.HistoryURL != nil {
-					templ_7745c5c3_Err = External(*j.HistoryURL, "Prow").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = externalLink(*j.HistoryURL, "Prow").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Heading("Job", j.Name).Render(templ.WithChildren(ctx, templ_7745c5c3_Var9), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("Job", j.Name).Render(templ.WithChildren(ctx, templ_7745c5c3_Var9), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Filters(FilterForm{Omit: slices.DeleteFunc(filterNames(), func(name string) bool { return name == "stream" || name == "window" })}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = filters(filterForm{Omit: slices.DeleteFunc(filterNames(), func(name string) bool { return name == "stream" || name == "window" })}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -324,7 +325,7 @@ func Job(j view.JobPage, runs view.RunTable) templ.Component {
 					var templ_7745c5c3_Var15 string
 					templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(j.Window.Label)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 70, Col: 58}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 71, Col: 58}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var15))
 					if templ_7745c5c3_Err != nil {
@@ -336,7 +337,7 @@ func Job(j view.JobPage, runs view.RunTable) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Note(Unknown).Render(templ.WithChildren(ctx, templ_7745c5c3_Var14), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = note(Unknown).Render(templ.WithChildren(ctx, templ_7745c5c3_Var14), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -360,7 +361,7 @@ func Job(j view.JobPage, runs view.RunTable) templ.Component {
 					var templ_7745c5c3_Var17 string
 					templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(j.Window.Label)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 74, Col: 38}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 75, Col: 38}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var17))
 					if templ_7745c5c3_Err != nil {
@@ -373,13 +374,13 @@ func Job(j view.JobPage, runs view.RunTable) templ.Component {
 					var templ_7745c5c3_Var18 string
 					templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs("Its last run started ")
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 74, Col: 88}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 75, Col: 88}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var18))
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = Time(j.LastRun).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = moment(j.LastRun).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -390,7 +391,7 @@ func Job(j view.JobPage, runs view.RunTable) templ.Component {
 					var templ_7745c5c3_Var19 string
 					templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(".")
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 76, Col: 10}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 77, Col: 10}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var19))
 					if templ_7745c5c3_Err != nil {
@@ -402,7 +403,7 @@ func Job(j view.JobPage, runs view.RunTable) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Note(Unknown).Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = note(Unknown).Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -430,7 +431,7 @@ func Job(j view.JobPage, runs view.RunTable) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Section("names", "Names", "It was renamed. The rest of this page covers every name.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var20), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = section("names", "Names", "It was renamed. The rest of this page covers every name.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var20), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -451,19 +452,19 @@ func Job(j view.JobPage, runs view.RunTable) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = RunTable(runs.Runs, runs.Total).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = runList(runs.Runs, runs.Total).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Section("runs", "Runs", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var21), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = section("runs", "Runs", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var21), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Layout(Page{Title: ShortJob(j.Name), Section: "/jobs"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(pageInfo{Title: ShortJob(j.Name), Section: "/jobs"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -501,7 +502,7 @@ func jobResults(j view.JobPage) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = Stat("Runs that count", Number(j.Runs), "of "+Number(j.Runs+j.Uncounted)+" in "+j.Window.Label).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = stat("Runs that count", phrase.Number(j.Runs), "of "+phrase.Number(j.Runs+j.Uncounted)+" in "+j.Window.Label).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -530,7 +531,7 @@ func jobResults(j view.JobPage) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = Time(j.Names[0].FirstRun).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = moment(j.Names[0].FirstRun).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -539,9 +540,9 @@ func jobResults(j view.JobPage) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var25 string
-					templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(Count(len(j.Names), "name"))
+					templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Count(len(j.Names), "name"))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 102, Col: 57}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `job.templ`, Line: 103, Col: 64}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var25))
 					if templ_7745c5c3_Err != nil {
@@ -553,14 +554,14 @@ func jobResults(j view.JobPage) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Fact("Renamed").Render(templ.WithChildren(ctx, templ_7745c5c3_Var24), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = fact("Renamed").Render(templ.WithChildren(ctx, templ_7745c5c3_Var24), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Facts().Render(templ.WithChildren(ctx, templ_7745c5c3_Var23), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = facts().Render(templ.WithChildren(ctx, templ_7745c5c3_Var23), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -586,7 +587,7 @@ func jobResults(j view.JobPage) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Section("causes", "What cost it runs", "By leading cause.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var26), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = section("causes", "What cost it runs", "By leading cause.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var26), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -608,7 +609,7 @@ func jobResults(j view.JobPage) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Section("flakes", "Flaky tests", "Of the runs that executed each.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var27), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = section("flakes", "Flaky tests", "Of the runs that executed each.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var27), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -625,10 +626,10 @@ func jobCharts(ctx context.Context, j view.JobPage) resultCharts {
 
 func jobNameTable(names []view.JobName) templ.Component {
 	type name = view.JobName
-	return Table[name]{ID: "names", Label: "names", Rows: names, Columns: append([]Column[name]{
+	return table[name]{ID: "names", Label: "names", Rows: names, Columns: append([]column[name]{
 		{Name: "Name", Class: "wide", Text: func(n name) string { return n.Name }},
-		{Name: "First run", Class: "minor", Text: func(n name) string { return Timestamp(n.FirstRun) }, Cell: func(n name) templ.Component { return Time(n.FirstRun) }},
-		{Name: "Last run", Class: "minor", Text: func(n name) string { return Timestamp(n.LastRun) }, Cell: func(n name) templ.Component { return Time(n.LastRun) }},
+		{Name: "First run", Class: "minor", Text: func(n name) string { return timestamp(n.FirstRun) }, Cell: func(n name) templ.Component { return moment(n.FirstRun) }},
+		{Name: "Last run", Class: "minor", Text: func(n name) string { return timestamp(n.LastRun) }, Cell: func(n name) templ.Component { return moment(n.LastRun) }},
 	}, resultColumns(func(n name) view.Results { return n.Results })...)}
 }
 

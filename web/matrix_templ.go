@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -75,7 +76,7 @@ func Upgrades(u view.Upgrades) templ.Component {
 				var templ_7745c5c3_Var4 string
 				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(u.Window.Label)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 21, Col: 70}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 22, Col: 70}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
@@ -87,11 +88,11 @@ func Upgrades(u view.Upgrades) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Heading("", "Upgrade matrix").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("", "Upgrade matrix").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Filters(FilterForm{}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = filters(filterForm{}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -104,7 +105,7 @@ func Upgrades(u view.Upgrades) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Empty("No runs match. Try a longer window or fewer filters.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = emptyNote("No runs match. Try a longer window or fewer filters.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -121,7 +122,7 @@ func Upgrades(u view.Upgrades) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					templ_7745c5c3_Err = tabLinks("Stream upgraded to", m.Stream, view.Map(u.Matrices, matrixTab), func(stream string) string {
-						return Filtered(ctx, "/upgrades", matrixParameter, stream)
+						return filteredURL(ctx, "/upgrades", matrixParameter, stream)
 					}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -142,7 +143,7 @@ func Upgrades(u view.Upgrades) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Layout(Page{Title: "Upgrades", Section: "/upgrades"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(pageInfo{Title: "Upgrades", Section: "/upgrades"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -150,11 +151,11 @@ func Upgrades(u view.Upgrades) templ.Component {
 	})
 }
 
-func matrixTab(m view.Matrix) Option {
+func matrixTab(m view.Matrix) option {
 	if bad := len(m.BadEdges()); bad > 0 {
-		return Option{m.Stream, fmt.Sprintf("%s · %d bad", m.Stream, bad)}
+		return option{m.Stream, fmt.Sprintf("%s · %d bad", m.Stream, bad)}
 	}
-	return Option{m.Stream, m.Stream}
+	return option{m.Stream, m.Stream}
 }
 
 func upgradeMatrix(m view.Matrix) templ.Component {
@@ -191,7 +192,7 @@ func upgradeMatrix(m view.Matrix) templ.Component {
 			}
 			ctx = templ.InitializeContext(ctx)
 			if len(m.Edges) == 0 {
-				templ_7745c5c3_Err = Empty("None of these runs names the version that it upgraded from.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = emptyNote("None of these runs names the version that it upgraded from.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -215,9 +216,9 @@ func upgradeMatrix(m view.Matrix) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var7 string
-				templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(Count(m.UnknownSource, "run"))
+				templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Count(m.UnknownSource, "run"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 61, Col: 51}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 62, Col: 58}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var7))
 				if templ_7745c5c3_Err != nil {
@@ -238,9 +239,9 @@ func upgradeMatrix(m view.Matrix) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var8 string
-				templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(Count(m.OlderPayloads, "older payload"))
+				templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Count(m.OlderPayloads, "older payload"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 64, Col: 61}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 65, Col: 68}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 				if templ_7745c5c3_Err != nil {
@@ -253,7 +254,7 @@ func upgradeMatrix(m view.Matrix) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Section("matrix", "Into "+m.Stream, "Failed runs out of those that reached the upgrade. A cell leads to its runs.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = section("matrix", "Into "+m.Stream, "Failed runs out of those that reached the upgrade. A cell leads to its runs.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -276,7 +277,7 @@ func upgradeMatrix(m view.Matrix) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Section("bad-edges", "Bad edges", "A regression failed at least half of the runs in its variant, or more failed than chance gives the same jobs.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var9), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = section("bad-edges", "Bad edges", "A regression failed at least half of the runs in its variant, or more failed than chance gives the same jobs.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var9), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -298,7 +299,7 @@ func upgradeMatrix(m view.Matrix) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Section("edges", "All edges", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = section("edges", "All edges", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -348,7 +349,7 @@ func badSources(m view.Matrix) templ.Component {
 						var templ_7745c5c3_Var13 string
 						templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(",")
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 85, Col: 10}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 86, Col: 10}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
 						if templ_7745c5c3_Err != nil {
@@ -362,7 +363,7 @@ func badSources(m view.Matrix) templ.Component {
 					var templ_7745c5c3_Var14 string
 					templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(" ")
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 87, Col: 9}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 88, Col: 9}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var14))
 					if templ_7745c5c3_Err != nil {
@@ -379,7 +380,7 @@ func badSources(m view.Matrix) templ.Component {
 					var templ_7745c5c3_Var15 string
 					templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(fmt.Sprintf(" (%d of %d failed)", s.Bad.Failures, s.Bad.Runs))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 89, Col: 67}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 90, Col: 67}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var15))
 					if templ_7745c5c3_Err != nil {
@@ -390,11 +391,11 @@ func badSources(m view.Matrix) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = SignatureLink(view.Value(bad.SignatureID), view.Value(bad.Title)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = signatureLink(view.Value(bad.SignatureID), view.Value(bad.Title)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = BugChips(bad.Bugs).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = bugChips(bad.Bugs).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -404,7 +405,7 @@ func badSources(m view.Matrix) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Note(Bad).Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = note(Bad).Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -504,7 +505,7 @@ func matrixGrid(m view.Matrix) templ.Component {
 			var templ_7745c5c3_Var19 string
 			templ_7745c5c3_Var19, templ_7745c5c3_Err = templruntime.NewAttributeExpression(tag).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 128, Col: 33}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 129, Col: 33}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var19)
 			if templ_7745c5c3_Err != nil {
@@ -517,7 +518,7 @@ func matrixGrid(m view.Matrix) templ.Component {
 			var templ_7745c5c3_Var20 string
 			templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(labels[i])
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 128, Col: 84}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 129, Col: 84}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var20))
 			if templ_7745c5c3_Err != nil {
@@ -530,7 +531,7 @@ func matrixGrid(m view.Matrix) templ.Component {
 			var templ_7745c5c3_Var21 string
 			templ_7745c5c3_Var21, templ_7745c5c3_Err = templ.JoinStringErrs(tag)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 128, Col: 119}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 129, Col: 119}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var21))
 			if templ_7745c5c3_Err != nil {
@@ -589,7 +590,7 @@ func matrixGrid(m view.Matrix) templ.Component {
 			var templ_7745c5c3_Var24 string
 			templ_7745c5c3_Var24, templ_7745c5c3_Err = templruntime.NewAttributeExpression("From " + s.Tag + ": " + describeUpgrade(s.UpgradeRuns)).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 135, Col: 85}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 136, Col: 85}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var24)
 			if templ_7745c5c3_Err != nil {
@@ -602,7 +603,7 @@ func matrixGrid(m view.Matrix) templ.Component {
 			var templ_7745c5c3_Var25 string
 			templ_7745c5c3_Var25, templ_7745c5c3_Err = templruntime.NewAttributeExpression(countedURL(ctx, "from_payload", s.Tag)).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 136, Col: 55}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 137, Col: 55}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var25)
 			if templ_7745c5c3_Err != nil {
@@ -613,9 +614,9 @@ func matrixGrid(m view.Matrix) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var26 string
-			templ_7745c5c3_Var26, templ_7745c5c3_Err = templ.JoinStringErrs(CompactTag(s.Tag))
+			templ_7745c5c3_Var26, templ_7745c5c3_Err = templ.JoinStringErrs(compactTag(s.Tag))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 136, Col: 77}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 137, Col: 77}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var26))
 			if templ_7745c5c3_Err != nil {
@@ -722,7 +723,7 @@ func matrixCell(e view.MatrixEdge) templ.Component {
 		var templ_7745c5c3_Var30 string
 		templ_7745c5c3_Var30, templ_7745c5c3_Err = templruntime.NewAttributeExpression(edgeRunsURL(ctx, e)).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 158, Col: 31}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 159, Col: 31}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var30)
 		if templ_7745c5c3_Err != nil {
@@ -735,7 +736,7 @@ func matrixCell(e view.MatrixEdge) templ.Component {
 		var templ_7745c5c3_Var31 string
 		templ_7745c5c3_Var31, templ_7745c5c3_Err = templruntime.NewAttributeExpression(description).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 158, Col: 53}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 159, Col: 53}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var31)
 		if templ_7745c5c3_Err != nil {
@@ -748,7 +749,7 @@ func matrixCell(e view.MatrixEdge) templ.Component {
 		var templ_7745c5c3_Var32 string
 		templ_7745c5c3_Var32, templ_7745c5c3_Err = templruntime.NewAttributeExpression(edgeText(e) + ", " + description).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 158, Col: 101}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 159, Col: 101}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var32)
 		if templ_7745c5c3_Err != nil {
@@ -761,7 +762,7 @@ func matrixCell(e view.MatrixEdge) templ.Component {
 		var templ_7745c5c3_Var33 string
 		templ_7745c5c3_Var33, templ_7745c5c3_Err = templ.JoinStringErrs(edgeText(e))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 158, Col: 117}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 159, Col: 117}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var33))
 		if templ_7745c5c3_Err != nil {
@@ -806,7 +807,7 @@ func edgeText(e view.MatrixEdge) string {
 }
 
 func describeUpgrade(u view.UpgradeRuns) string {
-	text := fmt.Sprintf("%d of %s failed", u.Failures, Count(u.Runs, "run"))
+	text := fmt.Sprintf("%d of %s failed", u.Failures, phrase.Count(u.Runs, "run"))
 	if u.Outage > 0 {
 		text += fmt.Sprintf(", %d in an outage", u.Outage)
 	}
@@ -826,11 +827,11 @@ func whyBad(b *view.BadUpgrade) string {
 	if b == nil {
 		return ""
 	}
-	runs := fmt.Sprintf("%d of %s", b.Failures, Count(b.Runs, "run"))
+	runs := fmt.Sprintf("%d of %s", b.Failures, phrase.Count(b.Runs, "run"))
 	var within []string
 	for _, d := range ci.Dimensions {
 		if value, ok := b.ConfinedTo[d]; ok {
-			within = append(within, strings.ToLower(DimensionName(d))+" "+value)
+			within = append(within, strings.ToLower(dimensionName(d))+" "+value)
 		}
 	}
 	switch {
@@ -875,24 +876,24 @@ func matrixLegend() templ.Component {
 
 func matrixEdgeTable(ctx context.Context, id string, edges []view.MatrixEdge) templ.Component {
 	type edge = view.MatrixEdge
-	t := Table[edge]{ID: id, Label: strings.ReplaceAll(id, "-", " "), Rows: edges, PageSize: 10, Empty: "The runs show no edge to be bad.", Columns: []Column[edge]{
+	t := table[edge]{ID: id, Label: strings.ReplaceAll(id, "-", " "), Rows: edges, PageSize: 10, Empty: "The runs show no edge to be bad.", Columns: []column[edge]{
 		{Name: "From", Text: func(e edge) string { return e.From }, Cell: func(e edge) templ.Component { return compactPayloadLink(e.From) }},
-		{Name: "To", Text: func(e edge) string { return e.To }, Cell: func(e edge) templ.Component { return ShortPayloadLink(e.To) }},
+		{Name: "To", Text: func(e edge) string { return e.To }, Cell: func(e edge) templ.Component { return shortPayloadLink(e.To) }},
 		{Name: "Failed", Number: func(e edge) float64 { return float64(e.Failures) }, Cell: func(e edge) templ.Component {
-			return Link(edgeRunsURL(ctx, e), fmt.Sprintf("%d of %d", e.Failures, e.Runs))
+			return pageLink(edgeRunsURL(ctx, e), fmt.Sprintf("%d of %d", e.Failures, e.Runs))
 		}},
 		{Name: "Runs", CSVOnly: true, Number: func(e edge) float64 { return float64(e.Runs) }},
 	}}
-	why := Column[edge]{Name: "Why it is bad", Class: "minor", Text: func(e edge) string { return whyBad(e.Bad) }}
+	why := column[edge]{Name: "Why it is bad", Class: "minor", Text: func(e edge) string { return whyBad(e.Bad) }}
 	if id == "edges" {
-		t.Columns = append(t.Columns, RateColumn("Failure rate", func(e edge) view.Rate { return e.Rate }),
-			Column[edge]{Name: "Stopped early", Class: "minor", Hint: "Further runs, which failed before the upgrade", Number: func(e edge) float64 { return float64(e.Early) }},
-			Column[edge]{Name: "Phase unknown", Class: "minor", Hint: "Further runs, which failed and left nothing that tells where", Number: func(e edge) float64 { return float64(e.Unplaced) }}, why)
+		t.Columns = append(t.Columns, rateColumn("Failure rate", func(e edge) view.Rate { return e.Rate }),
+			column[edge]{Name: "Stopped early", Class: "minor", Hint: "Further runs, which failed before the upgrade", Number: func(e edge) float64 { return float64(e.Early) }},
+			column[edge]{Name: "Phase unknown", Class: "minor", Hint: "Further runs, which failed and left nothing that tells where", Number: func(e edge) float64 { return float64(e.Unplaced) }}, why)
 		return t
 	}
 	why.Class += " nowrap"
 	t.Columns = append(t.Columns, why,
-		Column[edge]{Name: "Cause", Class: "wide clip", Text: func(e edge) string { return view.Value(e.Bad.Title) }, Cell: edgeCause},
+		column[edge]{Name: "Cause", Class: "wide clip", Text: func(e edge) string { return view.Value(e.Bad.Title) }, Cell: edgeCause},
 		bugsColumn(func(e edge) []view.Bug { return e.Bad.Bugs }))
 	return t
 }
@@ -915,12 +916,12 @@ func edgeCause(e view.MatrixEdge) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if e.Bad.SignatureID == nil {
-			templ_7745c5c3_Err = Missing("unexplained").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = missing("unexplained").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = SignatureLink(*e.Bad.SignatureID, view.Value(e.Bad.Title)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = signatureLink(*e.Bad.SignatureID, view.Value(e.Bad.Title)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

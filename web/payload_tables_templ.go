@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -23,9 +24,9 @@ func resultTable(p view.PayloadPage) templ.Component {
 	if p.Phase == ci.UnknownPhase {
 		empty = "No release controller listed this payload when flaketrail asked, so its job results are not known."
 	}
-	return Table[row]{ID: "results", Label: "job results", Rows: p.Results, Empty: empty, Columns: []Column[row]{
+	return table[row]{ID: "results", Label: "job results", Rows: p.Results, Empty: empty, Columns: []column[row]{
 		{Name: "Result", Text: func(r row) string { return string(r.State) }, Cell: func(r row) templ.Component {
-			return Badge(map[ci.ResultState]Tone{ci.ResultFailed: Bad, ci.ResultSucceeded: Good, ci.ResultPending: Info}[r.State], strings.ToLower(string(r.State)))
+			return badge(map[ci.ResultState]Tone{ci.ResultFailed: Bad, ci.ResultSucceeded: Good, ci.ResultPending: Info}[r.State], strings.ToLower(string(r.State)))
 		}},
 		{Name: "Gate", Text: func(r row) string { return map[bool]string{true: "blocking", false: "informing"}[r.Blocking] }},
 		{Name: "Job", Text: func(r row) string { return r.Name }},
@@ -58,9 +59,9 @@ func resultCause(r view.JobResult) string {
 
 func resultCauseCell(r view.JobResult) templ.Component {
 	if run := deciding(r).Run; run != nil && run.Cause != nil {
-		return SignatureLink(*run.Cause, resultCause(r))
+		return signatureLink(*run.Cause, resultCause(r))
 	}
-	return Missing(resultCause(r))
+	return missing(resultCause(r))
 }
 
 func attemptLinks(r view.JobResult) templ.Component {
@@ -94,7 +95,7 @@ func attemptLinks(r view.JobResult) templ.Component {
 				var templ_7745c5c3_Var2 string
 				templ_7745c5c3_Var2, templ_7745c5c3_Err = templruntime.NewAttributeExpression(RunURL(a.Job, a.BuildID)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload_tables.templ`, Line: 62, Col: 38}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload_tables.templ`, Line: 63, Col: 38}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var2)
 				if templ_7745c5c3_Err != nil {
@@ -107,7 +108,7 @@ func attemptLinks(r view.JobResult) templ.Component {
 				var templ_7745c5c3_Var3 string
 				templ_7745c5c3_Var3, templ_7745c5c3_Err = templruntime.NewAttributeExpression(a.BuildID).Resolve(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload_tables.templ`, Line: 62, Col: 58}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload_tables.templ`, Line: 63, Col: 58}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var3)
 				if templ_7745c5c3_Err != nil {
@@ -120,7 +121,7 @@ func attemptLinks(r view.JobResult) templ.Component {
 				var templ_7745c5c3_Var4 string
 				templ_7745c5c3_Var4, templ_7745c5c3_Err = templruntime.NewAttributeExpression(string(a.Run.Outcome) + ": " + r.Name + ", attempt " + number).Resolve(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload_tables.templ`, Line: 62, Col: 135}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload_tables.templ`, Line: 63, Col: 135}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var4)
 				if templ_7745c5c3_Err != nil {
@@ -133,7 +134,7 @@ func attemptLinks(r view.JobResult) templ.Component {
 				var templ_7745c5c3_Var5 string
 				templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(string(a.Run.Outcome))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload_tables.templ`, Line: 62, Col: 161}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload_tables.templ`, Line: 63, Col: 161}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 				if templ_7745c5c3_Err != nil {
@@ -144,7 +145,7 @@ func attemptLinks(r view.JobResult) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = External(a.URL, "Prow").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = externalLink(a.URL, "Prow").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -176,7 +177,7 @@ func changelog(p view.PayloadPage) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if p.Changelog.Missing != nil {
-			templ_7745c5c3_Err = Empty("Its changes are not known. "+*p.Changelog.Missing).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = emptyNote("Its changes are not known. "+*p.Changelog.Missing).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -188,13 +189,13 @@ func changelog(p view.PayloadPage) templ.Component {
 			var templ_7745c5c3_Var7 string
 			templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs("Since ")
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload_tables.templ`, Line: 75, Col: 13}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload_tables.templ`, Line: 76, Col: 13}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var7))
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = PayloadLink(view.Value(p.Changelog.From)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = payloadLink(view.Value(p.Changelog.From)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -205,13 +206,13 @@ func changelog(p view.PayloadPage) templ.Component {
 			var templ_7745c5c3_Var8 string
 			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(". ")
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload_tables.templ`, Line: 77, Col: 9}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload_tables.templ`, Line: 78, Col: 9}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Link(URL("/bisect", "stream", p.Stream, "good", view.Value(p.Changelog.From), "bad", p.Tag), "Compare the two").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = pageLink(URL("/bisect", "stream", p.Stream, "good", view.Value(p.Changelog.From), "bad", p.Tag), "Compare the two").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -230,8 +231,8 @@ func changelog(p view.PayloadPage) templ.Component {
 
 func changeTable(changes []view.Change) templ.Component {
 	type row = view.Change
-	return Table[row]{ID: "changes", Label: "changes", Rows: changes, Empty: "Nothing changed.", Columns: []Column[row]{
-		{Name: "Change", Text: func(c row) string { return c.Name }, Cell: func(c row) templ.Component { return External(view.Value(c.URL), Clip(c.Name, 60)) }},
+	return table[row]{ID: "changes", Label: "changes", Rows: changes, Empty: "Nothing changed.", Columns: []column[row]{
+		{Name: "Change", Text: func(c row) string { return c.Name }, Cell: func(c row) templ.Component { return externalLink(view.Value(c.URL), phrase.Clip(c.Name, 60)) }},
 		{Name: "Subject", Class: "wide", Text: func(c row) string { return c.Subject }},
 		{Name: "Bugs", Class: "minor", Text: func(c row) string { return strings.Join(c.Bugs, " ") }},
 		{Name: "Kind", CSVOnly: true, Text: func(c row) string { return string(c.Kind) }},

@@ -16,6 +16,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/advice"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -63,11 +64,11 @@ func Payload(p view.PayloadPage) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = PhaseBadge(p.Phase).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = phaseBadge(p.Phase).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Link(StreamURL(p.Stream), p.Stream).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = pageLink(StreamURL(p.Stream), p.Stream).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -79,7 +80,7 @@ func Payload(p view.PayloadPage) templ.Component {
 					var templ_7745c5c3_Var4 string
 					templ_7745c5c3_Var4, templ_7745c5c3_Err = templruntime.NewAttributeExpression(PayloadURL(*p.Previous)).ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 24, Col: 37}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 25, Col: 37}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var4)
 					if templ_7745c5c3_Err != nil {
@@ -92,7 +93,7 @@ func Payload(p view.PayloadPage) templ.Component {
 					var templ_7745c5c3_Var5 string
 					templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(*p.Previous).Resolve(ctx)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 24, Col: 59}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 25, Col: 59}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var5)
 					if templ_7745c5c3_Err != nil {
@@ -115,7 +116,7 @@ func Payload(p view.PayloadPage) templ.Component {
 					var templ_7745c5c3_Var6 string
 					templ_7745c5c3_Var6, templ_7745c5c3_Err = templruntime.NewAttributeExpression(PayloadURL(*p.Next)).ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 27, Col: 33}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 28, Col: 33}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var6)
 					if templ_7745c5c3_Err != nil {
@@ -128,7 +129,7 @@ func Payload(p view.PayloadPage) templ.Component {
 					var templ_7745c5c3_Var7 string
 					templ_7745c5c3_Var7, templ_7745c5c3_Err = templruntime.NewAttributeExpression(*p.Next).Resolve(ctx)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 27, Col: 51}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 28, Col: 51}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var7)
 					if templ_7745c5c3_Err != nil {
@@ -143,17 +144,17 @@ func Payload(p view.PayloadPage) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = External(p.Links.ReleaseController, "Release controller").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = externalLink(p.Links.ReleaseController, "Release controller").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = External(p.Links.Sippy, "Sippy").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = externalLink(p.Links.Sippy, "Sippy").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Heading("Payload", p.Tag).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("Payload", p.Tag).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -181,7 +182,7 @@ func Payload(p view.PayloadPage) templ.Component {
 				var templ_7745c5c3_Var9 string
 				templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(action)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 35, Col: 23}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 36, Col: 23}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var9))
 				if templ_7745c5c3_Err != nil {
@@ -194,7 +195,7 @@ func Payload(p view.PayloadPage) templ.Component {
 				var templ_7745c5c3_Var10 string
 				templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(reason)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 35, Col: 42}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 36, Col: 42}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var10))
 				if templ_7745c5c3_Err != nil {
@@ -205,12 +206,12 @@ func Payload(p view.PayloadPage) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if p.Advice == ci.Revert {
-					templ_7745c5c3_Err = External(p.Suspects[0].URL, p.Suspects[0].Name+" "+Clip(p.Suspects[0].Subject, 120)).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = externalLink(p.Suspects[0].URL, p.Suspects[0].Name+" "+phrase.Clip(p.Suspects[0].Subject, 120)).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 				}
-				templ_7745c5c3_Err = Copy("Copy as text", p.Text).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = copyButton("Copy as text", p.Text).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -220,7 +221,7 @@ func Payload(p view.PayloadPage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Note(adviceTone(p.Advice)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = note(adviceTone(p.Advice)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -251,7 +252,7 @@ func Payload(p view.PayloadPage) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Section("unread", "Blocking jobs without a known cause", "The advice cannot weigh what these would show.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = section("unread", "Blocking jobs without a known cause", "The advice cannot weigh what these would show.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var11), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -287,9 +288,9 @@ func Payload(p view.PayloadPage) templ.Component {
 							return templ_7745c5c3_Err
 						}
 						var templ_7745c5c3_Var13 string
-						templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(Count(p.OmittedCauses, "lesser cause"))
+						templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Count(p.OmittedCauses, "lesser cause"))
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 55, Col: 63}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 56, Col: 70}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
 						if templ_7745c5c3_Err != nil {
@@ -302,7 +303,7 @@ func Payload(p view.PayloadPage) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Section("causes", "Causes", "What failed the blocking jobs. One that several share comes first.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = section("causes", "Causes", "What failed the blocking jobs. One that several share comes first.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -323,24 +324,24 @@ func Payload(p view.PayloadPage) templ.Component {
 					}
 					ctx = templ.InitializeContext(ctx)
 					if len(p.Suspects) > 0 {
-						templ_7745c5c3_Err = Suspects(p.Suspects).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = rankedSuspects(p.Suspects).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
 					} else if slices.ContainsFunc(blocking, func(c view.PayloadCause) bool { return c.Open }) {
-						templ_7745c5c3_Err = Empty("None: no stored changelog covers where the causes came in.").Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = emptyNote("None: no stored changelog covers where the causes came in.").Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
 					} else {
-						templ_7745c5c3_Err = Empty("None: no blocking cause is open.").Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = emptyNote("None: no blocking cause is open.").Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Section("suspects", "Suspects", "Each one's share of the blame for all open causes together.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var14), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = section("suspects", "Suspects", "Each one's share of the blame for all open causes together.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var14), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -373,7 +374,7 @@ func Payload(p view.PayloadPage) templ.Component {
 						}
 						return nil
 					})
-					templ_7745c5c3_Err = Section("rerun", "Rerun", "flaketrail never sends it. Each run pays for a cluster.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var15), templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = section("rerun", "Rerun", "flaketrail never sends it. Each run pays for a cluster.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var15), templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -406,7 +407,7 @@ func Payload(p view.PayloadPage) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Section("other-causes", "Other causes", "They failed runs of this payload, and did not count against it.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = section("other-causes", "Other causes", "They failed runs of this payload, and did not count against it.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -433,7 +434,7 @@ func Payload(p view.PayloadPage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Section("results", "Job results", "As the release controller gives them. A run that is not stored counts in no rate.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var17), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = section("results", "Job results", "As the release controller gives them. A run that is not stored counts in no rate.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var17), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -450,19 +451,19 @@ func Payload(p view.PayloadPage) templ.Component {
 				}
 				ctx = templ.InitializeContext(ctx)
 				if len(p.Runs) == 0 {
-					templ_7745c5c3_Err = Empty("No run of this payload is stored.").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = emptyNote("No run of this payload is stored.").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 				} else {
-					templ_7745c5c3_Err = RunTable(p.Runs, 0).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = runList(p.Runs, 0).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Section("runs", "Runs", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var18), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = section("runs", "Runs", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var18), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -484,13 +485,13 @@ func Payload(p view.PayloadPage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Section("changelog", "Changelog", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var19), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = section("changelog", "Changelog", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var19), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Layout(Page{Title: p.Tag, Section: "/streams"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(pageInfo{Title: p.Tag, Section: "/streams"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -555,7 +556,7 @@ func payloadFacts(p view.PayloadPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if p.Rate.Rate != nil {
-				templ_7745c5c3_Err = Stat("Failure rate", Percent(*p.Rate.Rate), Number(p.Rate.Failures)+" of "+Count(p.Rate.Runs, "stored run")).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = stat("Failure rate", phrase.Percent(*p.Rate.Rate), phrase.Number(p.Rate.Failures)+" of "+phrase.Count(p.Rate.Runs, "stored run")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -572,13 +573,13 @@ func payloadFacts(p view.PayloadPage) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = Missing("no runs that count").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = missing("no runs that count").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Fact("Failure rate").Render(templ.WithChildren(ctx, templ_7745c5c3_Var22), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = fact("Failure rate").Render(templ.WithChildren(ctx, templ_7745c5c3_Var22), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -600,19 +601,19 @@ func payloadFacts(p view.PayloadPage) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = Missing("not known").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = missing("not known").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Fact("Pull requests").Render(templ.WithChildren(ctx, templ_7745c5c3_Var23), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = fact("Pull requests").Render(templ.WithChildren(ctx, templ_7745c5c3_Var23), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			} else {
 				pulls := slices.DeleteFunc(slices.Clone(p.Changelog.Changes), func(c view.Change) bool { return c.Kind != ci.PullRequest })
-				templ_7745c5c3_Err = Stat("Pull requests", Number(len(pulls)), "and "+Count(len(p.Changelog.Changes)-len(pulls), "other change")).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = stat("Pull requests", phrase.Number(len(pulls)), "and "+phrase.Count(len(p.Changelog.Changes)-len(pulls), "other change")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -634,20 +635,20 @@ func payloadFacts(p view.PayloadPage) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = Time(*p.BuiltAt).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = moment(*p.BuiltAt).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Fact("Built").Render(templ.WithChildren(ctx, templ_7745c5c3_Var24), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = fact("Built").Render(templ.WithChildren(ctx, templ_7745c5c3_Var24), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Facts().Render(templ.WithChildren(ctx, templ_7745c5c3_Var21), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = facts().Render(templ.WithChildren(ctx, templ_7745c5c3_Var21), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -670,7 +671,7 @@ func resultFact(label string, results []view.JobResult, blocking bool) templ.Com
 	if states[ci.ResultPending] > 0 {
 		remark += fmt.Sprintf(", %d pending", states[ci.ResultPending])
 	}
-	return Stat(label, fmt.Sprintf("%d failed", states[ci.ResultFailed]), remark)
+	return stat(label, fmt.Sprintf("%d failed", states[ci.ResultFailed]), remark)
 }
 
 func unreadJobs(jobs []view.UnreadJob) templ.Component {
@@ -702,7 +703,7 @@ func unreadJobs(jobs []view.UnreadJob) templ.Component {
 			var templ_7745c5c3_Var26 string
 			templ_7745c5c3_Var26, templ_7745c5c3_Err = templ.JoinStringErrs(job.Name)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 170, Col: 23}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 171, Col: 23}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var26))
 			if templ_7745c5c3_Err != nil {
@@ -715,7 +716,7 @@ func unreadJobs(jobs []view.UnreadJob) templ.Component {
 			var templ_7745c5c3_Var27 string
 			templ_7745c5c3_Var27, templ_7745c5c3_Err = templ.JoinStringErrs(job.Why)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 171, Col: 33}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 172, Col: 33}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var27))
 			if templ_7745c5c3_Err != nil {
@@ -726,13 +727,13 @@ func unreadJobs(jobs []view.UnreadJob) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if job.Run != nil {
-				templ_7745c5c3_Err = Link(RunURL(job.Run.Job, job.Run.BuildID), "The run").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = pageLink(RunURL(job.Run.Job, job.Run.BuildID), "The run").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			}
 			if job.URL != nil {
-				templ_7745c5c3_Err = External(*job.URL, "Prow").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = externalLink(*job.URL, "Prow").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -745,7 +746,7 @@ func unreadJobs(jobs []view.UnreadJob) templ.Component {
 				var templ_7745c5c3_Var28 string
 				templ_7745c5c3_Var28, templ_7745c5c3_Err = templruntime.NewAttributeExpression(URL("/ingest", "url", view.Value(job.URL))).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 179, Col: 73}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 180, Col: 73}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var28)
 				if templ_7745c5c3_Err != nil {
@@ -758,7 +759,7 @@ func unreadJobs(jobs []view.UnreadJob) templ.Component {
 				var templ_7745c5c3_Var29 string
 				templ_7745c5c3_Var29, templ_7745c5c3_Err = templruntime.NewAttributeExpression("Ingest " + job.Name).Resolve(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 179, Col: 109}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 180, Col: 109}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var29)
 				if templ_7745c5c3_Err != nil {
@@ -786,13 +787,13 @@ func unreadJobs(jobs []view.UnreadJob) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = Excerpt(*job.Command).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = excerpt(*job.Command).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Fold("In a terminal").Render(templ.WithChildren(ctx, templ_7745c5c3_Var30), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = fold("In a terminal").Render(templ.WithChildren(ctx, templ_7745c5c3_Var30), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -830,7 +831,7 @@ func payloadCauses(causes []view.CauseGroup, unfolded int) templ.Component {
 		ctx = templ.ClearChildren(ctx)
 		first := min(len(causes), 2*shownCauses)
 		if len(causes) == 0 {
-			templ_7745c5c3_Err = Empty("No cause is known.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = emptyNote("No cause is known.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -894,7 +895,7 @@ func payloadCauses(causes []view.CauseGroup, unfolded int) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Fold(Count(len(causes)-first, "more cause")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var32), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fold(phrase.Count(len(causes)-first, "more cause")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var32), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -906,15 +907,15 @@ func payloadCauses(causes []view.CauseGroup, unfolded int) templ.Component {
 func standingBadge(c view.PayloadCause) templ.Component {
 	switch {
 	case c.FixedIn != nil:
-		return Badge(Good, "fixed since")
+		return badge(Good, "fixed since")
 	case c.Standing == advice.New, c.Standing == advice.Ongoing:
-		return Badge(Bad, string(c.Standing))
+		return badge(Bad, string(c.Standing))
 	case c.Standing == advice.Unclear:
-		return Badge(Unknown, "may be new")
+		return badge(Unknown, "may be new")
 	case c.Standing == advice.Outside:
-		return Badge(Info, "outside service")
+		return badge(Info, "outside service")
 	}
-	return Badge(Info, strings.ReplaceAll(string(c.Standing), "-", " "))
+	return badge(Info, strings.ReplaceAll(string(c.Standing), "-", " "))
 }
 
 func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
@@ -938,7 +939,7 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = SignatureLink(c.SignatureID, c.Title).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = signatureLink(c.SignatureID, c.Title).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -949,7 +950,7 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 		var templ_7745c5c3_Var34 string
 		templ_7745c5c3_Var34, templ_7745c5c3_Err = templruntime.NewAttributeExpression(c.BisectURL).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 238, Col: 39}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 239, Col: 39}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var34)
 		if templ_7745c5c3_Err != nil {
@@ -960,9 +961,9 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var35 string
-		templ_7745c5c3_Var35, templ_7745c5c3_Err = templruntime.NewAttributeExpression("Bisect " + Clip(c.Title, 80)).Resolve(ctx)
+		templ_7745c5c3_Var35, templ_7745c5c3_Err = templruntime.NewAttributeExpression("Bisect " + phrase.Clip(c.Title, 80)).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 238, Col: 84}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 239, Col: 91}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var35)
 		if templ_7745c5c3_Err != nil {
@@ -976,15 +977,11 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for _, d := range ci.Dimensions {
-			if value := view.Value(c.ConfinedTo)[d]; value != "" {
-				templ_7745c5c3_Err = Badge(Plain, "only "+strings.ToLower(DimensionName(d))+" "+value).Render(ctx, templ_7745c5c3_Buffer)
-				if templ_7745c5c3_Err != nil {
-					return templ_7745c5c3_Err
-				}
-			}
+		templ_7745c5c3_Err = confinement(c.ConfinedTo).Render(ctx, templ_7745c5c3_Buffer)
+		if templ_7745c5c3_Err != nil {
+			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = BugChips(c.Bugs).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = bugChips(c.Bugs).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -996,7 +993,7 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 			var templ_7745c5c3_Var36 string
 			templ_7745c5c3_Var36, templ_7745c5c3_Err = templruntime.NewAttributeExpression(SignatureURL(c.SignatureID) + "#bugs").ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 249, Col: 51}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 246, Col: 51}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var36)
 			if templ_7745c5c3_Err != nil {
@@ -1014,7 +1011,7 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 		var templ_7745c5c3_Var37 string
 		templ_7745c5c3_Var37, templ_7745c5c3_Err = templ.JoinStringErrs(c.Why)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 252, Col: 12}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 249, Col: 12}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var37))
 		if templ_7745c5c3_Err != nil {
@@ -1032,7 +1029,7 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 			var templ_7745c5c3_Var38 string
 			templ_7745c5c3_Var38, templ_7745c5c3_Err = templ.JoinStringErrs(strings.Join(c.Blocked, ", "))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 256, Col: 39}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 253, Col: 39}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var38))
 			if templ_7745c5c3_Err != nil {
@@ -1051,7 +1048,7 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 			var templ_7745c5c3_Var39 string
 			templ_7745c5c3_Var39, templ_7745c5c3_Err = templ.JoinStringErrs(rng.Stream)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 259, Col: 20}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 256, Col: 20}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var39))
 			if templ_7745c5c3_Err != nil {
@@ -1075,7 +1072,7 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = External(c.Suspects[0].URL, c.Suspects[0].Name).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = externalLink(c.Suspects[0].URL, c.Suspects[0].Name).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1084,15 +1081,15 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var40 string
-			templ_7745c5c3_Var40, templ_7745c5c3_Err = templ.JoinStringErrs(Clip(c.Suspects[0].Subject, 100))
+			templ_7745c5c3_Var40, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Clip(c.Suspects[0].Subject, 100))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 268, Col: 39}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `payload.templ`, Line: 265, Col: 46}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var40))
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Meter(c.Suspects[0].Probability).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = meter(c.Suspects[0].Probability).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1106,7 +1103,7 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if unfolded {
-			templ_7745c5c3_Err = Evidence(c.Evidence).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = evidence(c.Evidence).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1128,13 +1125,13 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = Evidence(c.Evidence).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = evidence(c.Evidence).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Fold("Evidence").Render(templ.WithChildren(ctx, templ_7745c5c3_Var41), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fold("Evidence").Render(templ.WithChildren(ctx, templ_7745c5c3_Var41), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1160,7 +1157,7 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = RunLink(run.Job, run.BuildID).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = runLink(run.Job, run.BuildID).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -1175,7 +1172,7 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Fold(Count(len(c.Runs), "run")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var42), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = fold(phrase.Count(len(c.Runs), "run")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var42), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -1201,7 +1198,7 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = SignatureLink(alike.SignatureID, alike.Title).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = signatureLink(alike.SignatureID, alike.Title).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -1216,7 +1213,7 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Fold(Count(len(c.Alike), "more failure")+" that came with it").Render(templ.WithChildren(ctx, templ_7745c5c3_Var43), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fold(phrase.Count(len(c.Alike), "more failure")+" that came with it").Render(templ.WithChildren(ctx, templ_7745c5c3_Var43), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1243,7 +1240,7 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = SignatureLink(effect.SignatureID, effect.Title).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = signatureLink(effect.SignatureID, effect.Title).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -1258,7 +1255,7 @@ func payloadCause(c view.CauseGroup, unfolded bool) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Fold(Count(len(c.Effects), "effect")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var44), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fold(phrase.Count(len(c.Effects), "effect")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var44), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -14,17 +14,18 @@ import (
 	"context"
 	"slices"
 
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
 // resultColumns are the pass, flake and failure rates, with their counts in the CSV.
-func resultColumns[T any](results func(T) view.Results) []Column[T] {
-	count := func(name string, n func(view.Results) int) Column[T] {
-		return Column[T]{Name: name, CSVOnly: true, Number: func(row T) float64 { return float64(n(results(row))) }}
+func resultColumns[T any](results func(T) view.Results) []column[T] {
+	count := func(name string, n func(view.Results) int) column[T] {
+		return column[T]{Name: name, CSVOnly: true, Number: func(row T) float64 { return float64(n(results(row))) }}
 	}
-	share := func(name, class string, n func(view.Results) int) Column[T] {
+	share := func(name, class string, n func(view.Results) int) column[T] {
 		rate := func(row T) view.Rate { return view.NewRate(n(results(row)), results(row).Runs) }
-		column := RateColumn(name, rate)
+		column := rateColumn(name, rate)
 		column.Class, column.Hint = class, ""
 		column.Cell = func(row T) templ.Component { return resultShare(rate(row)) }
 		return column
@@ -32,7 +33,7 @@ func resultColumns[T any](results func(T) view.Results) []Column[T] {
 	passed := func(r view.Results) int { return r.Passed }
 	flaked := func(r view.Results) int { return r.Flaked }
 	failed := func(r view.Results) int { return r.Failed }
-	return []Column[T]{
+	return []column[T]{
 		{Name: "Runs", Number: func(row T) float64 { return float64(results(row).Runs) }},
 		share("Pass", "minor", passed), share("Flake", "", flaked), share("Fail", "", failed),
 		{Name: "Results", Class: "minor", Cell: func(row T) templ.Component { return resultBar(results(row)) }},
@@ -58,7 +59,7 @@ func resultShare(r view.Rate) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if r.Rate == nil {
-			templ_7745c5c3_Err = Missing("–").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = missing("–").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -92,7 +93,7 @@ func resultShare(r view.Rate) templ.Component {
 				var templ_7745c5c3_Var4 string
 				templ_7745c5c3_Var4, templ_7745c5c3_Err = templruntime.NewAttributeExpression(describeRate(r)).Resolve(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 38, Col: 76}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 39, Col: 76}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var4)
 				if templ_7745c5c3_Err != nil {
@@ -117,9 +118,9 @@ func resultShare(r view.Rate) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var5 string
-			templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(Percent(*r.Rate))
+			templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Percent(*r.Rate))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 38, Col: 97}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 39, Col: 104}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 			if templ_7745c5c3_Err != nil {
@@ -153,7 +154,7 @@ func resultBar(r view.Results) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if r.Runs == 0 {
-			templ_7745c5c3_Err = Missing("no runs").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = missing("no runs").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -165,7 +166,7 @@ func resultBar(r view.Results) templ.Component {
 			var templ_7745c5c3_Var7 string
 			templ_7745c5c3_Var7, templ_7745c5c3_Err = templruntime.NewAttributeExpression(percent(*r.FailureRate)).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 49, Col: 63}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 50, Col: 63}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var7)
 			if templ_7745c5c3_Err != nil {
@@ -178,7 +179,7 @@ func resultBar(r view.Results) templ.Component {
 			var templ_7745c5c3_Var8 string
 			templ_7745c5c3_Var8, templ_7745c5c3_Err = templruntime.NewAttributeExpression(percent(*r.FailureRate)).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 50, Col: 57}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 51, Col: 57}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var8)
 			if templ_7745c5c3_Err != nil {
@@ -191,7 +192,7 @@ func resultBar(r view.Results) templ.Component {
 			var templ_7745c5c3_Var9 string
 			templ_7745c5c3_Var9, templ_7745c5c3_Err = templruntime.NewAttributeExpression(percent(*r.FlakeRate)).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 50, Col: 89}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 51, Col: 89}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var9)
 			if templ_7745c5c3_Err != nil {
@@ -225,15 +226,15 @@ func resultStats(r view.Results, flakes string) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if r.Runs > 0 {
-			templ_7745c5c3_Err = Stat("Pass", Percent(*r.PassRate), Count(r.Passed, "run")+" with no retry").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = stat("Pass", phrase.Percent(*r.PassRate), phrase.Count(r.Passed, "run")+" with no retry").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Stat("Flake", Percent(*r.FlakeRate), Count(r.Flaked, "run")+" "+flakes).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = stat("Flake", phrase.Percent(*r.FlakeRate), phrase.Count(r.Flaked, "run")+" "+flakes).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Stat("Fail", Percent(*r.FailureRate), Count(r.Failed, "run")).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = stat("Fail", phrase.Percent(*r.FailureRate), phrase.Count(r.Failed, "run")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -295,9 +296,9 @@ func trendFact(label string, t view.Trend) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var13 string
-					templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(Percent(*t.Earlier.Rate))
+					templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Percent(*t.Earlier.Rate))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 73, Col: 37}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 74, Col: 44}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
 					if templ_7745c5c3_Err != nil {
@@ -308,9 +309,9 @@ func trendFact(label string, t view.Trend) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var14 string
-					templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(Percent(*t.Later.Rate))
+					templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Percent(*t.Later.Rate))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 73, Col: 70}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 74, Col: 84}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var14))
 					if templ_7745c5c3_Err != nil {
@@ -323,7 +324,7 @@ func trendFact(label string, t view.Trend) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Fact(label).Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fact(label).Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -362,13 +363,13 @@ type resultCharts struct {
 	runsURL  func(view.PayloadResults) string
 }
 
-func (c resultCharts) chart(s streamResults) RateChart {
-	chart := RateChart{Label: "Failure rate", Low: true}
+func (c resultCharts) chart(s streamResults) rateChart {
+	chart := rateChart{Label: "Failure rate", Low: true}
 	if c.flakes {
-		chart.Label, chart.Series = "Failures and flakes", []Series{{"Failed", "failure"}, {"Flaked", "flake"}}
+		chart.Label, chart.Series = "Failures and flakes", []barSeries{{"Failed", "failure"}, {"Flaked", "flake"}}
 	}
 	for _, p := range oldestFirst(s.payloads[:min(len(s.payloads), chartedPayloads)]) {
-		bar := Bar{Payload: p.Tag, Phase: p.Phase, Rate: p.Failures(), URL: c.runsURL(p)}
+		bar := payloadBar{Payload: p.Tag, Phase: p.Phase, Rate: p.Failures(), URL: c.runsURL(p)}
 		if c.flakes {
 			bar.Rate, bar.Parts = view.NewRate(p.Failed+p.Flaked, p.Runs), []int{p.Failed, p.Flaked}
 		}
@@ -415,7 +416,7 @@ func (c resultCharts) section(hint string) templ.Component {
 				var templ_7745c5c3_Var17 string
 				templ_7745c5c3_Var17, templ_7745c5c3_Err = templruntime.NewAttributeExpression(StreamURL(s.name)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 128, Col: 34}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 129, Col: 34}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var17)
 				if templ_7745c5c3_Err != nil {
@@ -428,7 +429,7 @@ func (c resultCharts) section(hint string) templ.Component {
 				var templ_7745c5c3_Var18 string
 				templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(s.name)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 128, Col: 45}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 129, Col: 45}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var18))
 				if templ_7745c5c3_Err != nil {
@@ -458,9 +459,9 @@ func (c resultCharts) section(hint string) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var19 string
-					templ_7745c5c3_Var19, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Here(ctx, "stream", s.name, "payloads"+pageSuffix, "")).ResolveURL(ctx)
+					templ_7745c5c3_Var19, templ_7745c5c3_Err = templruntime.NewAttributeExpression(hereURL(ctx, "stream", s.name, "payloads"+pageSuffix, "")).ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 135, Col: 69}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 136, Col: 72}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var19)
 					if templ_7745c5c3_Err != nil {
@@ -473,7 +474,7 @@ func (c resultCharts) section(hint string) templ.Component {
 					var templ_7745c5c3_Var20 string
 					templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(s.name)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 135, Col: 80}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 136, Col: 83}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var20))
 					if templ_7745c5c3_Err != nil {
@@ -499,7 +500,7 @@ func (c resultCharts) section(hint string) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Section("payloads", "Per payload", hint).Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = section("payloads", "Per payload", hint).Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -512,13 +513,13 @@ func (c resultCharts) table() templ.Component {
 	columns := resultColumns(func(p payload) view.Results { return p.Results })
 	columns[0].Cell = func(p payload) templ.Component {
 		if url := c.runsURL(p); url != "" {
-			return Link(url, Number(p.Runs))
+			return pageLink(url, phrase.Number(p.Runs))
 		}
-		return Text(Number(p.Runs))
+		return plainText(phrase.Number(p.Runs))
 	}
-	return Table[payload]{ID: "payloads", Label: "payloads", Rows: c.payloads, PageSize: 8, Columns: append([]Column[payload]{
+	return table[payload]{ID: "payloads", Label: "payloads", Rows: c.payloads, PageSize: 8, Columns: append([]column[payload]{
 		{Name: "Payload", Text: func(p payload) string { return p.Tag }, Cell: func(p payload) templ.Component { return compactPayloadLink(p.Tag) }},
-		{Name: "Phase", Class: "minor", Text: func(p payload) string { return string(p.Phase) }, Cell: func(p payload) templ.Component { return PhaseBadge(p.Phase) }},
+		{Name: "Phase", Class: "minor", Text: func(p payload) string { return string(p.Phase) }, Cell: func(p payload) templ.Component { return phaseBadge(p.Phase) }},
 	}, columns...)}
 }
 
@@ -546,7 +547,7 @@ func compactPayloadLink(tag string) templ.Component {
 		var templ_7745c5c3_Var22 string
 		templ_7745c5c3_Var22, templ_7745c5c3_Err = templruntime.NewAttributeExpression(PayloadURL(tag)).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 159, Col: 38}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 160, Col: 38}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var22)
 		if templ_7745c5c3_Err != nil {
@@ -559,7 +560,7 @@ func compactPayloadLink(tag string) templ.Component {
 		var templ_7745c5c3_Var23 string
 		templ_7745c5c3_Var23, templ_7745c5c3_Err = templruntime.NewAttributeExpression(tag).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 159, Col: 52}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 160, Col: 52}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var23)
 		if templ_7745c5c3_Err != nil {
@@ -570,9 +571,9 @@ func compactPayloadLink(tag string) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var24 string
-		templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(CompactTag(tag))
+		templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(compactTag(tag))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 159, Col: 72}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 160, Col: 72}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var24))
 		if templ_7745c5c3_Err != nil {
@@ -588,7 +589,7 @@ func compactPayloadLink(tag string) templ.Component {
 
 // countedURL is the address of the runs behind a figure, in the page's window and filters.
 func countedURL(ctx context.Context, narrowed ...string) string {
-	return Filtered(ctx, "/runs", append([]string{"counted", "true"}, narrowed...)...)
+	return filteredURL(ctx, "/runs", append([]string{"counted", "true"}, narrowed...)...)
 }
 
 // widerWindow offers everything stored to a page that found nothing.
@@ -613,7 +614,7 @@ func widerWindow() templ.Component {
 			var templ_7745c5c3_Var26 string
 			templ_7745c5c3_Var26, templ_7745c5c3_Err = templ.JoinStringErrs(" ")
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 170, Col: 7}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 171, Col: 7}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var26))
 			if templ_7745c5c3_Err != nil {
@@ -624,9 +625,9 @@ func widerWindow() templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var27 string
-			templ_7745c5c3_Var27, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Here(ctx, "window", view.AllTime)).ResolveURL(ctx)
+			templ_7745c5c3_Var27, templ_7745c5c3_Err = templruntime.NewAttributeExpression(hereURL(ctx, "window", view.AllTime)).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 170, Col: 52}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `results.templ`, Line: 171, Col: 55}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var27)
 			if templ_7745c5c3_Err != nil {

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -24,9 +25,9 @@ const (
 	RunsPerPage = 25
 )
 
-// PayloadRunsURL is the address of a payload's runs under the current filters, narrowed by more parameters.
-func PayloadRunsURL(ctx context.Context, tag string, pairs ...string) string {
-	return Filtered(ctx, "/runs", append([]string{"payload", tag, "window", view.AllTime, "stream", ""}, pairs...)...)
+// payloadRunsURL is the address of a payload's runs under the current filters, narrowed by more parameters.
+func payloadRunsURL(ctx context.Context, tag string, pairs ...string) string {
+	return filteredURL(ctx, "/runs", append([]string{"payload", tag, "window", view.AllTime, "stream", ""}, pairs...)...)
 }
 
 // Runs is the page that lists runs.
@@ -76,9 +77,9 @@ func Runs(q view.RunsQuery, t view.RunTable) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var4 string
-				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(Count(t.Total, "run"))
+				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Count(t.Total, "run"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 27, Col: 32}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 28, Col: 39}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
@@ -91,7 +92,7 @@ func Runs(q view.RunsQuery, t view.RunTable) templ.Component {
 				var templ_7745c5c3_Var5 string
 				templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(t.Window.Label)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 27, Col: 54}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 28, Col: 61}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 				if templ_7745c5c3_Err != nil {
@@ -153,7 +154,7 @@ func Runs(q view.RunsQuery, t view.RunTable) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Heading("", "Runs").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("", "Runs").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -169,17 +170,17 @@ func Runs(q view.RunsQuery, t view.RunTable) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = Select("Outcome", "outcome", string(q.Outcome), Options("All", "success", "failure", "aborted", "error", "running", "lost")).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = selectField("Outcome", "outcome", string(q.Outcome), optionsOf("All", "success", "failure", "aborted", "error", "running", "lost")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Select("Got as far as", "phase", string(q.Phase), Options("All", view.Map(ci.Phases, func(p ci.Phase) string { return string(p) })...)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = selectField("Got as far as", "phase", string(q.Phase), optionsOf("All", view.Map(ci.Phases, func(p ci.Phase) string { return string(p) })...)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Filters(FilterForm{Own: []string{"outcome", "phase"}}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = filters(filterForm{Own: []string{"outcome", "phase"}}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -187,7 +188,7 @@ func Runs(q view.RunsQuery, t view.RunTable) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = RunTable(t.Runs, t.Total).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = runList(t.Runs, t.Total).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -197,7 +198,7 @@ func Runs(q view.RunsQuery, t view.RunTable) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Layout(Page{Title: "Runs", Section: "/runs"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(pageInfo{Title: "Runs", Section: "/runs"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -231,7 +232,7 @@ func narrowing(name, label, value string) templ.Component {
 			var templ_7745c5c3_Var8 string
 			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(label)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 57, Col: 28}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 58, Col: 28}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 			if templ_7745c5c3_Err != nil {
@@ -242,9 +243,9 @@ func narrowing(name, label, value string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var9 string
-			templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(Clip(value, 90))
+			templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Clip(value, 90))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 57, Col: 51}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 58, Col: 58}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var9))
 			if templ_7745c5c3_Err != nil {
@@ -255,9 +256,9 @@ func narrowing(name, label, value string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var10 string
-			templ_7745c5c3_Var10, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Here(ctx, name, "", RunTableID+pageSuffix, "")).ResolveURL(ctx)
+			templ_7745c5c3_Var10, templ_7745c5c3_Err = templruntime.NewAttributeExpression(hereURL(ctx, name, "", RunTableID+pageSuffix, "")).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 57, Col: 114}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 58, Col: 124}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var10)
 			if templ_7745c5c3_Err != nil {
@@ -268,9 +269,9 @@ func narrowing(name, label, value string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var11 string
-			templ_7745c5c3_Var11, templ_7745c5c3_Err = templruntime.NewAttributeExpression("Remove filter: " + label + " " + Clip(value, 90)).Resolve(ctx)
+			templ_7745c5c3_Var11, templ_7745c5c3_Err = templruntime.NewAttributeExpression("Remove filter: " + label + " " + phrase.Clip(value, 90)).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 57, Col: 179}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 58, Col: 196}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var11)
 			if templ_7745c5c3_Err != nil {
@@ -285,8 +286,8 @@ func narrowing(name, label, value string) templ.Component {
 	})
 }
 
-// RunTable lists runs. Total is zero when runs holds them all.
-func RunTable(runs []view.RunSummary, total int) templ.Component {
+// runList lists runs. Total is zero when runs holds them all.
+func runList(runs []view.RunSummary, total int) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -313,28 +314,28 @@ func RunTable(runs []view.RunSummary, total int) templ.Component {
 
 func runTable(ctx context.Context, runs []view.RunSummary, total int) templ.Component {
 	type run = view.RunSummary
-	tests := func(name string, count func(view.TestCounts) int) Column[run] {
-		return Column[run]{Name: name, CSVOnly: true, Number: func(r run) float64 {
+	tests := func(name string, count func(view.TestCounts) int) column[run] {
+		return column[run]{Name: name, CSVOnly: true, Number: func(r run) float64 {
 			if r.Tests == nil {
 				return math.NaN()
 			}
 			return float64(count(*r.Tests))
 		}}
 	}
-	payload := Column[run]{Name: "Payload", Class: "minor", Text: func(r run) string { return view.Value(r.Payload) }}
-	from := Column[run]{Name: "From", Hint: "The payload that it upgraded from", Class: "minor", Text: func(r run) string { return view.Value(r.FromPayload) }}
+	payload := column[run]{Name: "Payload", Class: "minor", Text: func(r run) string { return view.Value(r.Payload) }}
+	from := column[run]{Name: "From", Hint: "The payload that it upgraded from", Class: "minor", Text: func(r run) string { return view.Value(r.FromPayload) }}
 	payload.Cell = func(r run) templ.Component { return optionalPayloadLink(r.Payload) }
 	from.Cell = func(r run) templ.Component { return optionalPayloadLink(r.FromPayload) }
 	// There is room for one of the two. Among one payload's runs, only the other tells anything.
 	u := frameOf(ctx).URL
 	payload.CSVOnly = u.Query().Has("payload") || strings.HasPrefix(u.Path, PayloadURL(""))
 	from.CSVOnly = !payload.CSVOnly
-	return Table[run]{
+	return table[run]{
 		ID: RunTableID, Label: "runs", Rows: runs, Total: total, PageSize: RunsPerPage,
 		Empty: "No runs match. Try a longer window or fewer filters.",
-		Columns: []Column[run]{
-			{Name: "Started", Text: func(r run) string { return Timestamp(r.StartedAt) }, Cell: runStart},
-			{Name: "Outcome", Text: func(r run) string { return string(r.Outcome) }, Cell: func(r run) templ.Component { return OutcomeBadge(r.Outcome) }},
+		Columns: []column[run]{
+			{Name: "Started", Text: func(r run) string { return timestamp(r.StartedAt) }, Cell: runStart},
+			{Name: "Outcome", Text: func(r run) string { return string(r.Outcome) }, Cell: func(r run) templ.Component { return outcomeBadge(r.Outcome) }},
 			{Name: "Job", Class: "job", Text: func(r run) string { return r.Job }, Cell: runJob},
 			{Name: "Build", CSVOnly: true, Text: func(r run) string { return r.BuildID }},
 			payload,
@@ -378,7 +379,7 @@ func runStart(r view.RunSummary) templ.Component {
 		var templ_7745c5c3_Var14 string
 		templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(RunURL(r.Job, r.BuildID)).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 110, Col: 35}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 111, Col: 35}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var14)
 		if templ_7745c5c3_Err != nil {
@@ -388,7 +389,7 @@ func runStart(r view.RunSummary) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Time(r.StartedAt).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = moment(r.StartedAt).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -424,7 +425,7 @@ func runJob(r view.RunSummary) templ.Component {
 		var templ_7745c5c3_Var16 string
 		templ_7745c5c3_Var16, templ_7745c5c3_Err = templruntime.NewAttributeExpression(RunURL(r.Job, r.BuildID)).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 116, Col: 49}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 117, Col: 49}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var16)
 		if templ_7745c5c3_Err != nil {
@@ -437,7 +438,7 @@ func runJob(r view.RunSummary) templ.Component {
 		var templ_7745c5c3_Var17 string
 		templ_7745c5c3_Var17, templ_7745c5c3_Err = templruntime.NewAttributeExpression(r.Job).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 116, Col: 65}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 117, Col: 65}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var17)
 		if templ_7745c5c3_Err != nil {
@@ -450,7 +451,7 @@ func runJob(r view.RunSummary) templ.Component {
 		var templ_7745c5c3_Var18 string
 		templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(ShortJob(r.Job))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 116, Col: 99}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 117, Col: 99}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var18))
 		if templ_7745c5c3_Err != nil {
@@ -461,12 +462,12 @@ func runJob(r view.RunSummary) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if r.Aggregator {
-			templ_7745c5c3_Err = Badge(Plain, "aggregator").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(Plain, "aggregator").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		} else if r.Kind != ci.Periodic && r.Kind != "" {
-			templ_7745c5c3_Err = Badge(Plain, string(r.Kind)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(Plain, string(r.Kind)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -493,7 +494,7 @@ func optionalPayloadLink(tag *string) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if tag == nil {
-			templ_7745c5c3_Err = Missing("none").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = missing("none").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -525,7 +526,7 @@ func runPhase(r view.RunSummary) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if r.Phase == nil {
-			templ_7745c5c3_Err = Missing("–").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = missing("–").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -533,7 +534,7 @@ func runPhase(r view.RunSummary) templ.Component {
 			var templ_7745c5c3_Var21 string
 			templ_7745c5c3_Var21, templ_7745c5c3_Err = templ.JoinStringErrs(string(*r.Phase))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 136, Col: 20}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 137, Col: 20}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var21))
 			if templ_7745c5c3_Err != nil {
@@ -562,12 +563,12 @@ func runCause(r view.RunSummary) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if r.Cause != nil {
-			templ_7745c5c3_Err = SignatureLink(*r.Cause, view.Value(r.CauseTitle)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = signatureLink(*r.Cause, view.Value(r.CauseTitle)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		} else if r.Outcome == ci.Failed {
-			templ_7745c5c3_Err = Missing("unexplained").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = missing("unexplained").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/a-h/templ"
 
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -33,12 +34,12 @@ type SearchPage struct {
 }
 
 var (
-	searchTypes = []Option{
+	searchTypes = []option{
 		{"all", "All kept text"}, {"bug+issue+junit", "Failures and bugs"}, {"junit", "Failures"},
 		{"build-log", "Build and step logs"}, {"journal", "Node journals"}, {"bug+issue", "Bugs"},
 	}
-	searchContexts  = []Option{{"-1", "No text"}, {"0", "None"}, {"1", "1 line"}, {"2", "2 lines"}, {"3", "3 lines"}, {"5", "5 lines"}, {"15", "15 lines"}}
-	searchGroupings = []Option{{"", "By job"}, {"signature", "By signature"}, {"none", "Every match"}}
+	searchContexts  = []option{{"-1", "No text"}, {"0", "None"}, {"1", "1 line"}, {"2", "2 lines"}, {"3", "3 lines"}, {"5", "5 lines"}, {"15", "15 lines"}}
+	searchGroupings = []option{{"", "By job"}, {"signature", "By signature"}, {"none", "Every match"}}
 )
 
 // patterns returns the form's regex fields: at least one.
@@ -50,18 +51,18 @@ func (p SearchPage) patterns() []string {
 	return patterns
 }
 
-func (p SearchPage) form() FilterForm {
-	form := FilterForm{Own: []string{"search", "type", "name", "excludeName", "context", "maxAge", "signature"}}
+func (p SearchPage) form() filterForm {
+	form := filterForm{Own: []string{"search", "type", "name", "excludeName", "context", "maxAge", "signature"}}
 	if p.Query.Job == "" {
 		form.Omit = []string{"job"} // the regex on the job does the same
 	}
 	return form
 }
 
-func (p SearchPage) layout(ctx context.Context) Page {
+func (p SearchPage) layout(ctx context.Context) pageInfo {
 	query := frameOf(ctx).URL.Query()
 	query.Set("window", p.Query.Window)
-	return Page{
+	return pageInfo{
 		Title: strings.TrimSpace("Search " + p.patterns()[0]), Section: SearchPath,
 		Twin: withQuery("/api/v1/search", query), NoTwin: p.Found == nil,
 	}
@@ -91,7 +92,7 @@ func searchGrouping(ctx context.Context) string {
 type searchChart struct {
 	stream   string
 	matching int
-	bars     []Bar
+	bars     []payloadBar
 }
 
 // searchCharts returns a chart for each stream, those with the most matches first.
@@ -103,13 +104,13 @@ func searchCharts(payloads []view.SearchPayload) []searchChart {
 		}
 		chart := &charts[len(charts)-1]
 		chart.matching += p.Matching
-		chart.bars = append(chart.bars, Bar{Payload: p.Tag, Rate: view.NewRate(p.Matching, p.Runs)})
+		chart.bars = append(chart.bars, payloadBar{Payload: p.Tag, Rate: view.NewRate(p.Matching, p.Runs)})
 	}
 	slices.SortStableFunc(charts, func(a, b searchChart) int { return b.matching - a.matching })
 	return charts
 }
 
-func (c searchChart) shown() []Bar { return c.bars[max(0, len(c.bars)-chartedPayloads):] }
+func (c searchChart) shown() []payloadBar { return c.bars[max(0, len(c.bars)-chartedPayloads):] }
 
 // searchGroup is a job or a signature with its matching runs.
 type searchGroup struct {
@@ -129,41 +130,41 @@ func jobGroups(ctx context.Context, jobs []view.SearchJob) templ.Component {
 	return groupTable("jobs", "Job", view.Map(jobs, func(j view.SearchJob) searchGroup {
 		return searchGroup{
 			SearchShare: j.SearchShare, name: j.Job, label: ShortJob(j.Job), url: JobURL(j.Job), runs: j.Matches,
-			allURL: Here(ctx, "groupBy", "none", "name", "^"+regexp.QuoteMeta(j.Job)+"$"),
+			allURL: hereURL(ctx, "groupBy", "none", "name", "^"+regexp.QuoteMeta(j.Job)+"$"),
 		}
 	}))
 }
 
 func signatureGroups(ctx context.Context, signatures []view.SearchSignature) templ.Component {
 	return groupTable("signatures", "Signature", view.Map(signatures, func(s view.SearchSignature) searchGroup {
-		g := searchGroup{SearchShare: s.SearchShare, label: "Logs of runs without a cause", runs: s.Matches, allURL: Here(ctx, "groupBy", "none")}
+		g := searchGroup{SearchShare: s.SearchShare, label: "Logs of runs without a cause", runs: s.Matches, allURL: hereURL(ctx, "groupBy", "none")}
 		if s.ID != nil {
-			g.name, g.label = view.Value(s.Title), Clip(view.Value(s.Title), 200)
-			g.url, g.allURL = SignatureURL(*s.ID), Here(ctx, "groupBy", "none", "signature", *s.ID)
+			g.name, g.label = view.Value(s.Title), phrase.Clip(view.Value(s.Title), 200)
+			g.url, g.allURL = SignatureURL(*s.ID), hereURL(ctx, "groupBy", "none", "signature", *s.ID)
 		}
 		return g
 	}))
 }
 
 func groupTable(id, name string, groups []searchGroup) templ.Component {
-	count := func(name string, n func(searchGroup) int) Column[searchGroup] {
-		return Column[searchGroup]{Name: name, CSVOnly: true, Number: func(g searchGroup) float64 { return float64(n(g)) }}
+	count := func(name string, n func(searchGroup) int) column[searchGroup] {
+		return column[searchGroup]{Name: name, CSVOnly: true, Number: func(g searchGroup) float64 { return float64(n(g)) }}
 	}
 	cell := func(g searchGroup) templ.Component {
 		return groupCell(g, max(minRunsPerGroup, groupedRuns/len(groups)))
 	}
-	return Table[searchGroup]{ID: id, Label: id, Rows: groups, PageSize: 10, Columns: []Column[searchGroup]{
+	return table[searchGroup]{ID: id, Label: id, Rows: groups, PageSize: 10, Columns: []column[searchGroup]{
 		{Name: name, Class: "found", Text: func(g searchGroup) string { return g.name }, Cell: cell},
 		{Name: "Matching", Hint: "Runs that hold a match", Number: func(g searchGroup) float64 { return float64(g.MatchingRuns) }},
 		count("Runs", func(g searchGroup) int { return g.Runs }),
 		count("Failed", func(g searchGroup) int { return g.Failed }),
 		count("Matching failed", func(g searchGroup) int { return g.MatchingFailed }),
 		{
-			Name: "Of runs", Class: "minor", Number: func(g searchGroup) float64 { return NumberOf(g.ShareOfRuns) },
+			Name: "Of runs", Class: "minor", Number: func(g searchGroup) float64 { return numberOf(g.ShareOfRuns) },
 			Cell: func(g searchGroup) templ.Component { return shareCell(g.ShareOfRuns, g.MatchingRuns, g.Runs) },
 		},
 		{
-			Name: "Of failures", Class: "minor", Number: func(g searchGroup) float64 { return NumberOf(g.ShareOfFailures) },
+			Name: "Of failures", Class: "minor", Number: func(g searchGroup) float64 { return numberOf(g.ShareOfFailures) },
 			Cell: func(g searchGroup) templ.Component { return shareCell(g.ShareOfFailures, g.MatchingFailed, g.Failed) },
 		},
 	}}
@@ -183,11 +184,11 @@ func matchTable(runs []view.SearchRun) templ.Component {
 			rows = append(rows, matchRow{run, m})
 		}
 	}
-	text := func(name string, value func(matchRow) string) Column[matchRow] {
-		return Column[matchRow]{Name: name, CSVOnly: true, Text: value}
+	text := func(name string, value func(matchRow) string) column[matchRow] {
+		return column[matchRow]{Name: name, CSVOnly: true, Text: value}
 	}
-	return Table[matchRow]{ID: matchTableID, Label: "matches", Rows: rows, Columns: []Column[matchRow]{
-		{Name: "Started", Class: "minor", Text: func(r matchRow) string { return Timestamp(r.StartedAt) }, Cell: func(r matchRow) templ.Component { return Time(r.StartedAt) }},
+	return table[matchRow]{ID: matchTableID, Label: "matches", Rows: rows, Columns: []column[matchRow]{
+		{Name: "Started", Class: "minor", Text: func(r matchRow) string { return timestamp(r.StartedAt) }, Cell: func(r matchRow) templ.Component { return moment(r.StartedAt) }},
 		{Name: "Job", Class: "found", Text: func(r matchRow) string { return r.Job }, Cell: matchCell},
 		text("Build", func(r matchRow) string { return r.BuildID }),
 		text("Outcome", func(r matchRow) string { return string(r.Outcome) }),
@@ -251,5 +252,5 @@ func shareText(share *float64) string {
 	if share == nil {
 		return "–"
 	}
-	return Percent(*share)
+	return phrase.Percent(*share)
 }

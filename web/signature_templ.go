@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -64,7 +65,7 @@ func Signature(s view.SignaturePage, runs view.RunTable) templ.Component {
 				}
 				ctx = templ.InitializeContext(ctx)
 				if s.Component != nil {
-					templ_7745c5c3_Err = Badge(Plain, Clip(*s.Component, 48)).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = badge(Plain, phrase.Clip(*s.Component, 48)).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -76,7 +77,7 @@ func Signature(s view.SignaturePage, runs view.RunTable) templ.Component {
 				var templ_7745c5c3_Var4 string
 				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(s.ID)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 19, Col: 27}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 20, Col: 27}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
@@ -86,7 +87,7 @@ func Signature(s view.SignaturePage, runs view.RunTable) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = BugChips(s.Bugs).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = bugChips(s.Bugs).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -95,9 +96,9 @@ func Signature(s view.SignaturePage, runs view.RunTable) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var5 string
-				templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Filtered(ctx, "/bisect", "signature", s.ID, "window", frameOf(ctx).Window)).ResolveURL(ctx)
+				templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(filteredURL(ctx, "/bisect", "signature", s.ID, "window", frameOf(ctx).Window)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 21, Col: 87}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 22, Col: 90}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var5)
 				if templ_7745c5c3_Err != nil {
@@ -109,11 +110,11 @@ func Signature(s view.SignaturePage, runs view.RunTable) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Heading("Signature", s.Title).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("Signature", s.Title).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Filters(FilterForm{Omit: []string{"release"}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = filters(filterForm{Omit: []string{"release"}}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -131,7 +132,7 @@ func Signature(s view.SignaturePage, runs view.RunTable) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = RangeSection(s.ID, s.Regressions).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = rangeSection(s.ID, s.Regressions).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -163,7 +164,7 @@ func Signature(s view.SignaturePage, runs view.RunTable) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if len(s.Contrast) > 0 {
-					templ_7745c5c3_Err = ContrastSection(s.Contrast).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = contrastSection(s.Contrast).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -185,23 +186,23 @@ func Signature(s view.SignaturePage, runs view.RunTable) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = RunTable(runs.Runs, runs.Total).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = runList(runs.Runs, runs.Total).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Section("runs", "Runs", "Every run in "+s.Window.Label+" that shows it, in any role.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = section("runs", "Runs", "Every run in "+s.Window.Label+" that shows it, in any role.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = SignatureRules(s.SignatureRules).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = signatureRules(s.SignatureRules).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Layout(Page{Title: s.Title, Section: "/signatures"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(pageInfo{Title: s.Title, Section: "/signatures"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -238,16 +239,16 @@ func signatureFacts(s view.SignaturePage) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = Stat("Runs that show it", Number(s.Runs), "in "+s.Window.Label).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = stat("Runs that show it", phrase.Number(s.Runs), "in "+s.Window.Label).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Stat("Runs that it led", Number(s.Led), usualRole(s)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = stat("Runs that it led", phrase.Number(s.Led), usualRole(s)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			if s.Total.Rate != nil {
-				templ_7745c5c3_Err = Stat("Rate", Percent(*s.Total.Rate), fmt.Sprintf("%s of %s that could show it", Number(s.Total.Failures), Count(s.Total.Runs, "counted run"))).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = stat("Rate", phrase.Percent(*s.Total.Rate), fmt.Sprintf("%s of %s that could show it", phrase.Number(s.Total.Failures), phrase.Count(s.Total.Runs, "counted run"))).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -266,7 +267,7 @@ func signatureFacts(s view.SignaturePage) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Facts().Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = facts().Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -314,7 +315,7 @@ func seen(label string, at *time.Time) templ.Component {
 			}
 			ctx = templ.InitializeContext(ctx)
 			if at == nil {
-				templ_7745c5c3_Err = Missing("in no stored run").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = missing("in no stored run").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -323,7 +324,7 @@ func seen(label string, at *time.Time) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Time(*at).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = moment(*at).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -331,7 +332,7 @@ func seen(label string, at *time.Time) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Ago(*at).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ago(*at).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -342,7 +343,7 @@ func seen(label string, at *time.Time) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Fact(label).Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = fact(label).Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -380,12 +381,12 @@ func signatureEvidence(s view.SignaturePage) templ.Component {
 			}
 			ctx = templ.InitializeContext(ctx)
 			if len(s.Examples) == 0 {
-				templ_7745c5c3_Err = Empty("No run shows it in "+s.Window.Label+".").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = emptyNote("No run shows it in "+s.Window.Label+".").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = Evidence(s.Examples[0]).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = evidence(s.Examples[0]).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -408,14 +409,14 @@ func signatureEvidence(s view.SignaturePage) templ.Component {
 					}
 					ctx = templ.InitializeContext(ctx)
 					for _, e := range s.Examples[1:] {
-						templ_7745c5c3_Err = Evidence(e).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = evidence(e).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Fold("From "+Count(len(s.Examples)-1, "other job")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = fold("From "+phrase.Count(len(s.Examples)-1, "other job")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -428,7 +429,7 @@ func signatureEvidence(s view.SignaturePage) templ.Component {
 				var templ_7745c5c3_Var14 string
 				templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(TestURL(test)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 103, Col: 55}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 104, Col: 55}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var14)
 				if templ_7745c5c3_Err != nil {
@@ -441,7 +442,7 @@ func signatureEvidence(s view.SignaturePage) templ.Component {
 				var templ_7745c5c3_Var15 string
 				templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(test)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 103, Col: 64}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 104, Col: 64}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var15))
 				if templ_7745c5c3_Err != nil {
@@ -454,7 +455,7 @@ func signatureEvidence(s view.SignaturePage) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Section("evidence", "Evidence", "As the run wrote it, less any credentials.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = section("evidence", "Evidence", "As the run wrote it, less any credentials.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var12), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -469,13 +470,13 @@ func signatureRateHint(s view.SignaturePage) string {
 	return "Of the runs that reached the " + string(*s.Phase) + " phase. A bar leads to its runs."
 }
 
-func signatureChart(ctx context.Context, id string, s view.SignatureRate) RateChart {
-	chart := RateChart{Label: "Runs that show it", Low: true}
+func signatureChart(ctx context.Context, id string, s view.SignatureRate) rateChart {
+	chart := rateChart{Label: "Runs that show it", Low: true}
 	var tags []string
 	for _, p := range oldestFirst(s.Payloads) {
-		bar := Bar{Payload: p.Tag, Phase: p.Phase, Rate: p.Rate}
+		bar := payloadBar{Payload: p.Tag, Phase: p.Phase, Rate: p.Rate}
 		if p.Failures > 0 {
-			bar.URL = PayloadRunsURL(ctx, p.Tag, "signature", id)
+			bar.URL = payloadRunsURL(ctx, p.Tag, "signature", id)
 		}
 		chart.Bars, tags = append(chart.Bars, bar), append(tags, p.Tag)
 	}
@@ -504,7 +505,7 @@ func signatureJobs(s view.SignaturePage) templ.Component {
 		ctx = templ.ClearChildren(ctx)
 		hint := ""
 		if s.CleanJobs > 0 {
-			hint = Count(s.CleanJobs, "other job") + " could have shown it and did not."
+			hint = phrase.Count(s.CleanJobs, "other job") + " could have shown it and did not."
 		}
 		templ_7745c5c3_Var17 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 			templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -518,13 +519,13 @@ func signatureJobs(s view.SignaturePage) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = Table[view.JobShare]{
+			templ_7745c5c3_Err = table[view.JobShare]{
 				ID: "jobs", Label: "jobs", Rows: s.Jobs, PageSize: 8, Empty: "None of its runs counts towards a payload.",
-				Columns: []Column[view.JobShare]{
-					{Name: "Job", Class: "widest", Text: func(j view.JobShare) string { return j.Job }, Cell: func(j view.JobShare) templ.Component { return JobLink(j.Job) }},
+				Columns: []column[view.JobShare]{
+					{Name: "Job", Class: "widest", Text: func(j view.JobShare) string { return j.Job }, Cell: func(j view.JobShare) templ.Component { return jobLink(j.Job) }},
 					{Name: "Show it", Number: func(j view.JobShare) float64 { return float64(j.Failures) }},
 					{Name: "Runs", Class: "minor", Number: func(j view.JobShare) float64 { return float64(j.Runs) }},
-					RateColumn("Rate", func(j view.JobShare) view.Rate { return j.Rate }),
+					rateColumn("Rate", func(j view.JobShare) view.Rate { return j.Rate }),
 				},
 			}.Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
@@ -532,7 +533,7 @@ func signatureJobs(s view.SignaturePage) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Section("jobs", "Jobs", hint).Render(templ.WithChildren(ctx, templ_7745c5c3_Var17), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = section("jobs", "Jobs", hint).Render(templ.WithChildren(ctx, templ_7745c5c3_Var17), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -569,12 +570,12 @@ func signatureCompanions(s view.SignaturePage) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = Table[view.Companion]{
+			templ_7745c5c3_Err = table[view.Companion]{
 				ID: "seen-with", Label: "signatures", Rows: s.Companions, PageSize: 8, Empty: "Nothing comes with it that often.",
-				Columns: []Column[view.Companion]{
-					{Name: "Signature", Class: "widest", Text: func(c view.Companion) string { return c.Title }, Cell: func(c view.Companion) templ.Component { return SignatureLink(c.SignatureID, c.Title) }},
+				Columns: []column[view.Companion]{
+					{Name: "Signature", Class: "widest", Text: func(c view.Companion) string { return c.Title }, Cell: func(c view.Companion) templ.Component { return signatureLink(c.SignatureID, c.Title) }},
 					{Name: "Role", Text: func(c view.Companion) string { return string(c.Role) }},
-					{Name: "Runs", Number: func(c view.Companion) float64 { return float64(c.Runs) }, Cell: func(c view.Companion) templ.Component { return Text(fmt.Sprintf("%d of %d", c.Runs, c.Of)) }},
+					{Name: "Runs", Number: func(c view.Companion) float64 { return float64(c.Runs) }, Cell: func(c view.Companion) templ.Component { return plainText(fmt.Sprintf("%d of %d", c.Runs, c.Of)) }},
 				},
 			}.Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
@@ -582,7 +583,7 @@ func signatureCompanions(s view.SignaturePage) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Section("seen-with", "Seen with", "Causes and effects in a third or more of its runs.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var19), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = section("seen-with", "Seen with", "Causes and effects in a third or more of its runs.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var19), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -628,7 +629,7 @@ func signatureRates(s view.SignaturePage) templ.Component {
 				var templ_7745c5c3_Var22 string
 				templ_7745c5c3_Var22, templ_7745c5c3_Err = templruntime.NewAttributeExpression(StreamURL(stream.Stream)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 166, Col: 41}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 167, Col: 41}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var22)
 				if templ_7745c5c3_Err != nil {
@@ -641,7 +642,7 @@ func signatureRates(s view.SignaturePage) templ.Component {
 				var templ_7745c5c3_Var23 string
 				templ_7745c5c3_Var23, templ_7745c5c3_Err = templ.JoinStringErrs(stream.Stream)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 166, Col: 59}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 167, Col: 59}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var23))
 				if templ_7745c5c3_Err != nil {
@@ -661,14 +662,14 @@ func signatureRates(s view.SignaturePage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if len(s.Streams) == 0 {
-				templ_7745c5c3_Err = Empty("No run that counts towards a payload shows it in "+s.Window.Label+".").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = emptyNote("No run that counts towards a payload shows it in "+s.Window.Label+".").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Section("rate", "Rate per payload", signatureRateHint(s)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var21), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = section("rate", "Rate per payload", signatureRateHint(s)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var21), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -693,7 +694,7 @@ func signatureRates(s view.SignaturePage) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ContrastSection(s.Contrast).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = contrastSection(s.Contrast).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -738,7 +739,7 @@ func uncountedNote(u view.Uncounted) templ.Component {
 			var templ_7745c5c3_Var26 string
 			templ_7745c5c3_Var26, templ_7745c5c3_Err = templ.JoinStringErrs(u.Why)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 185, Col: 12}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 186, Col: 12}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var26))
 			if templ_7745c5c3_Err != nil {
@@ -756,7 +757,7 @@ func uncountedNote(u view.Uncounted) templ.Component {
 				var templ_7745c5c3_Var27 string
 				templ_7745c5c3_Var27, templ_7745c5c3_Err = templruntime.NewAttributeExpression(PayloadURL(*u.Payload) + "#causes").ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 188, Col: 48}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 189, Col: 48}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var27)
 				if templ_7745c5c3_Err != nil {
@@ -769,7 +770,7 @@ func uncountedNote(u view.Uncounted) templ.Component {
 				var templ_7745c5c3_Var28 string
 				templ_7745c5c3_Var28, templ_7745c5c3_Err = templ.JoinStringErrs(ShortTag(*u.Payload))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 188, Col: 117}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 189, Col: 117}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var28))
 				if templ_7745c5c3_Err != nil {
@@ -788,7 +789,7 @@ func uncountedNote(u view.Uncounted) templ.Component {
 				var templ_7745c5c3_Var29 string
 				templ_7745c5c3_Var29, templ_7745c5c3_Err = templruntime.NewAttributeExpression(TestURL(*u.Test)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 191, Col: 30}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signature.templ`, Line: 192, Col: 30}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var29)
 				if templ_7745c5c3_Err != nil {
@@ -805,7 +806,7 @@ func uncountedNote(u view.Uncounted) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Note(Info).Render(templ.WithChildren(ctx, templ_7745c5c3_Var25), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = note(Info).Render(templ.WithChildren(ctx, templ_7745c5c3_Var25), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -11,12 +11,12 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import (
 	"fmt"
-	"strings"
 
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
-var roleOptions = []Option{{"cause", "Causes"}, {"effect", "Effects"}, {"flake", "Flakes"}, {"informing", "Informing"}, {"any", "All"}}
+var roleOptions = []option{{"cause", "Causes"}, {"effect", "Effects"}, {"flake", "Flakes"}, {"informing", "Informing"}, {"any", "All"}}
 
 // Signatures is the page that lists signatures.
 func Signatures(q view.SignaturesQuery, list view.SignatureList) templ.Component {
@@ -65,9 +65,9 @@ func Signatures(q view.SignaturesQuery, list view.SignatureList) templ.Component
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var4 string
-				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(Count(len(list.Items), "signature"))
+				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Count(len(list.Items), "signature"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signatures.templ`, Line: 16, Col: 46}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signatures.templ`, Line: 16, Col: 53}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
@@ -80,7 +80,7 @@ func Signatures(q view.SignaturesQuery, list view.SignatureList) templ.Component
 				var templ_7745c5c3_Var5 string
 				templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(list.Window.Label)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signatures.templ`, Line: 16, Col: 71}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signatures.templ`, Line: 16, Col: 78}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 				if templ_7745c5c3_Err != nil {
@@ -92,7 +92,7 @@ func Signatures(q view.SignaturesQuery, list view.SignatureList) templ.Component
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Heading("", "Signatures").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("", "Signatures").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -127,7 +127,7 @@ func Signatures(q view.SignaturesQuery, list view.SignatureList) templ.Component
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Filters(FilterForm{Own: []string{"title"}}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = filters(filterForm{Own: []string{"title"}}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -135,7 +135,7 @@ func Signatures(q view.SignaturesQuery, list view.SignatureList) templ.Component
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Tabs("Role", "role", q.Role, roleOptions).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = tabs("Role", "role", q.Role, roleOptions).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -149,7 +149,7 @@ func Signatures(q view.SignaturesQuery, list view.SignatureList) templ.Component
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Layout(Page{Title: "Signatures", Section: "/signatures", Twin: Filtered(ctx, "/api/v1/signatures", "role", q.Role, "title", q.Title, "window", q.Window)}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(pageInfo{Title: "Signatures", Section: "/signatures", Twin: filteredURL(ctx, "/api/v1/signatures", "role", q.Role, "title", q.Title, "window", q.Window)}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -159,22 +159,20 @@ func Signatures(q view.SignaturesQuery, list view.SignatureList) templ.Component
 
 func signatureTable(signatures []view.SignatureSummary, empty string, pageSize int) templ.Component {
 	type signature = view.SignatureSummary
-	return Table[signature]{
+	return table[signature]{
 		ID: "signatures", Label: "signatures", Rows: signatures, Empty: empty, PageSize: pageSize,
-		Columns: []Column[signature]{
+		Columns: []column[signature]{
 			{Name: "ID", CSVOnly: true, Text: func(s signature) string { return s.ID }},
-			{Name: "Signature", Class: "widest", Text: func(s signature) string { return s.Title }, Cell: func(s signature) templ.Component { return SignatureLink(s.ID, s.Title) }},
+			{Name: "Signature", Class: "widest", Text: func(s signature) string { return s.Title }, Cell: func(s signature) templ.Component { return signatureLink(s.ID, s.Title) }},
 			{Name: "Component", CSVOnly: true, Text: func(s signature) string { return view.Value(s.Component) }},
 			{Name: "Runs led", Hint: "Runs in which it is the leading cause", Number: func(s signature) float64 { return float64(s.Led) }},
 			{Name: "Runs", Hint: "Runs that show it", Class: "minor", Number: func(s signature) float64 { return float64(s.Runs) }},
 			{Name: "Trend", Class: "minor", Cell: func(s signature) templ.Component {
-				return Sparkline(fmt.Sprint("Runs over the window, oldest first: ", s.Trend), view.Map(s.Trend, func(n int) float64 { return float64(n) }))
+				return sparkline(fmt.Sprint("Runs over the window, oldest first: ", s.Trend), view.Map(s.Trend, func(n int) float64 { return float64(n) }))
 			}},
-			{Name: "First seen", Class: "minor", Text: func(s signature) string { return Timestamp(s.FirstSeen) }, Cell: func(s signature) templ.Component { return Time(s.FirstSeen) }},
-			{Name: "Last seen", Text: func(s signature) string { return Timestamp(s.LastSeen) }, Cell: func(s signature) templ.Component { return Time(s.LastSeen) }},
-			{Name: "Bugs", Class: "nowrap", Cell: func(s signature) templ.Component { return BugChips(s.Bugs) }, Text: func(s signature) string {
-				return strings.Join(view.Map(s.Bugs, func(b view.Bug) string { return b.Key }), " ")
-			}},
+			{Name: "First seen", Class: "minor", Text: func(s signature) string { return timestamp(s.FirstSeen) }, Cell: func(s signature) templ.Component { return moment(s.FirstSeen) }},
+			{Name: "Last seen", Text: func(s signature) string { return timestamp(s.LastSeen) }, Cell: func(s signature) templ.Component { return moment(s.LastSeen) }},
+			bugsColumn(func(s signature) []view.Bug { return s.Bugs }),
 		},
 	}
 }

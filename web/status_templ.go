@@ -12,6 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"strings"
 
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -63,7 +64,7 @@ func Status(s view.Status) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Heading("", "Status").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("", "Status").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -79,15 +80,15 @@ func Status(s view.Status) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = Stat("Waiting to be read", Number(s.Freshness.Queued), "runs found, not yet stored").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = stat("Waiting to be read", phrase.Number(s.Freshness.Queued), "runs found, not yet stored").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Stat("Set aside", Number(s.SetAside), "runs that could not be read").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = stat("Set aside", phrase.Number(s.SetAside), "runs that could not be read").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Stat("Stored runs", Number(s.Runs), "in "+s.Window.Label).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = stat("Stored runs", phrase.Number(s.Runs), "in "+s.Window.Label).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -108,9 +109,9 @@ func Status(s view.Status) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var6 string
-					templ_7745c5c3_Var6, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Filtered(ctx, "/runs", "unexplained", "true")).ResolveURL(ctx)
+					templ_7745c5c3_Var6, templ_7745c5c3_Err = templruntime.NewAttributeExpression(filteredURL(ctx, "/runs", "unexplained", "true")).ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `status.templ`, Line: 20, Col: 74}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `status.templ`, Line: 21, Col: 77}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var6)
 					if templ_7745c5c3_Err != nil {
@@ -121,9 +122,9 @@ func Status(s view.Status) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var7 string
-					templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(Number(s.Unexplained))
+					templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Number(s.Unexplained))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `status.templ`, Line: 20, Col: 100}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `status.templ`, Line: 21, Col: 110}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var7))
 					if templ_7745c5c3_Err != nil {
@@ -134,9 +135,9 @@ func Status(s view.Status) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var8 string
-					templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(Count(s.Failed, "failed run"))
+					templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Count(s.Failed, "failed run"))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `status.templ`, Line: 21, Col: 45}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `status.templ`, Line: 22, Col: 52}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 					if templ_7745c5c3_Err != nil {
@@ -148,7 +149,7 @@ func Status(s view.Status) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Fact("Unexplained").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = fact("Unexplained").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -160,7 +161,7 @@ func Status(s view.Status) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Facts().Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = facts().Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -182,7 +183,7 @@ func Status(s view.Status) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Section("sources", "Sources", "The last contact with each.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var9), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = section("sources", "Sources", "The last contact with each.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var9), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -204,13 +205,13 @@ func Status(s view.Status) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Section("backlog", "Runs that could not be read", "They count in no rate until they are stored.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = section("backlog", "Runs that could not be read", "They count in no rate until they are stored.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Layout(Page{Title: "Status", Section: "/status"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(pageInfo{Title: "Status", Section: "/status"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -220,14 +221,14 @@ func Status(s view.Status) templ.Component {
 
 func sourceTable(sources []view.Source) templ.Component {
 	type source = view.Source
-	return Table[source]{
+	return table[source]{
 		ID: "sources", Label: "sources", Rows: sources, Empty: "No source has been contacted yet. They appear during the first sync.",
-		Columns: []Column[source]{
+		Columns: []column[source]{
 			{Name: "Source", Class: "job", Text: func(s source) string { return s.Name }},
 			{Name: "Kind", Class: "minor nowrap", Text: func(s source) string { return strings.ReplaceAll(s.Kind, "-", " ") }},
 			{Name: "State", Class: "wide", Text: func(s source) string { return view.Value(s.Error) }, Cell: sourceState},
-			{Name: "Last answered", Text: func(s source) string { return Timestamp(view.Value(s.SucceededAt)) }, Cell: func(s source) templ.Component { return Ago(view.Value(s.SucceededAt)) }},
-			{Name: "Last tried", Class: "minor", Text: func(s source) string { return Timestamp(s.AttemptedAt) }, Cell: func(s source) templ.Component { return Ago(s.AttemptedAt) }},
+			{Name: "Last answered", Text: func(s source) string { return timestamp(view.Value(s.SucceededAt)) }, Cell: func(s source) templ.Component { return ago(view.Value(s.SucceededAt)) }},
+			{Name: "Last tried", Class: "minor", Text: func(s source) string { return timestamp(s.AttemptedAt) }, Cell: func(s source) templ.Component { return ago(s.AttemptedAt) }},
 		},
 	}
 }
@@ -250,12 +251,12 @@ func sourceState(s view.Source) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if s.Error == nil {
-			templ_7745c5c3_Err = Badge(Good, "answered").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(Good, "answered").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = Badge(Bad, "failed").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(Bad, "failed").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -266,7 +267,7 @@ func sourceState(s view.Source) templ.Component {
 			var templ_7745c5c3_Var12 string
 			templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(" " + *s.Error)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `status.templ`, Line: 55, Col: 18}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `status.templ`, Line: 56, Col: 18}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 			if templ_7745c5c3_Err != nil {
@@ -279,14 +280,14 @@ func sourceState(s view.Source) templ.Component {
 
 func troubleTable(runs []view.TroubledRun) templ.Component {
 	type run = view.TroubledRun
-	return Table[run]{
+	return table[run]{
 		ID: "backlog", Label: "runs", Rows: runs, Empty: "None.",
-		Columns: []Column[run]{
+		Columns: []column[run]{
 			{Name: "Run", Class: "job", Text: func(r run) string { return r.Job + "/" + r.BuildID }, Cell: func(r run) templ.Component {
-				return External(view.Value(r.URL), ShortJob(r.Job)+" #"+r.BuildID)
+				return externalLink(view.Value(r.URL), ShortJob(r.Job)+" #"+r.BuildID)
 			}},
 			{Name: "Why", Class: "wide", Text: func(r run) string { return r.Error }},
-			{Name: "Last tried", Class: "minor", Text: func(r run) string { return Timestamp(r.At) }, Cell: func(r run) templ.Component { return Ago(r.At) }},
+			{Name: "Last tried", Class: "minor", Text: func(r run) string { return timestamp(r.At) }, Cell: func(r run) templ.Component { return ago(r.At) }},
 			{Name: "Next", Cell: retryForm},
 		},
 	}
@@ -310,7 +311,7 @@ func retryForm(r view.TroubledRun) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if !r.SetAside {
-			templ_7745c5c3_Err = Badge(Info, "trying again").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(Info, "trying again").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -322,7 +323,7 @@ func retryForm(r view.TroubledRun) templ.Component {
 			var templ_7745c5c3_Var14 string
 			templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(RunURL(r.Job, r.BuildID) + "/retry").ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `status.templ`, Line: 78, Col: 66}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `status.templ`, Line: 79, Col: 66}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var14)
 			if templ_7745c5c3_Err != nil {
@@ -335,7 +336,7 @@ func retryForm(r view.TroubledRun) templ.Component {
 			var templ_7745c5c3_Var15 string
 			templ_7745c5c3_Var15, templ_7745c5c3_Err = templruntime.NewAttributeExpression("Retry " + r.BuildID).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `status.templ`, Line: 79, Col: 44}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `status.templ`, Line: 80, Col: 44}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var15)
 			if templ_7745c5c3_Err != nil {
@@ -346,7 +347,7 @@ func retryForm(r view.TroubledRun) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = Badge(Warn, "set aside").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(Warn, "set aside").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -397,7 +398,7 @@ func Ingest(url string, run view.RunRef, followed bool) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = Badge(Unknown, "not stored").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = badge(Unknown, "not stored").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -408,7 +409,7 @@ func Ingest(url string, run view.RunRef, followed bool) templ.Component {
 				var templ_7745c5c3_Var19 string
 				templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(run.BuildID)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `status.templ`, Line: 91, Col: 35}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `status.templ`, Line: 92, Col: 35}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var19))
 				if templ_7745c5c3_Err != nil {
@@ -420,7 +421,7 @@ func Ingest(url string, run view.RunRef, followed bool) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Heading("Run", ShortJob(run.Job)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var18), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("Run", ShortJob(run.Job)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var18), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -458,7 +459,7 @@ func Ingest(url string, run view.RunRef, followed bool) templ.Component {
 				var templ_7745c5c3_Var21 string
 				templ_7745c5c3_Var21, templ_7745c5c3_Err = templruntime.NewAttributeExpression(url).Resolve(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `status.templ`, Line: 101, Col: 48}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `status.templ`, Line: 102, Col: 48}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var21)
 				if templ_7745c5c3_Err != nil {
@@ -470,7 +471,7 @@ func Ingest(url string, run view.RunRef, followed bool) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Writable("ingest this run").Render(templ.WithChildren(ctx, templ_7745c5c3_Var20), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = writable("ingest this run").Render(templ.WithChildren(ctx, templ_7745c5c3_Var20), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -480,7 +481,7 @@ func Ingest(url string, run view.RunRef, followed bool) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Layout(Page{Title: "This run is not stored", Section: "/runs", NoTwin: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var17), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(pageInfo{Title: "This run is not stored", Section: "/runs", NoTwin: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var17), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -23,34 +23,34 @@ func payloadTags(payloads []view.PayloadRate) []string {
 }
 
 // rangeMarks places ranges and their fixes among the drawn payloads, which come oldest first.
-func rangeMarks(ranges []view.StreamRange, tags []string, describe func(view.StreamRange) (began, fixed, url string)) []Mark {
-	var marks []Mark
+func rangeMarks(ranges []view.StreamRange, tags []string, describe func(view.StreamRange) (began, fixed, url string)) []payloadMark {
+	var marks []payloadMark
 	for _, r := range ranges {
 		began, fixed, url := describe(r)
-		mark := Mark{Last: r.FirstBad, Text: began, URL: url}
+		mark := payloadMark{Last: r.FirstBad, Text: began, URL: url}
 		if good := slices.Index(tags, view.Value(r.LastGood)); good >= 0 && good+1 < len(tags) {
 			mark.First = tags[good+1]
 		}
 		marks = append(marks, mark)
 		if r.FixedIn != nil {
-			marks = append(marks, Mark{First: *r.FixedIn, Fix: true, Text: fixed, URL: url})
+			marks = append(marks, payloadMark{First: *r.FixedIn, Fix: true, Text: fixed, URL: url})
 		}
 	}
 	return marks
 }
 
-func streamChart(s view.StreamPage) RateChart {
-	chart := RateChart{Label: "Failure rate", Aligned: true}
+func streamChart(s view.StreamPage) rateChart {
+	chart := rateChart{Label: "Failure rate", Aligned: true}
 	for _, phase := range ci.Phases {
-		chart.Series = append(chart.Series, Series{Name: capital(string(phase)), Class: string(phase)})
+		chart.Series = append(chart.Series, barSeries{Name: capital(string(phase)), Class: string(phase)})
 	}
 	if slices.ContainsFunc(s.Recent, func(p view.PayloadRate) bool { return p.FailedIn.Unknown > 0 }) {
-		chart.Series = append(chart.Series, Series{Name: "Phase unknown", Class: "unknown"})
+		chart.Series = append(chart.Series, barSeries{Name: "Phase unknown", Class: "unknown"})
 	}
 	for _, p := range oldestFirst(s.Recent) {
 		in := p.FailedIn
 		parts := []int{in.Infrastructure, in.Install, in.Upgrade, in.Test, in.Unknown}
-		chart.Bars = append(chart.Bars, Bar{Payload: p.Tag, Phase: p.Phase, Rate: p.Rate, Parts: parts[:len(chart.Series)]})
+		chart.Bars = append(chart.Bars, payloadBar{Payload: p.Tag, Phase: p.Phase, Rate: p.Rate, Parts: parts[:len(chart.Series)]})
 	}
 	chart.Marks = rangeMarks(s.Ranges, payloadTags(s.Recent), func(r view.StreamRange) (began, fixed, url string) {
 		began = r.Title
@@ -62,7 +62,7 @@ func streamChart(s view.StreamPage) RateChart {
 	chart.Marks = verifiedFixMarks(chart.Marks, s.Fixes)
 	for _, spell := range s.Spells {
 		kind := map[ci.Verdict]string{ci.VerdictOutage: "Outage: ", ci.VerdictSourceVersion: "Source version: "}[spell.Verdict]
-		chart.Marks = append(chart.Marks, Mark{First: spell.First, Last: spell.Last, Spell: true, Text: kind + spell.Title, URL: SignatureURL(spell.SignatureID)})
+		chart.Marks = append(chart.Marks, payloadMark{First: spell.First, Last: spell.Last, Spell: true, Text: kind + spell.Title, URL: SignatureURL(spell.SignatureID)})
 	}
 	return chart
 }
@@ -70,38 +70,38 @@ func streamChart(s view.StreamPage) RateChart {
 // countedRunsURL is the address of the runs behind a figure of a stream's page.
 func countedRunsURL(ctx context.Context, tag string, narrowed ...string) string {
 	counted := []string{"counted", "true", "infrastructure", frameOf(ctx).URL.Query().Get("infrastructure")}
-	return PayloadRunsURL(ctx, tag, append(counted, narrowed...)...)
+	return payloadRunsURL(ctx, tag, append(counted, narrowed...)...)
 }
 
 // heatCells leads each cell with failures to them, and any other to the runs that did not fail so.
-func heatCells(ctx context.Context, s view.StreamPage, cells []view.HeatCell, runs, failures []string) []HeatCell {
-	out := make([]HeatCell, len(cells))
+func heatCells(ctx context.Context, s view.StreamPage, cells []view.HeatCell, runs, failures []string) []heatCell {
+	out := make([]heatCell, len(cells))
 	for i, c := range cells {
 		narrowed := runs
 		if c.Failures > 0 {
 			narrowed = failures
 		}
-		out[i] = HeatCell{Failures: c.Failures, Runs: c.Runs, URL: countedRunsURL(ctx, s.Recent[i].Tag, narrowed...)}
+		out[i] = heatCell{Failures: c.Failures, Runs: c.Runs, URL: countedRunsURL(ctx, s.Recent[i].Tag, narrowed...)}
 	}
 	return oldestFirst(out)
 }
 
-func causeHeatMap(ctx context.Context, s view.StreamPage) HeatMap {
-	h := HeatMap{Label: "Cause", Columns: payloadTags(s.Recent), Empty: "None of these runs failed.", NoLegend: true}
+func causeHeatMap(ctx context.Context, s view.StreamPage) heatMap {
+	h := heatMap{Label: "Cause", Columns: payloadTags(s.Recent), Empty: "None of these runs failed.", NoLegend: true}
 	for _, row := range s.Causes {
 		cells := heatCells(ctx, s, row.Cells, nil, []string{"signature", row.ID, "role", string(ci.Cause)})
-		h.Rows = append(h.Rows, HeatRow{Text: row.Title, URL: SignatureURL(row.ID), Cells: cells})
+		h.Rows = append(h.Rows, heatRow{Text: row.Title, URL: SignatureURL(row.ID), Cells: cells})
 	}
 	if slices.ContainsFunc(s.Unexplained, func(c view.HeatCell) bool { return c.Failures > 0 }) {
-		h.Rows = append(h.Rows, HeatRow{Text: "Unexplained: no cause was found", Cells: heatCells(ctx, s, s.Unexplained, nil, []string{"unexplained", "true"})})
+		h.Rows = append(h.Rows, heatRow{Text: "Unexplained: no cause was found", Cells: heatCells(ctx, s, s.Unexplained, nil, []string{"unexplained", "true"})})
 	}
 	return h
 }
 
-func jobHeatMap(ctx context.Context, s view.StreamPage) HeatMap {
-	return HeatMap{Label: "Job", Columns: payloadTags(s.Recent), ClipStart: true, Rows: view.Map(s.Jobs, func(row view.HeatRow) HeatRow {
+func jobHeatMap(ctx context.Context, s view.StreamPage) heatMap {
+	return heatMap{Label: "Job", Columns: payloadTags(s.Recent), ClipStart: true, Rows: view.Map(s.Jobs, func(row view.HeatRow) heatRow {
 		job := []string{"job", row.ID}
-		return HeatRow{Text: ShortJob(row.ID), URL: JobURL(row.ID), Cells: heatCells(ctx, s, row.Cells, job, job)}
+		return heatRow{Text: ShortJob(row.ID), URL: JobURL(row.ID), Cells: heatCells(ctx, s, row.Cells, job, job)}
 	})}
 }
 
@@ -114,34 +114,34 @@ func comparedByDefault(payloads []view.PayloadRate) (good, bad string) {
 	return older[accepted].Tag, payloads[rejected].Tag
 }
 
-func payloadOptions(payloads []view.PayloadRate) []Option {
-	return view.Map(payloads, func(p view.PayloadRate) Option {
-		return Option{p.Tag, ShortTag(p.Tag) + " " + PhaseTone(p.Phase).symbol() + " " + strings.ToLower(string(p.Phase))}
+func payloadOptions(payloads []view.PayloadRate) []option {
+	return view.Map(payloads, func(p view.PayloadRate) option {
+		return option{p.Tag, ShortTag(p.Tag) + " " + phaseTone(p.Phase).symbol() + " " + strings.ToLower(string(p.Phase))}
 	})
 }
 
 func payloadTable(payloads []view.PayloadRate) templ.Component {
 	type payload = view.PayloadRate
-	count := func(name string, n func(payload) int) Column[payload] {
-		return Column[payload]{Name: name, CSVOnly: true, Number: func(p payload) float64 { return float64(n(p)) }}
+	count := func(name string, n func(payload) int) column[payload] {
+		return column[payload]{Name: name, CSVOnly: true, Number: func(p payload) float64 { return float64(n(p)) }}
 	}
-	return Table[payload]{
+	return table[payload]{
 		ID: "payloads", Label: "payloads", Rows: payloads, Empty: "No payloads in this window.",
-		Columns: []Column[payload]{
-			{Name: "Payload", Text: func(p payload) string { return p.Tag }, Cell: func(p payload) templ.Component { return ShortPayloadLink(p.Tag) }},
-			{Name: "Phase", Text: func(p payload) string { return string(p.Phase) }, Cell: func(p payload) templ.Component { return PhaseBadge(p.Phase) }},
-			RateColumn("Failure rate", func(p payload) view.Rate { return p.Rate }),
+		Columns: []column[payload]{
+			{Name: "Payload", Text: func(p payload) string { return p.Tag }, Cell: func(p payload) templ.Component { return shortPayloadLink(p.Tag) }},
+			{Name: "Phase", Text: func(p payload) string { return string(p.Phase) }, Cell: func(p payload) templ.Component { return phaseBadge(p.Phase) }},
+			rateColumn("Failure rate", func(p payload) view.Rate { return p.Rate }),
 			{Name: "Failed", Number: func(p payload) float64 { return float64(p.Failures) }, Cell: failedRuns},
 			count("Runs", func(p payload) int { return p.Runs }),
-			{Name: "Low", CSVOnly: true, Number: func(p payload) float64 { return NumberOf(p.Low) }},
-			{Name: "High", CSVOnly: true, Number: func(p payload) float64 { return NumberOf(p.High) }},
+			{Name: "Low", CSVOnly: true, Number: func(p payload) float64 { return numberOf(p.Low) }},
+			{Name: "High", CSVOnly: true, Number: func(p payload) float64 { return numberOf(p.High) }},
 			count("Failed in infrastructure", func(p payload) int { return p.FailedIn.Infrastructure }),
 			count("Failed in install", func(p payload) int { return p.FailedIn.Install }),
 			count("Failed in upgrade", func(p payload) int { return p.FailedIn.Upgrade }),
 			count("Failed in test", func(p payload) int { return p.FailedIn.Test }),
 			{Name: "Leading cause", Class: "widest clip", Text: func(p payload) string { return view.Value(p.LeadingCause).Title }, Cell: leadingCause},
 			{Name: "Blocking jobs failed", Hint: "By the release controller's word", Class: "minor", Number: func(p payload) float64 { return float64(len(p.Blocking)) }, Text: func(p payload) string { return strings.Join(p.Blocking, ", ") }, Cell: blockingJobs},
-			{Name: "Pull requests", Hint: "Since the payload before; a dash where the changelog is unknown", Class: "minor", Number: func(p payload) float64 { return NumberOf(p.PullRequests) }},
+			{Name: "Pull requests", Hint: "Since the payload before; a dash where the changelog is unknown", Class: "minor", Number: func(p payload) float64 { return numberOf(p.PullRequests) }},
 		},
 	}
 }

@@ -65,11 +65,11 @@ func Streams(list view.List[view.StreamSummary]) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Heading("", "Streams").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("", "Streams").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Filters(FilterForm{Omit: []string{"stream"}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = filters(filterForm{Omit: []string{"stream"}}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -93,7 +93,7 @@ func Streams(list view.List[view.StreamSummary]) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Layout(Page{Title: "Streams", Section: "/streams"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(pageInfo{Title: "Streams", Section: "/streams"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -103,25 +103,25 @@ func Streams(list view.List[view.StreamSummary]) templ.Component {
 
 func streamTable(streams []view.StreamSummary) templ.Component {
 	type stream = view.StreamSummary
-	return Table[stream]{
+	return table[stream]{
 		ID: "streams", Label: "streams", Rows: streams, PageSize: 50, Empty: "No stream is known yet. Streams appear with the first sync.",
-		Columns: []Column[stream]{
+		Columns: []column[stream]{
 			{Name: "Stream", Class: "nowrap", Text: func(s stream) string { return s.Name }, Cell: streamLink},
 			{Name: "Payloads", Cell: payloadStrip},
 			{Name: "Last accepted", Text: func(s stream) string { return view.Value(s.LastAccepted) }, Cell: lastAccepted},
 			{Name: "Rejected since", Number: func(s stream) float64 { return float64(s.RejectedSince) }},
 			{Name: "Runs", Class: "minor", Number: func(s stream) float64 { return float64(s.Total.Runs) }},
-			RateColumn("Failure rate", func(s stream) view.Rate { return s.Total }),
+			rateColumn("Failure rate", func(s stream) view.Rate { return s.Total }),
 		},
 	}
 }
 
-// RateColumn is a column that shows a rate with its interval.
-func RateColumn[T any](name string, rate func(T) view.Rate) Column[T] {
-	return Column[T]{
+// rateColumn is a column that shows a rate with its interval.
+func rateColumn[T any](name string, rate func(T) view.Rate) column[T] {
+	return column[T]{
 		Name: name, Hint: "With its 90% interval",
-		Number: func(row T) float64 { return NumberOf(rate(row).Rate) },
-		Cell:   func(row T) templ.Component { return RateMeter(rate(row)) },
+		Number: func(row T) float64 { return numberOf(rate(row).Rate) },
+		Cell:   func(row T) templ.Component { return rateMeter(rate(row)) },
 	}
 }
 
@@ -147,9 +147,9 @@ func streamLink(s view.StreamSummary) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var5 string
-		templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Filtered(ctx, StreamURL(s.Name), "stream", "", "release", "")).ResolveURL(ctx)
+		templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(filteredURL(ctx, StreamURL(s.Name), "stream", "", "release", "")).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `streams.templ`, Line: 52, Col: 92}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `streams.templ`, Line: 52, Col: 95}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var5)
 		if templ_7745c5c3_Err != nil {
@@ -162,7 +162,7 @@ func streamLink(s view.StreamSummary) templ.Component {
 		var templ_7745c5c3_Var6 string
 		templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(s.Name)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `streams.templ`, Line: 52, Col: 103}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `streams.templ`, Line: 52, Col: 106}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 		if templ_7745c5c3_Err != nil {
@@ -194,12 +194,12 @@ func lastAccepted(s view.StreamSummary) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if s.LastAccepted == nil {
-			templ_7745c5c3_Err = Missing("none stored").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = missing("none stored").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		} else if s.AcceptedBuilt == nil {
-			templ_7745c5c3_Err = PayloadLink(*s.LastAccepted).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = payloadLink(*s.LastAccepted).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -234,7 +234,7 @@ func lastAccepted(s view.StreamSummary) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Ago(*s.AcceptedBuilt).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ago(*s.AcceptedBuilt).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -279,7 +279,7 @@ func payloadStrip(s view.StreamSummary) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				var templ_7745c5c3_Var11 = []any{string(PhaseTone(p.Phase))}
+				var templ_7745c5c3_Var11 = []any{string(phaseTone(p.Phase))}
 				templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var11...)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -388,7 +388,7 @@ func payloadStrip(s view.StreamSummary) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var18 string
-			templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(PhaseTone(p.Phase).symbol())
+			templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(phaseTone(p.Phase).symbol())
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `streams.templ`, Line: 79, Col: 36}
 			}
@@ -402,7 +402,7 @@ func payloadStrip(s view.StreamSummary) templ.Component {
 			}
 		}
 		if len(s.Recent) == 0 {
-			templ_7745c5c3_Err = Missing("none in this window").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = missing("none in this window").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -442,7 +442,7 @@ func stripLegend() templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var20 string
-			templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(PhaseTone(phase).symbol())
+			templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(phaseTone(phase).symbol())
 			if templ_7745c5c3_Err != nil {
 				return templ.Error{Err: templ_7745c5c3_Err, FileName: `streams.templ`, Line: 92, Col: 34}
 			}

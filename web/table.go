@@ -11,14 +11,16 @@ import (
 	"strings"
 
 	"github.com/a-h/templ"
+
+	"github.com/flaketrail/flaketrail/internal/phrase"
 )
 
-// Table is a component that sorts, pages and downloads as CSV through the page's
+// table is a component that sorts, pages and downloads as CSV through the page's
 // own URL, so a handler does nothing for it.
-type Table[T any] struct {
+type table[T any] struct {
 	ID       string // unique on the page; it names the parameters and the download
 	Label    string // what the rows are, in the plural
-	Columns  []Column[T]
+	Columns  []column[T]
 	Rows     []T    // in the order to show until a person sorts them
 	Empty    string // why there may be no rows
 	PageSize int    // 25 by default
@@ -27,17 +29,16 @@ type Table[T any] struct {
 	Total int
 }
 
-// Column is one column of a Table. With neither Text nor Number it does not
+// column is one column of a table. With neither Text nor Number it does not
 // sort, and is left out of the CSV.
-type Column[T any] struct {
-	Name     string
-	Hint     string
-	Text     func(T) string
-	Number   func(T) float64         // NaN when it is not known
-	Cell     func(T) templ.Component // how it looks, if not as the text or the number
-	Class    string                  // "wide" takes the spare room, "minor" is hidden on a narrow screen
-	CSVOnly  bool
-	Unsorted bool
+type column[T any] struct {
+	Name    string
+	Hint    string
+	Text    func(T) string
+	Number  func(T) float64         // NaN when it is not known
+	Cell    func(T) templ.Component // how it looks, if not as the text or the number
+	Class   string                  // "wide" takes the spare room, "minor" is hidden on a narrow screen
+	CSVOnly bool
 }
 
 const (
@@ -62,11 +63,11 @@ func TablePart(query url.Values, id string, pageSize int) Part {
 	return part
 }
 
-func (c Column[T]) key() string { return strings.ReplaceAll(strings.ToLower(c.Name), " ", "-") }
+func (c column[T]) key() string { return strings.ReplaceAll(strings.ToLower(c.Name), " ", "-") }
 
-func (c Column[T]) hasValue() bool { return c.Text != nil || c.Number != nil }
+func (c column[T]) hasValue() bool { return c.Text != nil || c.Number != nil }
 
-func (c Column[T]) text(row T) string {
+func (c column[T]) text(row T) string {
 	if c.Text != nil {
 		return c.Text(row)
 	}
@@ -76,29 +77,29 @@ func (c Column[T]) text(row T) string {
 	return ""
 }
 
-func (c Column[T]) cell(row T) templ.Component {
+func (c column[T]) cell(row T) templ.Component {
 	switch {
 	case c.Cell != nil:
 		return c.Cell(row)
 	case c.text(row) == "":
-		return Missing("–")
+		return missing("–")
 	case c.Text == nil && c.Number(row) == math.Trunc(c.Number(row)):
-		return Text(Number(int(c.Number(row))))
+		return plainText(phrase.Number(int(c.Number(row))))
 	}
-	return Text(c.text(row))
+	return plainText(c.text(row))
 }
 
-// NumberOf adapts a value that may be absent to Column.Number.
-func NumberOf[N int | float64](n *N) float64 {
+// numberOf adapts a value that may be absent to column.Number.
+func numberOf[N int | float64](n *N) float64 {
 	if n == nil {
 		return math.NaN()
 	}
 	return float64(*n)
 }
 
-func (t Table[T]) sorted(by string) []T {
+func (t table[T]) sorted(by string) []T {
 	key, descending := strings.CutPrefix(by, "-")
-	i := slices.IndexFunc(t.Columns, func(c Column[T]) bool { return c.key() == key && c.hasValue() })
+	i := slices.IndexFunc(t.Columns, func(c column[T]) bool { return c.key() == key && c.hasValue() })
 	if i < 0 || t.Total > 0 {
 		return t.Rows
 	}
@@ -115,7 +116,7 @@ func (t Table[T]) sorted(by string) []T {
 	return rows
 }
 
-// grid is the shown part of a Table, without its row type.
+// grid is the shown part of a table, without its row type.
 type grid struct {
 	id, label, empty string
 	heads            []head
@@ -131,7 +132,7 @@ type head struct {
 }
 
 // Render implements templ.Component.
-func (t Table[T]) Render(ctx context.Context, w io.Writer) error {
+func (t table[T]) Render(ctx context.Context, w io.Writer) error {
 	f, size := frameOf(ctx), cmp.Or(t.PageSize, defaultPageSize)
 	part := TablePart(f.URL.Query(), t.ID, size)
 	rows := t.sorted(part.Sort)
@@ -158,16 +159,16 @@ func (t Table[T]) Render(ctx context.Context, w io.Writer) error {
 			g.rows[i] = append(g.rows[i], c.cell(row))
 		}
 	}
-	return table(g).Render(ctx, w)
+	return drawGrid(g).Render(ctx, w)
 }
 
-func (c Column[T]) head(sort string, rows int) head {
+func (c column[T]) head(sort string, rows int) head {
 	h := head{name: c.Name, hint: c.Hint, class: c.Class}
 	if c.Number != nil {
 		h.class += " number"
 	}
 	switch {
-	case !c.hasValue() || c.Unsorted || rows < 2:
+	case !c.hasValue() || rows < 2:
 	case sort == c.key():
 		h.order, h.next = "ascending", "-"+c.key()
 	case sort == "-"+c.key():
@@ -181,5 +182,5 @@ func (c Column[T]) head(sort string, rows int) head {
 }
 
 func (g grid) link(ctx context.Context, pairs ...string) string {
-	return Here(ctx, pairs...) + "#table-" + g.id
+	return hereURL(ctx, pairs...) + "#table-" + g.id
 }

@@ -27,7 +27,7 @@ func renderAt(t *testing.T, address string, export *Export, c templ.Component) s
 
 func TestTableSortsAndPages(t *testing.T) {
 	size := map[string]float64{"pear": 10, "Quince": 9, "fig": math.NaN()}
-	table := Table[string]{ID: "t", Label: "fruits", PageSize: 2, Rows: []string{"pear", "fig", "Quince"}, Columns: []Column[string]{
+	table := table[string]{ID: "t", Label: "fruits", PageSize: 2, Rows: []string{"pear", "fig", "Quince"}, Columns: []column[string]{
 		{Name: "Name", Text: func(s string) string { return s }},
 		{Name: "Mean size", Number: func(s string) float64 { return size[s] }},
 	}}
@@ -66,9 +66,9 @@ func TestNoCellBecomesAFormula(t *testing.T) {
 		{"a=b", "a=b"},
 	}
 	var export Export
-	renderAt(t, "/?csv=t", &export, Table[[2]string]{ID: "t", Rows: cells, PageSize: 2, Columns: []Column[[2]string]{
+	renderAt(t, "/?csv=t", &export, table[[2]string]{ID: "t", Rows: cells, PageSize: 2, Columns: []column[[2]string]{
 		{Name: "Text", Text: func(c [2]string) string { return c[0] }},
-		{Name: "Only drawn", Cell: func([2]string) templ.Component { return Text("") }},
+		{Name: "Only drawn", Cell: func([2]string) templ.Component { return plainText("") }},
 	}})
 	var out strings.Builder
 	if err := export.WriteCSV(&out); err != nil {

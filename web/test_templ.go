@@ -13,6 +13,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -97,9 +98,9 @@ func testCandidates(p view.TestPage) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var5 string
-					templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(Number(len(p.Candidates)))
+					templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Number(len(p.Candidates)))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 24, Col: 48}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 25, Col: 55}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 					if templ_7745c5c3_Err != nil {
@@ -115,9 +116,9 @@ func testCandidates(p view.TestPage) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var6 string
-					templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(Count(len(p.Candidates), "name"))
+					templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Count(len(p.Candidates), "name"))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 26, Col: 93}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 27, Col: 100}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 					if templ_7745c5c3_Err != nil {
@@ -135,7 +136,7 @@ func testCandidates(p view.TestPage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Heading("", "Find a test").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("", "Find a test").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -154,7 +155,7 @@ func testCandidates(p view.TestPage) templ.Component {
 			var templ_7745c5c3_Var7 string
 			templ_7745c5c3_Var7, templ_7745c5c3_Err = templruntime.NewAttributeExpression(p.Name).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 34, Col: 50}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 35, Col: 50}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var7)
 			if templ_7745c5c3_Err != nil {
@@ -165,9 +166,9 @@ func testCandidates(p view.TestPage) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if len(p.Candidates) > 0 {
-				templ_7745c5c3_Err = Table[string]{ID: "tests", Label: "tests", Rows: p.Candidates, PageSize: 50, Columns: []Column[string]{{
+				templ_7745c5c3_Err = table[string]{ID: "tests", Label: "tests", Rows: p.Candidates, PageSize: 50, Columns: []column[string]{{
 					Name: "Test", Class: "widest", Text: func(name string) string { return name },
-					Cell: func(name string) templ.Component { return testLink(Filtered(ctx, "/tests", "name", name), name) },
+					Cell: func(name string) templ.Component { return testLink(filteredURL(ctx, "/tests", "name", name), name) },
 				}}}.Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -179,7 +180,7 @@ func testCandidates(p view.TestPage) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Layout(Page{Title: "Find a test", Section: "/flakes"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(pageInfo{Title: "Find a test", Section: "/flakes"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -230,7 +231,7 @@ func testReport(name string, t view.TestReport) templ.Component {
 				ctx = templ.InitializeContext(ctx)
 				for _, suite := range t.Suites[:min(len(t.Suites), 4)] {
 					if suite != "" {
-						templ_7745c5c3_Err = Badge(Plain, Clip(suite, 40)).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = badge(Plain, phrase.Clip(suite, 40)).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -243,7 +244,7 @@ func testReport(name string, t view.TestReport) templ.Component {
 				var templ_7745c5c3_Var11 string
 				templ_7745c5c3_Var11, templ_7745c5c3_Err = templruntime.NewAttributeExpression(countedURL(ctx, "test", name)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 55, Col: 42}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 56, Col: 42}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var11)
 				if templ_7745c5c3_Err != nil {
@@ -254,9 +255,9 @@ func testReport(name string, t view.TestReport) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var12 string
-				templ_7745c5c3_Var12, templ_7745c5c3_Err = templruntime.NewAttributeExpression(Filtered(ctx, "/bisect", "test", name)).ResolveURL(ctx)
+				templ_7745c5c3_Var12, templ_7745c5c3_Err = templruntime.NewAttributeExpression(filteredURL(ctx, "/bisect", "test", name)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 56, Col: 51}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 57, Col: 54}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var12)
 				if templ_7745c5c3_Err != nil {
@@ -267,18 +268,18 @@ func testReport(name string, t view.TestReport) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if t.SippyURL != nil {
-					templ_7745c5c3_Err = External(*t.SippyURL, "Sippy").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = externalLink(*t.SippyURL, "Sippy").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Heading("Test", name).Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("Test", name).Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Filters(FilterForm{}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = filters(filterForm{}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -302,7 +303,7 @@ func testReport(name string, t view.TestReport) templ.Component {
 					var templ_7745c5c3_Var14 string
 					templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(t.Window.Label)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 64, Col: 72}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 65, Col: 72}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var14))
 					if templ_7745c5c3_Err != nil {
@@ -318,7 +319,7 @@ func testReport(name string, t view.TestReport) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Note(Unknown).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = note(Unknown).Render(templ.WithChildren(ctx, templ_7745c5c3_Var13), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -330,7 +331,7 @@ func testReport(name string, t view.TestReport) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Layout(Page{Title: name, Section: "/flakes"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var9), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(pageInfo{Title: name, Section: "/flakes"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var9), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -367,7 +368,7 @@ func testResults(name string, t view.TestReport) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = Stat("Runs that executed it", Number(t.Runs), "of "+Number(t.Runs+t.NotExecuted)+" in "+t.Window.Label).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = stat("Runs that executed it", phrase.Number(t.Runs), "of "+phrase.Number(t.Runs+t.NotExecuted)+" in "+t.Window.Label).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -385,7 +386,7 @@ func testResults(name string, t view.TestReport) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Facts().Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = facts().Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -408,7 +409,7 @@ func testResults(name string, t view.TestReport) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Note(Info).Render(templ.WithChildren(ctx, templ_7745c5c3_Var17), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = note(Info).Render(templ.WithChildren(ctx, templ_7745c5c3_Var17), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -430,13 +431,13 @@ func testResults(name string, t view.TestReport) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Evidence(t.Signatures[0].Newest).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = evidence(t.Signatures[0].Newest).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Section("signatures", "How it fails", "Its signatures, and the newest text of the commonest.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var18), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = section("signatures", "How it fails", "Its signatures, and the newest text of the commonest.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var18), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -463,7 +464,7 @@ func testResults(name string, t view.TestReport) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Section("variants", "Per variant", "A value narrows this page to it.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var19), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = section("variants", "Per variant", "A value narrows this page to it.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var19), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -485,7 +486,7 @@ func testResults(name string, t view.TestReport) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Section("jobs", "Per job", "A job narrows this page to it.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var20), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = section("jobs", "Per job", "A job narrows this page to it.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var20), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -512,20 +513,20 @@ func testCharts(ctx context.Context, name string, t view.TestReport) resultChart
 
 func testSignatureTable(signatures []view.TestSignature) templ.Component {
 	type signature = view.TestSignature
-	return Table[signature]{ID: "signatures", Label: "signatures", Rows: signatures, PageSize: 5, Columns: []Column[signature]{
-		{Name: "Signature", Class: "widest", Text: func(s signature) string { return s.Title }, Cell: func(s signature) templ.Component { return SignatureLink(s.ID, s.Title) }},
+	return table[signature]{ID: "signatures", Label: "signatures", Rows: signatures, PageSize: 5, Columns: []column[signature]{
+		{Name: "Signature", Class: "widest", Text: func(s signature) string { return s.Title }, Cell: func(s signature) templ.Component { return signatureLink(s.ID, s.Title) }},
 		{Name: "ID", CSVOnly: true, Text: func(s signature) string { return s.ID }},
 		{Name: "Usual role", Class: "minor", Text: func(s signature) string { return string(s.Role) }},
 		{Name: "Runs", Number: func(s signature) float64 { return float64(s.Runs) }},
 		{Name: "Runs lost", Class: "minor", Hint: "Failed runs that it led", Number: func(s signature) float64 { return float64(s.Lost) }},
-		{Name: "Last seen", Class: "minor", Text: func(s signature) string { return Timestamp(s.LastSeen) }, Cell: func(s signature) templ.Component { return Time(s.LastSeen) }},
+		{Name: "Last seen", Class: "minor", Text: func(s signature) string { return timestamp(s.LastSeen) }, Cell: func(s signature) templ.Component { return moment(s.LastSeen) }},
 		bugsColumn(func(s signature) []view.Bug { return s.Bugs }),
 	}}
 }
 
 // narrowedTest is the page with one more filter, and its tables back at their start.
 func narrowedTest(ctx context.Context, filter, value string) string {
-	return Filtered(ctx, "/tests", "name", frameOf(ctx).URL.Query().Get("name"), filter, value)
+	return filteredURL(ctx, "/tests", "name", frameOf(ctx).URL.Query().Get("name"), filter, value)
 }
 
 func testVariantTable(ctx context.Context, variants []view.VariantResults) templ.Component {
@@ -537,17 +538,17 @@ func testVariantTable(ctx context.Context, variants []view.VariantResults) templ
 	if len(telling) == 0 {
 		telling = variants
 	}
-	return Table[variant]{ID: "variants", Label: "variants", Rows: telling, PageSize: 12, Columns: append([]Column[variant]{
-		{Name: "Dimension", Class: "muted nowrap", Text: func(v variant) string { return DimensionName(v.Dimension) }},
+	return table[variant]{ID: "variants", Label: "variants", Rows: telling, PageSize: 12, Columns: append([]column[variant]{
+		{Name: "Dimension", Class: "muted nowrap", Text: func(v variant) string { return dimensionName(v.Dimension) }},
 		{Name: "Value", Text: func(v variant) string { return v.Value }, Cell: func(v variant) templ.Component {
-			return Link(narrowedTest(ctx, string(v.Dimension), v.Value), v.Value)
+			return pageLink(narrowedTest(ctx, string(v.Dimension), v.Value), v.Value)
 		}},
 	}, resultColumns(func(v variant) view.Results { return v.Results })...)}
 }
 
 func testJobTable(ctx context.Context, jobs []view.JobSummary) templ.Component {
 	type job = view.JobSummary
-	return Table[job]{ID: "jobs", Label: "jobs", Rows: jobs, PageSize: 12, Columns: append([]Column[job]{
+	return table[job]{ID: "jobs", Label: "jobs", Rows: jobs, PageSize: 12, Columns: append([]column[job]{
 		{Name: "Job", Class: "widest clip", Text: func(j job) string { return j.Name }, Cell: func(j job) templ.Component {
 			return titledLink(narrowedTest(ctx, "job", j.Name), ShortJob(j.Name), j.Name)
 		}},
@@ -578,7 +579,7 @@ func titledLink(url, text, title string) templ.Component {
 		var templ_7745c5c3_Var22 string
 		templ_7745c5c3_Var22, templ_7745c5c3_Err = templruntime.NewAttributeExpression(url).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 156, Col: 14}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 157, Col: 14}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var22)
 		if templ_7745c5c3_Err != nil {
@@ -591,7 +592,7 @@ func titledLink(url, text, title string) templ.Component {
 		var templ_7745c5c3_Var23 string
 		templ_7745c5c3_Var23, templ_7745c5c3_Err = templruntime.NewAttributeExpression(title).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 156, Col: 30}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 157, Col: 30}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var23)
 		if templ_7745c5c3_Err != nil {
@@ -604,7 +605,7 @@ func titledLink(url, text, title string) templ.Component {
 		var templ_7745c5c3_Var24 string
 		templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(text)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 156, Col: 39}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 157, Col: 39}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var24))
 		if templ_7745c5c3_Err != nil {

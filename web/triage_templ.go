@@ -11,6 +11,7 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import (
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -67,7 +68,7 @@ func Triage(t view.Triage) templ.Component {
 				var templ_7745c5c3_Var4 string
 				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(t.Window.Label)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `triage.templ`, Line: 13, Col: 41}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `triage.templ`, Line: 14, Col: 41}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
@@ -79,11 +80,11 @@ func Triage(t view.Triage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Heading("", "Triage").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("", "Triage").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Filters(FilterForm{}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = filters(filterForm{}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -105,7 +106,7 @@ func Triage(t view.Triage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Section("no-bug", "Causes with no bug ("+Number(len(t.NoBug))+")", "Link the bug, or draft one.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = section("no-bug", "Causes with no bug ("+phrase.Number(len(t.NoBug))+")", "Link the bug, or draft one.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -127,7 +128,7 @@ func Triage(t view.Triage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Section("still-failing", "Closed bugs that still fail ("+Number(len(t.StillFailing))+")", "Reopen one only if it fails with the fix, or has none. A payload that lacks the fix proves nothing.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = section("still-failing", "Closed bugs that still fail ("+phrase.Number(len(t.StillFailing))+")", "Reopen one only if it fails with the fix, or has none. A payload that lacks the fix proves nothing.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -149,13 +150,13 @@ func Triage(t view.Triage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Section("gone", "Open bugs whose signatures have gone ("+Number(len(t.Gone))+")", "Enough runs have been clean since the last failure. They may be ready to close.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = section("gone", "Open bugs whose signatures have gone ("+phrase.Number(len(t.Gone))+")", "Enough runs have been clean since the last failure. They may be ready to close.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Layout(Page{Title: "Triage", Section: "/triage"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(pageInfo{Title: "Triage", Section: "/triage"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -165,13 +166,13 @@ func Triage(t view.Triage) templ.Component {
 
 func unlinkedCauses(causes []view.UnlinkedCause) templ.Component {
 	type cause = view.UnlinkedCause
-	return Table[cause]{
+	return table[cause]{
 		ID: "no-bug", Label: "causes", Rows: causes, PageSize: 15, Empty: "Every cause of a lost run has a bug.",
-		Columns: []Column[cause]{
-			{Name: "Cause", Class: "widest", Text: func(c cause) string { return c.Title }, Cell: func(c cause) templ.Component { return SignatureLink(c.SignatureID, c.Title) }},
+		Columns: []column[cause]{
+			{Name: "Cause", Class: "widest", Text: func(c cause) string { return c.Title }, Cell: func(c cause) templ.Component { return signatureLink(c.SignatureID, c.Title) }},
 			{Name: "Rise", Class: "minor", Text: describeRise, Cell: riseBadge},
 			{Name: "Runs lost", Number: func(c cause) float64 { return float64(c.RunsLost) }},
-			{Name: "Last seen", Class: "minor", Text: func(c cause) string { return Timestamp(c.LastSeen) }, Cell: func(c cause) templ.Component { return Time(c.LastSeen) }},
+			{Name: "Last seen", Class: "minor", Text: func(c cause) string { return timestamp(c.LastSeen) }, Cell: func(c cause) templ.Component { return moment(c.LastSeen) }},
 			{Name: "Bug", Cell: causeActions},
 		},
 	}
@@ -204,17 +205,17 @@ func riseBadge(c view.UnlinkedCause) templ.Component {
 		switch {
 		case c.Verdict == nil:
 		case c.Ended:
-			templ_7745c5c3_Err = Badge(Plain, describeRise(c)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(Plain, describeRise(c)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		case *c.Verdict == ci.VerdictOutage:
-			templ_7745c5c3_Err = Badge(Warn, describeRise(c)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(Warn, describeRise(c)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		default:
-			templ_7745c5c3_Err = Badge(Bad, describeRise(c)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = badge(Bad, describeRise(c)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -247,7 +248,7 @@ func causeActions(c view.UnlinkedCause) templ.Component {
 		var templ_7745c5c3_Var10 string
 		templ_7745c5c3_Var10, templ_7745c5c3_Err = templruntime.NewAttributeExpression(SignatureURL(c.SignatureID) + "/bugs").ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `triage.templ`, Line: 63, Col: 49}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `triage.templ`, Line: 64, Col: 49}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var10)
 		if templ_7745c5c3_Err != nil {
@@ -260,7 +261,7 @@ func causeActions(c view.UnlinkedCause) templ.Component {
 		var templ_7745c5c3_Var11 string
 		templ_7745c5c3_Var11, templ_7745c5c3_Err = templruntime.NewAttributeExpression(SignatureURL(c.SignatureID) + "/draft").ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `triage.templ`, Line: 63, Col: 112}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `triage.templ`, Line: 64, Col: 112}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var11)
 		if templ_7745c5c3_Err != nil {

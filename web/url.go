@@ -34,14 +34,14 @@ func SearchURL(pattern string) string { return URL(SearchPath, "search", pattern
 // URL adds parameters, given as names and values, to a path. Empty values are left out.
 func URL(path string, pairs ...string) string { return withQuery(path, set(url.Values{}, pairs)) }
 
-// Here is the current page's address with some parameters changed. An empty value removes one.
-func Here(ctx context.Context, pairs ...string) string {
+// hereURL is the current page's address with some parameters changed. An empty value removes one.
+func hereURL(ctx context.Context, pairs ...string) string {
 	u := frameOf(ctx).URL
 	return withQuery(u.EscapedPath(), set(u.Query(), pairs))
 }
 
-// Filtered is like URL, and carries the current page's filters along.
-func Filtered(ctx context.Context, path string, pairs ...string) string {
+// filteredURL is like URL, and carries the current page's filters along.
+func filteredURL(ctx context.Context, path string, pairs ...string) string {
 	current, query := frameOf(ctx).URL.Query(), url.Values{}
 	for _, name := range filterNames() {
 		query.Set(name, current.Get(name))

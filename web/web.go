@@ -1,6 +1,6 @@
 // Package web renders the pages from view structs, and holds their assets. It
-// does no I/O. Pages are put together from the components in parts.templ, Table,
-// RateChart and HeatMap, so that they look like one product.
+// does no I/O. Pages are put together from the components in parts.templ, table,
+// rateChart and heatMap, so that they look like one product.
 //
 // The content security policy forbids inline styles and scripts. Sizes that come
 // from data are SVG attributes, and everything else is a class in static/.
@@ -63,8 +63,8 @@ func InWindow(window string, page templ.Component) templ.Component {
 	})
 }
 
-// Page describes a page to Layout.
-type Page struct {
+// pageInfo describes a page to layout.
+type pageInfo struct {
 	Title   string
 	Section string // the path of the navigation entry that it belongs to
 	// Twin is the URL of the page's JSON. By default it is the same URL under /api/v1.
@@ -72,7 +72,7 @@ type Page struct {
 	NoTwin bool
 }
 
-func (p Page) twin(f Frame) string {
+func (p pageInfo) twin(f Frame) string {
 	if p.Twin != "" {
 		return p.Twin
 	}

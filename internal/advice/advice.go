@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/suspect"
 )
 
@@ -198,7 +199,7 @@ func apportion(causes []Cause) []ci.Suspect {
 			if part > sum.largest {
 				sum.Suspect, sum.largest = s, part
 				if len(causes) > 1 {
-					sum.Reasons = append([]string{fmt.Sprintf("%s likely for %s.", percent(s.Probability), c.name())}, s.Reasons...)
+					sum.Reasons = append([]string{fmt.Sprintf("%s likely for %s.", phrase.Probability(s.Probability), c.name())}, s.Reasons...)
 				}
 			}
 			sum.Probability = probability

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/suspect"
 )
 
@@ -89,7 +90,7 @@ func (e Evidence) assess(f Fault) Cause {
 		}
 	case g == nil && len(f.Runs) > 0 && record.Payloads >= flakePayloads && f.Runs[0].StartedAt.Sub(record.FirstSeen) >= flakeAge && h.steady():
 		c.Standing = Flake
-		c.Why = fmt.Sprintf("It failed %s in the two weeks before, and its rate has not risen.", count(record.Payloads, "other payload"))
+		c.Why = fmt.Sprintf("It failed %s in the two weeks before, and its rate has not risen.", phrase.Count(record.Payloads, "other payload"))
 	default:
 		e.locate(&c, h, record)
 	}
@@ -116,7 +117,7 @@ func (e Evidence) locate(c *Cause, h history, record Record) {
 		c.Standing, c.Why = Ongoing, "Earlier payloads of this stream showed it too, and its rate has risen."
 	case record.Payloads > 0 || h.shownSince(""):
 		c.Standing = Unclear
-		c.Why = fmt.Sprintf("It failed %s shortly before: too few, or too recently, to call it a flake.", count(max(record.Payloads, 1), "other payload"))
+		c.Why = fmt.Sprintf("It failed %s shortly before: too few, or too recently, to call it a flake.", phrase.Count(max(record.Payloads, 1), "other payload"))
 	case previous == "":
 		c.Standing, c.Why = Unclear, "No earlier result of its jobs is stored, so nothing says whether it is new."
 	case failedUnread:

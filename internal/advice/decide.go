@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/suspect"
 )
 
@@ -26,9 +27,9 @@ func (e Evidence) decide(a Answer) (ci.Advice, string) {
 		advice, summary = e.blame(open, a.Suspects)
 	case len(a.Unread) > 0:
 		return ci.Investigate, fmt.Sprintf("Investigate %s: %s failed, and nothing stored says why.%s",
-			jobNames(a.Unread), count(len(a.Unread), "blocking job"), e.remark())
+			jobNames(a.Unread), phrase.Count(len(a.Unread), "blocking job"), e.remark())
 	case a.Omitted > 0:
-		return ci.Investigate, fmt.Sprintf("Investigate a mass failure: it has %s than could be weighed.", count(a.Omitted, "more cause"))
+		return ci.Investigate, fmt.Sprintf("Investigate a mass failure: it has %s than could be weighed.", phrase.Count(a.Omitted, "more cause"))
 	case len(blocking) > 0:
 		advice, summary = ci.RevertNothing, "Revert nothing: "+excuses(blocking)+"."
 	default:
@@ -54,7 +55,7 @@ func (e Evidence) blame(open []Cause, suspects []ci.Suspect) (ci.Advice, string)
 			return ci.Investigate, fmt.Sprintf("Investigate before reverting %s: a fix for %s has merged, and is not in this payload.", s.Name(), c.name())
 		}
 		return ci.Revert, fmt.Sprintf("Revert %s: it is %s likely to have caused %s, which %s.%s",
-			s.Name(), percent(s.Probability), c.name(), c.describe(), others(open))
+			s.Name(), phrase.Probability(s.Probability), c.name(), c.describe(), others(open))
 	}
 	return ci.Investigate, fmt.Sprintf("Investigate %s, which %s.%s %s", open[0].name(), open[0].describe(), others(open), firstLead(open))
 }
@@ -77,7 +78,7 @@ func firstLead(open []Cause) string {
 	if best > 0 {
 		what = open[best].name()
 	}
-	return fmt.Sprintf("Start with %s: it is %s likely to have caused %s, but the evidence does not carry a revert.", s.Name(), percent(s.Probability), what)
+	return fmt.Sprintf("Start with %s: it is %s likely to have caused %s, but the evidence does not carry a revert.", s.Name(), phrase.Probability(s.Probability), what)
 }
 
 // convicts reports whether the evidence against a cause's first suspect carries
@@ -129,7 +130,7 @@ func (e Evidence) remark() string {
 	case e.Payload.Phase == ci.Accepted:
 		return " The payload was accepted all the same."
 	case running > 0:
-		return fmt.Sprintf(" It still waits for %s.", count(running, "blocking job"))
+		return fmt.Sprintf(" It still waits for %s.", phrase.Count(running, "blocking job"))
 	}
 	return ""
 }
@@ -171,7 +172,7 @@ func (c Cause) name() string {
 }
 
 func (c Cause) describe() string {
-	failed := "failed " + count(len(c.Blocked), "blocking job")
+	failed := "failed " + phrase.Count(len(c.Blocked), "blocking job")
 	switch c.Standing {
 	case New:
 		return "is new and " + failed
@@ -203,12 +204,3 @@ func jobNames(results []ci.JobResult) string {
 	}
 	return strings.Join(names, ", ")
 }
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
-func percent(p float64) string { return fmt.Sprintf("%.0f%%", max(100*p, 1)) }

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 )
 
 // Evidence is what is known about one fault.
@@ -155,7 +156,7 @@ func gather(streams []Stream) (candidates []*candidate, breadth, unknown float64
 				}
 				if _, again := c.fits[stream.Name]; !again {
 					c.Reasons = append(c.Reasons, fmt.Sprintf("It came with %s, which brought the failure with probability %s.",
-						payload.Tag, percent(payload.Probability)))
+						payload.Tag, phrase.Probability(payload.Probability)))
 				}
 				c.fits[stream.Name] = max(c.fits[stream.Name], fit)
 			}
@@ -198,12 +199,4 @@ func (c *candidate) intersect(streams []Stream, unknownIn []float64) {
 			}
 		}
 	}
-}
-
-// percent never rounds to 0% or 100%: the runs make nothing certain.
-func percent(p float64) string {
-	if p < 0.01 {
-		return "under 1%"
-	}
-	return fmt.Sprintf("%.0f%%", 100*min(p, 0.99))
 }

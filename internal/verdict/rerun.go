@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/flaketrail/flaketrail/internal/bisect"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 )
 
 // Rerun is a run that would teach something about a rise.
@@ -49,8 +50,8 @@ func (t *trial) reruns(spans []*span, e, rival *explanation) []Rerun {
 	}
 	r := Rerun{
 		Job: t.Jobs[failed.Job].Name, Payload: t.tag(in.first + best.Payload), FromPayload: t.tag(source),
-		Why: fmt.Sprintf("It narrows the range most: the fault is already in %s with probability %.0f%%.",
-			t.tag(in.first+best.Payload), 100*earlier),
+		Why: fmt.Sprintf("It narrows the range most: the fault is already in %s with probability %s.",
+			t.tag(in.first+best.Payload), phrase.Probability(earlier)),
 	}
 	if in.axis == bySource {
 		r.Payload, r.FromPayload = t.tag(failed.Payload), r.Payload

@@ -12,6 +12,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/citest"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/server/internal/browsertest"
 	"github.com/flaketrail/flaketrail/server/internal/servertest"
 	"github.com/flaketrail/flaketrail/web"
@@ -54,7 +55,7 @@ func TestReadingANightlysFailureRate(t *testing.T) {
 	p.click("#streams a", citest.NightlyStream)
 	p.audit()
 	share := fmt.Sprintf("%d of %d", failed, counted)
-	p.sees(p.find("#payloads tr", web.ShortTag(incident.Payload)), "Rejected", web.Percent(float64(failed)/float64(counted)), share, *run.CauseTitle)
+	p.sees(p.find("#payloads tr", web.ShortTag(incident.Payload)), "Rejected", phrase.Percent(float64(failed)/float64(counted)), share, *run.CauseTitle)
 
 	p.click("#rate a.bar", incident.Payload+": "+share)
 	p.sees(p.find("main", ""), incident.Payload, *run.CauseTitle)

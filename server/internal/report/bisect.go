@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/prow"
 	"github.com/flaketrail/flaketrail/internal/search"
 	"github.com/flaketrail/flaketrail/internal/verdict"
@@ -242,7 +243,7 @@ func answer(b view.Bisection, tested int, bad string) (view.BisectResult, string
 	case runs < leastRuns || tested < leastPayloads:
 		return view.TooFewRuns, fmt.Sprintf(
 			"Not enough runs to bisect: %d of %s showed it, on %s. That takes at least %d runs on %d payloads; try a longer window or fewer filters.",
-			shown, counted(runs, "run"), counted(tested, "payload"), leastRuns, leastPayloads)
+			shown, phrase.Count(runs, "run"), phrase.Count(tested, "payload"), leastRuns, leastPayloads)
 	case shown == 0:
 		return view.NotSeen, fmt.Sprintf("Not seen: none of the %d runs in this window showed it.", runs)
 	case shown < verdict.LeastSightings:
@@ -258,14 +259,7 @@ func answer(b view.Bisection, tested int, bad string) (view.BisectResult, string
 	}
 	if shown < runs {
 		clean := math.Ceil(math.Log(0.05) / math.Log(1-float64(shown)/float64(runs)))
-		s += fmt.Sprintf(", so it takes %s in a row to be 95%% sure of a fix", counted(int(clean), "clean run"))
+		s += fmt.Sprintf(", so it takes %s in a row to be 95%% sure of a fix", phrase.Count(int(clean), "clean run"))
 	}
 	return view.Steady, s + "."
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flaketrail/flaketrail/web"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -35,7 +35,7 @@ func bisectionText(b view.Bisection) string {
 		return t.String()
 	}
 	t.line("Bisection of %s over %s: %d of %s showed it.", strings.TrimSpace("the "+string(b.Kind)+" "+view.Value(b.SignatureID)),
-		b.Window.Label, b.Rate.Failures, web.Count(b.Rate.Runs, "run"))
+		b.Window.Label, b.Rate.Failures, phrase.Count(b.Rate.Runs, "run"))
 	for _, cause := range b.EffectOf {
 		t.line("It rose as an effect of %s (%s).", cause.SignatureID, cause.Title)
 	}
@@ -60,11 +60,11 @@ func (t *text) rise(r view.Rise) {
 	}
 	for _, rng := range r.Ranges {
 		t.line("")
-		t.line("Range in %s (%s sure):", rng.Stream, web.Percent(rng.Confidence))
+		t.line("Range in %s (%s sure):", rng.Stream, phrase.Probability(rng.Confidence))
 		t.line("  last good  %s", cmp.Or(view.Value(rng.LastGood), "none known"))
 		t.line("  first bad  %s", rng.FirstBad)
 		if best := rng.Likeliest(); rng.LastGood != nil && len(rng.Candidates) > 1 {
-			t.line("  likeliest  %s (%s)", best.Payload, web.Percent(best.Probability))
+			t.line("  likeliest  %s (%s)", best.Payload, phrase.Probability(best.Probability))
 		}
 		if rng.FixedIn != nil {
 			t.line("  fixed in   %s", *rng.FixedIn)
@@ -75,12 +75,12 @@ func (t *text) rise(r view.Rise) {
 		t.line("")
 		t.line("Suspects:")
 		for _, s := range suspects {
-			t.line("  %4s  %s %s", web.Percent(s.Probability), cmp.Or(s.URL, s.Name), s.Subject)
+			t.line("  %4s  %s %s", phrase.Percent(s.Probability), cmp.Or(s.URL, s.Name), s.Subject)
 			for _, reason := range s.Reasons {
 				t.line("        - %s", reason)
 			}
 		}
-		t.line("  %4s  none of these", web.Percent(view.Unlisted(suspects)))
+		t.line("  %4s  none of these", phrase.Percent(view.Unlisted(suspects)))
 	}
 	if len(r.Earlier) > 0 {
 		t.line("")
@@ -121,7 +121,7 @@ func (t *text) history(h view.History) {
 			row = fmt.Sprintf("  %s  %-10s", p.Tag, "  no runs")
 		}
 		if p.Probability >= 0.01 {
-			row += "  onset " + web.Percent(p.Probability)
+			row += "  onset " + phrase.Probability(p.Probability)
 		}
 		t.line("%s", strings.TrimRight(row, " "))
 	}

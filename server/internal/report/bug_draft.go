@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/prow"
 	"github.com/flaketrail/flaketrail/internal/tracker"
 	"github.com/flaketrail/flaketrail/store"
@@ -40,7 +41,7 @@ func (r *Reporter) Draft(ctx context.Context, q view.DraftQuery) (view.Draft, er
 		return view.Draft{}, err
 	}
 	out := view.Draft{
-		SignatureID: d.ID, Title: web.Clip(d.Title, draftedTitle), Component: d.Component,
+		SignatureID: d.ID, Title: phrase.Clip(d.Title, draftedTitle), Component: d.Component,
 		Text: d.text(indented), Forms: []view.DraftForm{}, Bugs: d.Bugs,
 	}
 	if r.Trackers == nil {
@@ -99,7 +100,7 @@ func (d draft) text(quote func(string) string) string {
 	}
 	if d.Total.Rate != nil {
 		fmt.Fprintf(&b, "Rate over all jobs: %s (%s of %s that could show it, in %s)\n",
-			web.Percent(*d.Total.Rate), web.Number(d.Total.Failures), web.Count(d.Total.Runs, "run"), d.Window.Label)
+			phrase.Percent(*d.Total.Rate), phrase.Number(d.Total.Failures), phrase.Count(d.Total.Runs, "run"), d.Window.Label)
 	} else {
 		b.WriteString("Rate: unknown, since no run that shows it counts towards a payload\n")
 	}
@@ -109,10 +110,10 @@ func (d draft) text(quote func(string) string) string {
 	d.writeRegression(&b)
 	if len(d.Examples) > 0 {
 		e := d.Examples[0]
-		fmt.Fprintf(&b, "\nExcerpt, from %s:\n\n%s\n", plainWords(e.Artifact), quote(web.Clip(strings.TrimSpace(e.Excerpt), draftedExcerpt)))
+		fmt.Fprintf(&b, "\nExcerpt, from %s:\n\n%s\n", plainWords(e.Artifact), quote(phrase.Clip(strings.TrimSpace(e.Excerpt), draftedExcerpt)))
 	}
 	if len(d.runs) > 0 {
-		fmt.Fprintf(&b, "\nRuns (the newest %d of %s):\n- %s\n", len(d.runs), web.Number(d.Runs), strings.Join(d.runs, "\n- "))
+		fmt.Fprintf(&b, "\nRuns (the newest %d of %s):\n- %s\n", len(d.runs), phrase.Number(d.Runs), strings.Join(d.runs, "\n- "))
 	}
 	return b.String()
 }
@@ -125,17 +126,17 @@ func (d draft) writeRegression(b *strings.Builder) {
 	fmt.Fprintf(b, "\nRange: %s\n", plainWords(d.regression.Summary))
 	for _, r := range d.regression.Ranges {
 		if r.LastGood == "" {
-			fmt.Fprintf(b, "- no later than %s, at a rate of %s; no good payload is known\n", r.FirstBad, web.Percent(r.RateDuring))
+			fmt.Fprintf(b, "- no later than %s, at a rate of %s; no good payload is known\n", r.FirstBad, phrase.Percent(r.RateDuring))
 			continue
 		}
 		fmt.Fprintf(b, "- after %s, no later than %s (%s confidence); the rate rose from %s to %s\n",
-			r.LastGood, r.FirstBad, web.Percent(r.Confidence), web.Percent(r.RateBefore), web.Percent(r.RateDuring))
+			r.LastGood, r.FirstBad, phrase.Probability(r.Confidence), phrase.Percent(r.RateBefore), phrase.Percent(r.RateDuring))
 	}
 	for i, s := range d.regression.Suspects[:min(len(d.regression.Suspects), draftedSuspects)] {
 		if i == 0 {
 			b.WriteString("\nSuspects:\n")
 		}
-		fmt.Fprintf(b, "- %s: %s %s\n", web.Percent(s.Probability), plainWords(s.Subject), s.URL)
+		fmt.Fprintf(b, "- %s: %s %s\n", phrase.Percent(s.Probability), plainWords(s.Subject), s.URL)
 	}
 }
 

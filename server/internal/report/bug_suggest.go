@@ -10,9 +10,9 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/bugref"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/tracker"
 	"github.com/flaketrail/flaketrail/store"
-	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -100,7 +100,7 @@ func similarLeads(sig ci.Signature, links []store.LinkedSignature, regressions [
 		if together[link.ID] {
 			reason = "Linked to a signature that rose with this one: "
 		}
-		if l, ok := leadTo(link.Key, reason+web.Clip(link.Title, 120)); ok {
+		if l, ok := leadTo(link.Key, reason+phrase.Clip(link.Title, 120)); ok {
 			leads = append(leads, l)
 		}
 	}
@@ -135,7 +135,7 @@ func suspectLeads(regressions []ci.Regression) []lead {
 			if i >= suggestionsPerKind && suspect.Probability < minSuspicion {
 				break
 			}
-			reason := fmt.Sprintf("Named by the suspect %s (%s): %s", suspect.Name(), web.Percent(suspect.Probability), web.Clip(suspect.Subject, 120))
+			reason := fmt.Sprintf("Named by the suspect %s (%s): %s", suspect.Name(), phrase.Percent(suspect.Probability), phrase.Clip(suspect.Subject, 120))
 			for _, key := range suspect.Bugs {
 				if l, ok := leadTo(key, reason); ok {
 					leads = append(leads, l)

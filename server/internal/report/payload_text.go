@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )
@@ -40,7 +41,7 @@ func payloadText(p view.PayloadPage) string {
 			line("     %s", detail)
 		}
 		if len(c.Alike) > 0 {
-			line("     With it came %s, such as “%s”.", counted(len(c.Alike), "more failure"), web.Clip(c.Alike[0].Title, 120))
+			line("     With it came %s, such as “%s”.", phrase.Count(len(c.Alike), "more failure"), phrase.Clip(c.Alike[0].Title, 120))
 		}
 	}
 	if more := max(len(groups)-textCauses, 0) + p.OmittedCauses; more > 0 {
@@ -51,12 +52,12 @@ func payloadText(p view.PayloadPage) string {
 		line("\nSuspects, by their share of the blame for all open causes")
 		shown := p.Suspects[:min(len(p.Suspects), textSuspects)]
 		for _, s := range shown {
-			line("  %4s  %s %s\n        %s", web.Percent(s.Probability), s.Name, s.Subject, s.URL)
+			line("  %4s  %s %s\n        %s", phrase.Percent(s.Probability), s.Name, s.Subject, s.URL)
 			for _, reason := range s.Reasons {
 				line("        - %s", reason)
 			}
 		}
-		line("  %4s  none of these", web.Percent(view.Unlisted(shown)))
+		line("  %4s  none of these", phrase.Percent(view.Unlisted(shown)))
 	}
 	for _, rerun := range p.Reruns {
 		line("\nRerun %s on %s\n  %s\n  %s", rerun.Job, rerun.Payload, rerun.Why, rerun.Command)
@@ -70,7 +71,7 @@ func causeLines(c view.PayloadCause) []string {
 	if len(c.Blocked) > 0 {
 		failed = strings.Join(c.Blocked, ", ")
 	}
-	lines := []string{fmt.Sprintf("Signature %s, in %s; it failed %s.", c.SignatureID, counted(len(c.Runs), "run"), failed), c.Why}
+	lines := []string{fmt.Sprintf("Signature %s, in %s; it failed %s.", c.SignatureID, phrase.Count(len(c.Runs), "run"), failed), c.Why}
 	for _, rng := range c.Ranges {
 		since := "no good payload is known"
 		if rng.LastGood != nil {
@@ -78,12 +79,12 @@ func causeLines(c view.PayloadCause) []string {
 		}
 		likeliest := ""
 		if rng.LastGood != nil && len(rng.Candidates) > 1 {
-			likeliest = fmt.Sprintf(" (%s on %s)", web.Percent(rng.Likeliest().Probability), web.ShortTag(rng.Likeliest().Payload))
+			likeliest = fmt.Sprintf(" (%s on %s)", phrase.Probability(rng.Likeliest().Probability), web.ShortTag(rng.Likeliest().Payload))
 		}
 		lines = append(lines, fmt.Sprintf("Range: %s, up to %s%s", since, rng.FirstBad, likeliest))
 	}
 	if len(c.Suspects) > 0 {
-		lines = append(lines, fmt.Sprintf("First suspect: %s (%s)", c.Suspects[0].Name, web.Percent(c.Suspects[0].Probability)))
+		lines = append(lines, fmt.Sprintf("First suspect: %s (%s)", c.Suspects[0].Name, phrase.Percent(c.Suspects[0].Probability)))
 	}
 	for _, bug := range c.Bugs {
 		text := "Bug: " + bug.Key
@@ -103,7 +104,7 @@ func causeLines(c view.PayloadCause) []string {
 	}
 	quoted := strings.FieldsFunc(c.Excerpt, func(r rune) bool { return r == '\n' })
 	for _, text := range quoted[:min(len(quoted), textExcerptLines)] {
-		lines = append(lines, "> "+web.Clip(text, 240))
+		lines = append(lines, "> "+phrase.Clip(text, 240))
 	}
 	return append(lines, fmt.Sprintf("(%s in %s/%s)", c.Evidence.Artifact, c.Evidence.Job, c.Evidence.BuildID))
 }

@@ -9,9 +9,9 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/literal"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/rule"
 	"github.com/flaketrail/flaketrail/store"
-	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -104,7 +104,7 @@ func (r *Reporter) PreviewRule(ctx context.Context, q view.RulePreviewQuery) (vi
 }
 
 func previewSummary(p store.RulePreview, draft rule.Rule) string {
-	failures := web.Count(p.Failures, "failure")
+	failures := phrase.Count(p.Failures, "failure")
 	var summary string
 	switch {
 	case p.Runs == 0:
@@ -116,18 +116,18 @@ func previewSummary(p store.RulePreview, draft rule.Rule) string {
 	case p.Sources[0].Signature.ID == draft.Signature().ID:
 		summary = fmt.Sprintf("It holds %s.", failures)
 	case p.Sources[0].Taken < p.Sources[0].Total && !p.Partial:
-		summary = fmt.Sprintf("It splits %s off a signature that has %s.", failures, web.Number(p.Sources[0].Total))
+		summary = fmt.Sprintf("It splits %s off a signature that has %s.", failures, phrase.Number(p.Sources[0].Total))
 	default:
 		summary = fmt.Sprintf("It names one signature, with %s.", failures)
 	}
 	if p.Found > 0 {
-		summary += fmt.Sprintf(" It finds a cause in the logs of %s.", web.Count(p.Found, "run"))
+		summary += fmt.Sprintf(" It finds a cause in the logs of %s.", phrase.Count(p.Found, "run"))
 	}
 	if p.Explained > 0 {
-		summary += fmt.Sprintf(" That explains %s.", web.Count(p.Explained, "unexplained run"))
+		summary += fmt.Sprintf(" That explains %s.", phrase.Count(p.Explained, "unexplained run"))
 	}
 	if p.Released > 0 {
-		summary += fmt.Sprintf(" It gives up %s.", web.Count(p.Released, "failure"))
+		summary += fmt.Sprintf(" It gives up %s.", phrase.Count(p.Released, "failure"))
 	}
 	return summary
 }
@@ -141,14 +141,14 @@ func previewWarnings(p store.RulePreview, draft rule.Rule) []view.RuleWarning {
 	}
 	warn(p.SampledMatches > 0, "passing-runs",
 		"It also matches the logs of %s of the %s, so the text may be no sign of a fault. A \\b keeps a word from matching within another.",
-		web.Number(p.SampledMatches), web.Count(p.Samples, "sampled passing run"))
+		phrase.Number(p.SampledMatches), phrase.Count(p.Samples, "sampled passing run"))
 	warn(p.PassingRuns > p.SampledMatches, "passing-runs",
-		"It also matches a flake or an informing failure in %s.", web.Count(p.PassingRuns-p.SampledMatches, "passing run"))
+		"It also matches a flake or an informing failure in %s.", phrase.Count(p.PassingRuns-p.SampledMatches, "passing run"))
 	warn(p.Samples == 0 && draft.Test == "", "no-samples", "No passing run of its jobs has kept logs, so it could not be tried on healthy ones.")
 	warn(p.Unfiltered, "no-literal",
 		"It has no literal to filter on, so it is tried on every line of every run. Add four or more fixed characters that every match holds.")
-	warn(p.Displaced > 0, "displaces", "It takes the lead from another cause in %s.", web.Count(p.Displaced, "run"))
-	warn(p.Overruled > 0, "overruled", "A later rule keeps %s that this one matches.", web.Count(p.Overruled, "failure"))
+	warn(p.Displaced > 0, "displaces", "It takes the lead from another cause in %s.", phrase.Count(p.Displaced, "run"))
+	warn(p.Overruled > 0, "overruled", "A later rule keeps %s that this one matches.", phrase.Count(p.Overruled, "failure"))
 	warn(p.Partial, "partial", "Time ran out, so these figures cover the newest runs only. Saving covers all of them.")
 	return warnings
 }

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/prow"
 	"github.com/flaketrail/flaketrail/internal/search"
 	"github.com/flaketrail/flaketrail/store"
-	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -49,7 +49,7 @@ func (r *Reporter) searchScope(ctx context.Context, q view.SearchQuery) (store.S
 	}
 	spelt := q.MaxAge
 	if age == 0 {
-		age, spelt = search.DefaultAge, web.Count(int(search.DefaultAge.Hours()), "hour")
+		age, spelt = search.DefaultAge, phrase.Count(int(search.DefaultAge.Hours()), "hour")
 	}
 	newest, err := r.Store.NewestRun(ctx, store.Scope{Stream: q.Stream})
 	window := view.Window{Label: "all stored runs"}

@@ -4,6 +4,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )
@@ -82,7 +83,7 @@ func printBugs(w io.Writer, bugs []view.BugSummary) {
 	for _, bug := range bugs {
 		say(w, "%5d  %s", bug.RunsLost, describeBug(bug.Bug))
 		for _, sig := range bug.Signatures {
-			say(w, "         %s  %s", sig.ID, web.Clip(sig.Title, 90))
+			say(w, "         %s  %s", sig.ID, phrase.Clip(sig.Title, 90))
 			for _, stream := range sig.Streams {
 				say(w, "           %s: %s", stream.Stream, stream.Label)
 			}
@@ -93,7 +94,7 @@ func printBugs(w io.Writer, bugs []view.BugSummary) {
 func printTriage(w io.Writer, t view.Triage) {
 	say(w, "Causes with no bug, by runs lost in %s:", t.Window.Label)
 	for _, cause := range t.NoBug[:min(len(t.NoBug), printedCauses)] {
-		say(w, "%5d  %s  %s", cause.RunsLost, cause.SignatureID, web.Clip(cause.Title, 90))
+		say(w, "%5d  %s  %s", cause.RunsLost, cause.SignatureID, phrase.Clip(cause.Title, 90))
 	}
 	if more := len(t.NoBug) - printedCauses; more > 0 {
 		say(w, "       and %d more", more)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/paste"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/signature"
 	"github.com/flaketrail/flaketrail/internal/textfile"
 	"github.com/flaketrail/flaketrail/web"
@@ -105,7 +106,7 @@ func (c *classifyCmd) print(w io.Writer, result view.Classification) {
 	for _, s := range result.Signatures {
 		times := ""
 		if s.Count > 1 {
-			times = " (" + count(s.Count, "time") + ")"
+			times = " (" + phrase.Count(s.Count, "time") + ")"
 		}
 		say(w, "%-9s %s  %s%s", s.Role, s.ID, s.Title, times)
 		for _, line := range c.details(s) {
@@ -114,7 +115,7 @@ func (c *classifyCmd) print(w io.Writer, result view.Classification) {
 		say(w, "")
 	}
 	if result.Omitted > 0 {
-		say(w, "Left out: %s.\n", count(result.Omitted, "more signature"))
+		say(w, "Left out: %s.\n", phrase.Count(result.Omitted, "more signature"))
 	}
 	for _, list := range []struct {
 		kind  string
@@ -133,11 +134,11 @@ func (c *classifyCmd) details(s view.PastedSignature) []string {
 		lines = append(lines, "test: "+*s.Test)
 	}
 	for _, line := range tellingLines(s) {
-		lines = append(lines, "| "+web.Clip(line, excerptWidth))
+		lines = append(lines, "| "+phrase.Clip(line, excerptWidth))
 	}
 	if h := s.History; h != nil {
 		lines = append(lines,
-			fmt.Sprintf("seen %s to %s; %s in the newest 30 days", h.FirstSeen.Format(time.DateOnly), h.LastSeen.Format(time.DateOnly), count(h.Runs, "run")),
+			fmt.Sprintf("seen %s to %s; %s in the newest 30 days", h.FirstSeen.Format(time.DateOnly), h.LastSeen.Format(time.DateOnly), phrase.Count(h.Runs, "run")),
 			string(c.Server)+web.SignatureURL(s.ID))
 		if h.Regression != nil {
 			lines = append(lines, *h.Regression)

@@ -10,6 +10,7 @@ import (
 	"io"
 	"unicode/utf8"
 
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/redact"
 	"github.com/flaketrail/flaketrail/internal/signature"
 	"github.com/flaketrail/flaketrail/internal/textfile"
@@ -51,7 +52,7 @@ func (c *classifyCmd) classifyLines(ctx context.Context, proc Process) error {
 		return errors.Join(lines.Err(), ctx.Err())
 	})
 	if err = errors.Join(err, out.Flush()); err == nil && refused > 0 {
-		return fmt.Errorf("%s could not be read", count(refused, "line"))
+		return fmt.Errorf("%s could not be read", phrase.Count(refused, "line"))
 	}
 	return err
 }

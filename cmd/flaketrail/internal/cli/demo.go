@@ -16,6 +16,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/bugref"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/citest"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/tracker/trackertest"
 	"github.com/flaketrail/flaketrail/store"
 )
@@ -73,7 +74,7 @@ func (c *demoCmd) Run(ctx context.Context, proc Process) error {
 			return err
 		}
 		if !summary.Complete() {
-			return fmt.Errorf("the simulated CI could not be ingested: %s set aside: %w", count(summary.Unstored, "run"), errors.Join(summary.Problems...))
+			return fmt.Errorf("the simulated CI could not be ingested: %s set aside: %w", phrase.Count(summary.Unstored, "run"), errors.Join(summary.Problems...))
 		}
 		if err := linkDemoBugs(ctx, svc, demo); err != nil {
 			return err

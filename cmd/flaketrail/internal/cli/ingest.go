@@ -8,6 +8,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/ingest"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 )
 
 type ingestCmd struct {
@@ -42,7 +43,7 @@ func (c *ingestCmd) Run(ctx context.Context, proc Process) error {
 			return err
 		}
 		if failed > 0 {
-			return fmt.Errorf("%d of %s could not be ingested", failed, count(len(c.Runs), "run"))
+			return fmt.Errorf("%d of %s could not be ingested", failed, phrase.Count(len(c.Runs), "run"))
 		}
 		return nil
 	})

@@ -25,14 +25,6 @@ func printJSON[T any](w io.Writer, value T) error {
 	return encoder.Encode(value)
 }
 
-// count returns a number with its noun, as in "1 run" and "2 runs".
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/rule"
 	"github.com/flaketrail/flaketrail/internal/textfile"
 	"github.com/flaketrail/flaketrail/web"
@@ -130,7 +131,7 @@ func printRuleExamples(w io.Writer, title string, examples []view.RuleExample) {
 		say(w, "\n%s:", title)
 	}
 	for _, e := range examples {
-		say(w, "  %s/%s\n  > %s", e.Job, e.BuildID, web.Clip(e.Line.Text, 300))
+		say(w, "  %s/%s\n  > %s", e.Job, e.BuildID, phrase.Clip(e.Line.Text, 300))
 	}
 }
 
@@ -159,7 +160,7 @@ func (c *rulesAddCmd) Run(ctx context.Context, proc Process) error {
 		return send[view.RuleChange](ctx, api, http.MethodPost, "/rules", rule.Rule(c.ruleFlags))
 	}, func(v view.RuleChange) error {
 		saved := view.Value(v.Rule)
-		say(proc.Stdout, "Saved rule %s, with signature %s. It changed %s.", saved.ID, saved.SignatureID, count(v.Runs, "stored run"))
+		say(proc.Stdout, "Saved rule %s, with signature %s. It changed %s.", saved.ID, saved.SignatureID, phrase.Count(v.Runs, "stored run"))
 		return nil
 	})
 }
@@ -175,7 +176,7 @@ func (c *rulesDeleteCmd) Run(ctx context.Context, proc Process) error {
 	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.RuleChange, error) {
 		return decode[view.RuleChange](ctx, api, request{method: http.MethodDelete, path: web.RuleURL(c.ID)})
 	}, func(v view.RuleChange) error {
-		say(proc.Stdout, "Deleted rule %s, and undid it in %s.", c.ID, count(v.Runs, "run"))
+		say(proc.Stdout, "Deleted rule %s, and undid it in %s.", c.ID, phrase.Count(v.Runs, "run"))
 		return nil
 	})
 }
@@ -211,7 +212,7 @@ func (c *rulesImportCmd) Run(ctx context.Context, proc Process) error {
 	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.RuleChange, error) {
 		return decode[view.RuleChange](ctx, api, request{method: http.MethodPost, path: "/rules/import", contentType: "application/yaml", body: []byte(text)})
 	}, func(v view.RuleChange) error {
-		say(proc.Stdout, "%d added, %d changed, %d as they were. That changed %s.", v.Added, v.Changed, v.Unchanged, count(v.Runs, "stored run"))
+		say(proc.Stdout, "%d added, %d changed, %d as they were. That changed %s.", v.Added, v.Changed, v.Unchanged, phrase.Count(v.Runs, "stored run"))
 		return nil
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/flaketrail/flaketrail/web"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -81,16 +81,16 @@ func printSearch(w io.Writer, found view.Search) {
 		say(w, "")
 	}
 	if more := found.MatchingRuns - len(found.Items); more > 0 {
-		say(w, "And %s; --limit=0 prints all.\n", count(more, "older run"))
+		say(w, "And %s; --limit=0 prints all.\n", phrase.Count(more, "older run"))
 	}
 	for _, job := range found.Jobs {
 		say(w, "%5d of %-5d %s", job.MatchingRuns, job.Runs, job.Job)
 	}
 	share := func(part, whole int, noun string) string {
 		if whole == 0 {
-			return "0 of " + count(whole, noun)
+			return "0 of " + phrase.Count(whole, noun)
 		}
-		return fmt.Sprintf("%d of %s (%s)", part, count(whole, noun), web.Percent(float64(part)/float64(whole)))
+		return fmt.Sprintf("%d of %s (%s)", part, phrase.Count(whole, noun), phrase.Percent(float64(part)/float64(whole)))
 	}
 	say(w, "Matches in %s and %s, in %s.",
 		share(found.MatchingRuns, found.Runs, "run"), share(found.MatchingFailed, found.Failed, "failed run"), found.Window.Label)
@@ -115,6 +115,6 @@ func printSearchMatch(w io.Writer, match view.SearchMatch) {
 		}
 	}
 	if match.Omitted() > 0 {
-		say(w, "    (%s not shown)", count(match.Omitted(), "matching line"))
+		say(w, "    (%s not shown)", phrase.Count(match.Omitted(), "matching line"))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/ingest"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 )
 
 // listedTroubles is how many runs and warnings a summary names.
@@ -60,9 +61,9 @@ func syncWithProgress(ctx context.Context, ingester *ingest.Ingester, w io.Write
 func progressLine(s ingest.Summary) string {
 	switch total := s.NewRuns + s.Reread; s.Stage {
 	case ingest.Discovering:
-		return fmt.Sprintf("%s: %s, %s, %s", s.Stage, count(s.Jobs, "job"), count(s.NewRuns, "new run"), count(s.Payloads, "payload"))
+		return fmt.Sprintf("%s: %s, %s, %s", s.Stage, phrase.Count(s.Jobs, "job"), phrase.Count(s.NewRuns, "new run"), phrase.Count(s.Payloads, "payload"))
 	case ingest.Reading:
-		return fmt.Sprintf("%s: %d of %d, %s", s.Stage, max(0, total-s.Waiting), total, count(s.Payloads, "payload"))
+		return fmt.Sprintf("%s: %d of %d, %s", s.Stage, max(0, total-s.Waiting), total, phrase.Count(s.Payloads, "payload"))
 	default:
 		return string(s.Stage)
 	}
@@ -84,19 +85,19 @@ func printSummary(proc Process, s ingest.Summary, took time.Duration) {
 	if len(s.Problems) > 0 && s.Jobs == 0 && s.Payloads == 0 {
 		return // zeros would read as "no runs"
 	}
-	line := fmt.Sprintf("Synced %s in %s: %s, %s", count(s.Jobs, "job"), took.Round(100*time.Millisecond),
-		count(s.NewRuns, "new run"), count(s.Payloads, "new or changed payload"))
+	line := fmt.Sprintf("Synced %s in %s: %s, %s", phrase.Count(s.Jobs, "job"), took.Round(100*time.Millisecond),
+		phrase.Count(s.NewRuns, "new run"), phrase.Count(s.Payloads, "new or changed payload"))
 	if len(s.Problems) > 0 && s.Jobs == 0 {
-		line = "Runs could not be listed; " + count(s.Payloads, "new or changed payload")
+		line = "Runs could not be listed; " + phrase.Count(s.Payloads, "new or changed payload")
 	}
 	if s.Reread > 0 {
-		line += ", " + count(s.Reread, "run") + " read again"
+		line += ", " + phrase.Count(s.Reread, "run") + " read again"
 	}
 	if s.Dropped > 0 {
-		line += ", " + count(s.Dropped, "old run") + " dropped"
+		line += ", " + phrase.Count(s.Dropped, "old run") + " dropped"
 	}
 	if s.Unstored > 0 {
-		line += ", " + count(s.Unstored, "run") + " set aside"
+		line += ", " + phrase.Count(s.Unstored, "run") + " set aside"
 	}
 	say(proc.Stdout, "%s.", line)
 }
