@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-func call(t *testing.T, method, url, body string) (int, string) {
+func call(t testing.TB, method, url, body string) (int, string) {
 	t.Helper()
 	req, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
 	if err != nil {
@@ -29,14 +29,14 @@ func call(t *testing.T, method, url, body string) (int, string) {
 	return reply.StatusCode, string(text)
 }
 
-func post(t *testing.T, url, body string) {
+func post(t testing.TB, url, body string) {
 	t.Helper()
 	if status, reply := call(t, http.MethodPost, url, body); status >= http.StatusMultipleChoices {
 		t.Fatalf("POST %s: %d %s", url, status, reply)
 	}
 }
 
-func getJSON[V any](t *testing.T, url string) (value V) {
+func getJSON[V any](t testing.TB, url string) (value V) {
 	t.Helper()
 	status, body := call(t, http.MethodGet, url, "")
 	if err := json.Unmarshal([]byte(body), &value); err != nil || status != http.StatusOK {
@@ -46,7 +46,7 @@ func getJSON[V any](t *testing.T, url string) (value V) {
 }
 
 // listed returns a line for each item of a list.
-func listed[Item any](t *testing.T, url string, line func(Item) string) (lines []string) {
+func listed[Item any](t testing.TB, url string, line func(Item) string) (lines []string) {
 	t.Helper()
 	for _, item := range getJSON[struct{ Items []Item }](t, url+"?limit=500").Items {
 		lines = append(lines, line(item))
@@ -64,7 +64,7 @@ type regression struct {
 }
 
 // regressedSignature returns the id of the one regression of regressedCI.
-func regressedSignature(t *testing.T, url string) string {
+func regressedSignature(t testing.TB, url string) string {
 	t.Helper()
 	ids := listed(t, url+"/api/v1/regressions", func(r regression) string { return r.SignatureID })
 	if len(ids) != 1 {
@@ -74,7 +74,7 @@ func regressedSignature(t *testing.T, url string) string {
 }
 
 // answers returns the runs and regressions that the API lists, a sorted line each.
-func answers(t *testing.T, url string) []string {
+func answers(t testing.TB, url string) []string {
 	t.Helper()
 	type run struct {
 		BuildID                 string `json:"build_id"`
