@@ -73,7 +73,7 @@ CREATE INDEX tests_name ON tests USING hash (name);
 CREATE TABLE test_sets (
     id       integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     hash     bytea NOT NULL UNIQUE,
-    test_ids integer[] NOT NULL
+    test_ids bytea NOT NULL -- each as a varint of its distance from the one before
 );
 
 -- Each distinct text of a failure or a log, redacted.
@@ -108,7 +108,7 @@ CREATE TABLE runs (
     settled      boolean NOT NULL, -- its files will not change any more
     classifier   integer NOT NULL, -- the version that computed its signatures
     analysed     boolean NOT NULL DEFAULT false,
-    UNIQUE (job_id, build_id)
+    UNIQUE (build_id, job_id) -- in this order, a build id alone finds its run
 );
 CREATE INDEX runs_started ON runs (started_at, id);
 CREATE INDEX runs_job ON runs (job_id, started_at);

@@ -100,10 +100,10 @@ func (s *Store) eachTestSet(ctx context.Context, ids []int32, visit func(id int3
 		return nil
 	}
 	var id int32
-	var tests []int32
+	var tests []byte
 	rows, _ := s.pool.Query(ctx, `SELECT id, test_ids FROM test_sets WHERE id = ANY($1)`, unread)
 	_, err := pgx.ForEachRow(rows, []any{&id, &tests}, func() error {
-		set := newTestBits(tests)
+		set := newTestBits(unpackTestIDs(tests))
 		s.testSets.Add(id, set)
 		visit(id, set)
 		return nil

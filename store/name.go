@@ -29,7 +29,7 @@ func (s *Store) Named(ctx context.Context, text string) (Named, error) {
 		coalesce((SELECT id FROM signatures WHERE id = $1), ''),
 		coalesce((SELECT name FROM jobs WHERE name = $1 OR $1 ~ '[0-9]\.[0-9].*-' AND right(name, length($1) + 1) = '-' || $1 ORDER BY length(name), id DESC LIMIT 1), ''),
 		coalesce((SELECT name FROM tests WHERE name = $1 LIMIT 1), ''),
-		coalesce((SELECT min(name) FROM jobs WHERE $1 ~ '^[0-9]{8,}$' AND EXISTS (SELECT FROM runs WHERE job_id = jobs.id AND build_id = $1 OFFSET 0)), '')`,
+		coalesce((SELECT min(name) FROM runs JOIN jobs ON jobs.id = job_id WHERE $1 ~ '^[0-9]{8,}$' AND build_id = $1), '')`,
 		storable(text))
 	named, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[Named])
 	if err != nil {

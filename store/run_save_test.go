@@ -120,7 +120,7 @@ func TestRunsShareTheirTestSet(t *testing.T) {
 	first.Report.Tests = &ci.TestResults{Passed: []ci.TestKey{a, b}, Failed: []ci.TestKey{c}}
 	second.Report.Tests = &ci.TestResults{Passed: []ci.TestKey{c, a}, Flaked: []ci.TestKey{b}}
 	mustSave(t, s, first, second, failedRecord(3))
-	wantColumn(t, s, `SELECT cardinality(test_ids) FROM test_sets`, "3")
+	wantColumn(t, s, `SELECT length(test_ids) FROM test_sets`, "3")
 	wantColumn(t, s, `SELECT suite || '/' || name FROM runs JOIN tests ON tests.id = ANY(failed_tests || flaked_tests) ORDER BY build_id`, "other/a", "s/b")
 	wantColumn(t, s, `SELECT test_set_id FROM runs WHERE build_id = '3'`, "null")
 }

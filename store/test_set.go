@@ -103,18 +103,36 @@ func (s *Store) internTests(ctx context.Context, keys []ci.TestKey) ([]int32, er
 	return ids, nil
 }
 
-func (s *Store) internTestSet(ctx context.Context, ids []int32) (int32, error) {
-	packed := make([]byte, 0, 4*len(ids))
-	for _, id := range ids {
-		packed = binary.BigEndian.AppendUint32(packed, uint32(id))
+// packTestIDs takes about a byte a test, since tests that run together have ids that lie close.
+func packTestIDs(ascending []int32) []byte {
+	packed, last := make([]byte, 0, len(ascending)), int32(0)
+	for _, id := range ascending {
+		packed, last = binary.AppendUvarint(packed, uint64(id-last)), id
 	}
+	return packed
+}
+
+func unpackTestIDs(packed []byte) []int32 {
+	ids, last := make([]int32, 0, len(packed)), int32(0)
+	for {
+		step, size := binary.Uvarint(packed)
+		if size <= 0 {
+			return ids
+		}
+		last += int32(step)
+		ids, packed = append(ids, last), packed[size:]
+	}
+}
+
+func (s *Store) internTestSet(ctx context.Context, ids []int32) (int32, error) {
+	packed := packTestIDs(ids)
 	hash := hashOf(packed)
 	// What a concurrent run inserted first is found on the next turn.
 	for {
 		var id int32
 		err := s.pool.QueryRow(ctx, `SELECT id FROM test_sets WHERE hash = $1`, hash[:]).Scan(&id)
 		if errors.Is(err, pgx.ErrNoRows) {
-			err = s.pool.QueryRow(ctx, `INSERT INTO test_sets (hash, test_ids) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING id`, hash[:], ids).Scan(&id)
+			err = s.pool.QueryRow(ctx, `INSERT INTO test_sets (hash, test_ids) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING id`, hash[:], packed).Scan(&id)
 		}
 		if err == nil {
 			return id, nil

@@ -68,7 +68,8 @@ func compareWithRows(b *testing.B, runs []*ci.TestResults) {
 	check(s.Pool().Exec(ctx, `
 		CREATE TABLE listed (build_id text, suite text, name text, status smallint);
 		CREATE TABLE results (run_id bigint, test_id integer, status smallint, PRIMARY KEY (run_id, test_id));
-		CREATE INDEX ON results (test_id)`))
+		CREATE INDEX ON results (test_id);
+		CREATE TABLE unpacked_sets (id integer, test_ids integer[])`))
 	for n, results := range runs {
 		run := ci.Run{Location: ci.Location{RunKey: ci.RunKey{Job: "job", BuildID: fmt.Sprint(n)}}, Outcome: ci.Success, StartedAt: time.Unix(int64(n), 0)}
 		check(nil, s.SaveRun(ctx, store.RunRecord{Run: run, Report: ci.Report{Tests: results}}))
@@ -84,11 +85,21 @@ func compareWithRows(b *testing.B, runs []*ci.TestResults) {
 		ANALYZE;
 		INSERT INTO results SELECT runs.id, tests.id, status FROM listed JOIN runs USING (build_id) JOIN tests USING (suite, name) ORDER BY 1, 2`))
 
+	rows, _ := s.Pool().Query(ctx, `SELECT id, test_ids FROM test_sets`)
+	sets, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) ([]any, error) {
+		var id int32
+		var packed []byte
+		err := row.Scan(&id, &packed)
+		return []any{id, store.UnpackTestIDs(packed)}, err
+	})
+	check(nil, err)
+	check(s.Pool().CopyFrom(ctx, pgx.Identifier{"unpacked_sets"}, []string{"id", "test_ids"}, pgx.CopyFromRows(sets)))
+
 	var listed, agreed, compact, baseline float64
 	check(nil, s.Pool().QueryRow(ctx, `
 		SELECT (SELECT count(*) FROM listed), (SELECT count(*) FROM results JOIN (
 				SELECT r.id AS run_id, test_id, CASE WHEN test_id = ANY (failed_tests) THEN 1 WHEN test_id = ANY (flaked_tests) THEN 2 ELSE 0 END AS status
-				FROM runs r JOIN test_sets s ON s.id = test_set_id, unnest(test_ids) test_id) unpacked USING (run_id, test_id, status)),
+				FROM runs r JOIN unpacked_sets s ON s.id = test_set_id, unnest(test_ids) test_id) unpacked USING (run_id, test_id, status)),
 			pg_total_relation_size('test_sets') + pg_relation_size('runs_test_set')
 				+ (SELECT sum(pg_column_size(test_set_id) + pg_column_size(tests_passed) + pg_column_size(failed_tests) + pg_column_size(flaked_tests)) FROM runs),
 			pg_total_relation_size('results')`).Scan(&listed, &agreed, &compact, &baseline))
