@@ -31,9 +31,14 @@ const linkedSignatures = `
 	SELECT s.id, s.title, s.component, l.target, (SELECT max(started_at) FROM failures WHERE signature_id = s.id)
 	FROM ` + liveBugLinks + ` l JOIN signatures s ON s.id = l.signature_id`
 
-// LinkedSignatures returns every link, by bug.
-func (s *Store) LinkedSignatures(ctx context.Context) ([]LinkedSignature, error) {
-	rows, _ := s.pool.Query(ctx, linkedSignatures+` ORDER BY l.target, s.id`)
+// LinkedSignatures returns the links, by bug. Unless since is zero it leaves out the
+// closed bugs whose signatures have not been seen since then, which pile up over the years.
+func (s *Store) LinkedSignatures(ctx context.Context, since time.Time) ([]LinkedSignature, error) {
+	rows, _ := s.pool.Query(ctx, linkedSignatures+`
+		WHERE $1::timestamptz IS NULL OR l.target = ANY (ARRAY (
+			SELECT key FROM bugs JOIN links ON target = key AND kind = 'bug' WHERE NOT closed OR duplicate_of <> ''
+				OR EXISTS (SELECT FROM failures WHERE signature_id = links.signature_id AND started_at >= $1 OFFSET 0)))
+		ORDER BY l.target, s.id`, orNull(since))
 	links, err := pgx.CollectRows(rows, pgx.RowToStructByPos[LinkedSignature])
 	if err != nil {
 		return nil, fmt.Errorf("list the links of bugs: %w", err)

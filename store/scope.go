@@ -95,8 +95,30 @@ type ScopeChoices struct {
 	Variants map[ci.Dimension][]string
 }
 
-// ScopeChoices returns the releases, streams and variants of what is stored, each in text order.
+// rememberedChoices hold until a run is added or the oldest are dropped.
+type rememberedChoices struct {
+	ScopeChoices
+	runs string
+}
+
+// ScopeChoices returns the releases, streams and variants of what is stored, each in
+// text order. Every page asks, so callers share one answer and must not change it.
 func (s *Store) ScopeChoices(ctx context.Context) (ScopeChoices, error) {
+	var runs string
+	if err := s.pool.QueryRow(ctx, `SELECT concat(max(id), ' ', min(started_at)) FROM runs`).Scan(&runs); err != nil {
+		return ScopeChoices{}, fmt.Errorf("look for new runs: %w", err)
+	}
+	if known := s.choices.Load(); known != nil && known.runs == runs {
+		return known.ScopeChoices, nil
+	}
+	choices, err := s.readScopeChoices(ctx)
+	if err == nil {
+		s.choices.Store(&rememberedChoices{choices, runs})
+	}
+	return choices, err
+}
+
+func (s *Store) readScopeChoices(ctx context.Context) (ScopeChoices, error) {
 	choices := ScopeChoices{Variants: map[ci.Dimension][]string{}}
 	variants := make([][]string, len(ci.Dimensions))
 	const distinct = `, ARRAY(SELECT DISTINCT %[1]s FROM jobs WHERE %[1]s <> '' ORDER BY 1)`

@@ -36,6 +36,7 @@ type Store struct {
 	tests    *testCache
 	testSets *testSetCache
 	rules    atomic.Pointer[compiledRules]
+	choices  atomic.Pointer[rememberedChoices]
 	searches turns
 	saves    turns // of runs and rules, which all wait while a rule is applied to history
 }

@@ -26,7 +26,7 @@ func (r *Reporter) Bugs(ctx context.Context, q view.BugsQuery) (view.BugList, er
 }
 
 func (r *Reporter) bugSummaries(ctx context.Context, scope store.Scope) ([]view.BugSummary, error) {
-	links, err := r.Store.LinkedSignatures(ctx)
+	links, err := r.Store.LinkedSignatures(ctx, scope.Since)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/flaketrail/flaketrail/internal/bugref"
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -32,7 +33,7 @@ type lead struct {
 
 // suggest adds the bugs that a person may want to link, the likeliest kind first.
 func (r *Reporter) suggest(ctx context.Context, sig ci.Signature, search bool, out *view.SignatureBugs) error {
-	links, err := r.Store.LinkedSignatures(ctx)
+	links, err := r.Store.LinkedSignatures(ctx, time.Time{})
 	if err != nil {
 		return err
 	}
