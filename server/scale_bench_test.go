@@ -104,8 +104,16 @@ func sameAnswer(b *testing.B, request readingRequest, small, large servertest.Re
 	if json.Unmarshal([]byte(small.Body), &smallJSON) != nil || json.Unmarshal([]byte(large.Body), &largeJSON) != nil {
 		return
 	}
-	history := cmpopts.IgnoreMapEntries(func(key string, _ any) bool { return key == "first_seen" })
-	if diff := gocmp.Diff(smallJSON, largeJSON, history); diff != "" {
+	// Only what lies before the window may differ, and when each side last synced.
+	fields := cmpopts.IgnoreMapEntries(func(key string, _ any) bool {
+		return slices.Contains([]string{"first_seen", "synced_at", "attempted_at", "succeeded_at"}, key)
+	})
+	retiredStreams := cmpopts.IgnoreSliceElements(func(item any) bool {
+		stream, _ := item.(map[string]any)
+		recent, ok := stream["recent"].([]any)
+		return ok && len(recent) == 0
+	})
+	if diff := gocmp.Diff(smallJSON, largeJSON, fields, retiredStreams); diff != "" {
 		b.Errorf("%s answers differently (-small +large):\n%.900s", request.name, diff)
 	}
 }

@@ -3,7 +3,6 @@ package server_test
 import (
 	"log/slog"
 	"testing"
-	"time"
 
 	"github.com/flaketrail/flaketrail/ingest"
 	"github.com/flaketrail/flaketrail/internal/benchtest"
@@ -82,26 +81,19 @@ func commonestFlake(tb testing.TB, site scaledSite) (commonest store.SignatureTa
 	return commonest
 }
 
-// lengthen repeats the first era into the past, and has the real analysis find the regressions there.
-func lengthen(tb testing.TB, history storetest.History, upstream string, eras int) {
-	began := time.Now()
-	history.Repeat(tb, eras)
-	repeated := time.Now()
-	site := openScaled(tb, history.URL, upstream)
-	defer site.Store.Close()
-	site.sync(tb, 0)
-	analysed := time.Now()
-	history.Settle(tb)
-	tb.Logf("%d runs and %d regressions: repeated in %s, analysed in %s",
-		must(site.Store.CountRuns(tb.Context(), store.RunSelection{})), len(must(site.Store.Regressions(tb.Context(), store.RegressionFilter{}))),
-		repeated.Sub(began).Round(time.Second), analysed.Sub(repeated).Round(time.Second))
-}
-
-// twoHistories returns the databases of a history of some size, and of one that goes ten times as far back.
+// twoHistories returns the databases of a history of some size, all of it
+// analysed for real, and of one that goes ten times as far back.
 func twoHistories(tb testing.TB, world *benchtest.SteadyCI, upstream string, runsAnEra int) (small, large string) {
 	history := firstEra(tb, world, upstream, runsAnEra)
-	lengthen(tb, history, upstream, smallEras)
+	history.Repeat(tb, smallEras)
+	history.Settle(tb)
+	site := openScaled(tb, history.URL, upstream)
+	site.sync(tb, 0)
+	site.Store.Close()
+	history.Settle(tb)
+
 	longer := storetest.History{URL: storetest.Copy(tb, history.URL), Era: history.Era}
-	lengthen(tb, longer, upstream, 10*smallEras)
+	longer.RepeatAnalysed(tb, 10*smallEras)
+	longer.Settle(tb)
 	return history.URL, longer.URL
 }

@@ -42,11 +42,16 @@ func NewHistory(t testing.TB, era time.Duration) History {
 	return h
 }
 
-// Repeat adds eras until there are so many. Their runs have yet to be analysed.
+// Repeat adds eras until there are so many. They have yet to be analysed.
 func (h History) Repeat(t testing.TB, eras int) {
 	t.Helper()
-	h.execute(t, `CALL history.repeat($1, $2)`, h.Era, eras)
-	h.Settle(t)
+	h.execute(t, `CALL history.repeat($1, $2, false)`, h.Era, eras)
+}
+
+// RepeatAnalysed is Repeat with copies of era 0's findings and regressions, which spares minutes of analysis.
+func (h History) RepeatAnalysed(t testing.TB, eras int) {
+	t.Helper()
+	h.execute(t, `CALL history.repeat($1, $2, true)`, h.Era, eras)
 }
 
 // Settle does at once what autovacuum would do in time.

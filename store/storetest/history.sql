@@ -28,7 +28,7 @@ DECLARE
     name text;
 BEGIN
     FOREACH name IN ARRAY '{jobs, payloads, changes, signatures, test_sets, excerpts, runs, run_details, failures, run_logs,
-        bugs, links, search_segments, search_chunks, search_slices}'::text[] LOOP
+        bugs, links, findings, regressions, search_segments, search_chunks, search_slices}'::text[] LOOP
         EXECUTE format('CREATE TABLE history.%1$s AS TABLE %1$s; ANALYZE history.%1$s', name);
     END LOOP;
     CREATE TABLE history.lifetimes AS
@@ -38,7 +38,7 @@ BEGIN
     FROM failures GROUP BY signature_id;
 END $$;
 
-CREATE PROCEDURE history.add_names(era integer, back interval) LANGUAGE plpgsql AS $$
+CREATE PROCEDURE history.add_names(era integer, back interval, with_findings boolean) LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO jobs (name, family, release, platform, architecture, network, topology, upgrade, feature_set, from_release)
     SELECT history.release(name, era), history.release(family, era), history.release(release, era),
@@ -51,9 +51,9 @@ BEGIN
     SELECT tag AS old, history.release(stream, era) AS stream, to_char(built_at - back, 'YYYY-MM-DD-HH24MISS') AS position,
         history.release(stream, era) || to_char(built_at - back, '-YYYY-MM-DD-HH24MISS') AS new
     FROM history.payloads;
-    INSERT INTO payloads (tag, stream, release, position, built_at, phase, pull_spec, controller, results, changelog, changelog_from, pull_count)
+    INSERT INTO payloads (tag, stream, release, position, built_at, phase, pull_spec, controller, results, changelog, changelog_from, pull_count, analysed)
     SELECT n.new, n.stream, history.release(release, era), n.position, built_at - back, phase, pull_spec, controller, results,
-        changelog, (SELECT new FROM new_payload WHERE old = changelog_from), pull_count
+        changelog, (SELECT new FROM new_payload WHERE old = changelog_from), pull_count, with_findings
     FROM history.payloads JOIN new_payload n ON n.old = tag;
     INSERT INTO changes (payload, position, kind, url, repo, number, subject, images, bugs)
     SELECT n.new, c.position, kind, replace(url, number::text, (number - 5000 * era)::text), repo, number - 5000 * era,
@@ -88,10 +88,12 @@ BEGIN
     INSERT INTO test_sets (id, hash, test_ids) OVERRIDING SYSTEM VALUE SELECT id - below, salt || hash, test_ids FROM history.test_sets;
     INSERT INTO excerpts (id, hash, body) OVERRIDING SYSTEM VALUE SELECT id - below, salt || hash, body FROM history.excerpts;
     INSERT INTO runs (id, job_id, build_id, bucket, path, kind, outcome, aggregator, started_at, finished_at, stream, payload, from_payload,
-        counts, phase, cause_id, test_set_id, tests_passed, failed_tests, flaked_tests, sample, settled, classifier) OVERRIDING SYSTEM VALUE
+        counts, phase, cause_id, test_set_id, tests_passed, failed_tests, flaked_tests, sample, settled, classifier, analysed)
+    OVERRIDING SYSTEM VALUE
     SELECT id - below, j.new, build_id::bigint - earlier, bucket, 'logs/' || j.name || '/' || build_id::bigint - earlier, kind, outcome,
         aggregator, started_at - back, finished_at - back, p.stream, p.new, f.new,
-        counts, phase, s.new, test_set_id - below, tests_passed, failed_tests, flaked_tests, sample, settled, classifier
+        counts, phase, s.new, test_set_id - below, tests_passed, failed_tests, flaked_tests, sample, settled, classifier,
+        true -- a new payload is enough to bring the analysis here
     FROM history.runs JOIN new_job j ON j.old = job_id LEFT JOIN new_signature s ON s.old = cause_id
     LEFT JOIN new_payload p ON p.old = payload LEFT JOIN new_payload f ON f.old = from_payload
     ORDER BY started_at DESC;
@@ -110,7 +112,22 @@ BEGIN
     INSERT INTO search_slices (segment, bit, slots) SELECT segment - below, bit, slots FROM history.search_slices;
 END $$;
 
-CREATE PROCEDURE history.repeat(length interval, total integer) LANGUAGE plpgsql SET timezone = 'UTC' SET work_mem = '64MB' AS $$
+-- Stands in for the analysis of an era: its regressions are those of era 0, ended, and still name era 0's payloads.
+CREATE PROCEDURE history.add_findings(era integer, back interval) LANGUAGE plpgsql AS $$
+DECLARE
+    periods integer := ceil(extract(epoch FROM back) / extract(epoch FROM interval '28 days'));
+BEGIN
+    INSERT INTO analysed_windows SELECT DISTINCT period - periods FROM history.findings ON CONFLICT DO NOTHING;
+    INSERT INTO findings (period, signature_id)
+    SELECT period - periods, new FROM history.findings JOIN new_signature ON old = signature_id ON CONFLICT DO NOTHING;
+    INSERT INTO regressions (signature_id, verdict, summary, began_at, ended_at, runs_lost, streams, ranges, confined_to, suspects, effects)
+    SELECT new, verdict, summary, began_at - back, coalesce(ended_at, began_at + '3 days') - back, runs_lost,
+        ARRAY(SELECT history.release(stream, era) FROM unnest(streams) stream), ranges, confined_to, suspects,
+        ARRAY(SELECT e.new FROM new_signature e WHERE e.old = ANY (effects))
+    FROM history.regressions JOIN new_signature ON old = signature_id;
+END $$;
+
+CREATE PROCEDURE history.repeat(length interval, total integer, with_findings boolean) LANGUAGE plpgsql SET timezone = 'UTC' SET work_mem = '64MB' AS $$
 DECLARE
     first integer := (SELECT stored FROM history.eras);
     undo text[];
@@ -133,8 +150,11 @@ BEGIN
         EXECUTE statement;
     END LOOP;
     FOR era IN first..total - 1 LOOP
-        CALL history.add_names(era, era * length);
+        CALL history.add_names(era, era * length, with_findings);
         CALL history.add_runs(era, era * length);
+        IF with_findings THEN
+            CALL history.add_findings(era, era * length);
+        END IF;
         DROP TABLE new_job, new_payload, new_signature;
     END LOOP;
     FOREACH statement IN ARRAY redo LOOP
