@@ -24,7 +24,7 @@ func (in *Ingester) bucketSource() string { return "gs://" + in.opts.Bucket }
 
 // collectRuns queues the runs that are new or unfinished, and waits until they are stored or set aside.
 func (p *pass) collectRuns(ctx context.Context) error {
-	leftovers, err := p.store.QueueLeftovers(ctx, p.setAsideFor, p.enqueueRuns)
+	leftovers, err := p.store.QueueLeftovers(ctx, store.Leftovers{SetAsideFor: p.setAsideFor, FirstBuildID: prow.BuildIDAt(p.since)}, p.enqueueRuns)
 	if err != nil {
 		return err
 	}

@@ -191,6 +191,12 @@ func TestARunThatKeepsFailingIsSetAsideUntilItCanBeRead(t *testing.T) {
 	}
 	r.want(`SELECT count(*) FROM runs`, "12")
 
+	r.opts.Since = firstBuild.AddDate(0, 0, 7)
+	if s := r.sync(); !s.Complete() {
+		t.Errorf("a sync that no longer looks so far back: %+v", s)
+	}
+
+	r.opts.Since = time.Time{}
 	mended.Store(true)
 	if s := r.sync(); !s.Complete() {
 		t.Errorf("sync after the repair: %+v", s)

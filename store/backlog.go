@@ -119,11 +119,26 @@ func (s *Store) QueueUnsettled(ctx context.Context, enqueue Enqueue) (int, error
 		WHERE NOT r.settled AND r.bucket <> '' ON CONFLICT DO NOTHING`)
 }
 
-// QueueLeftovers queues the runs that an earlier pass left queued, and those
-// that were set aside at least the given time ago.
-func (s *Store) QueueLeftovers(ctx context.Context, setAsideFor time.Duration, enqueue Enqueue) (int, error) {
+// Leftovers selects the runs on the backlog that deserve another try, besides those still queued.
+type Leftovers struct {
+	SetAsideFor time.Duration // runs that were set aside at least this long ago
+	// FirstBuildID is the lowest id that the pass looks at. An older run that was
+	// set aside is given up, until a pass looks that far back again.
+	FirstBuildID string
+}
+
+// QueueLeftovers queues runs that an earlier pass left on the backlog.
+func (s *Store) QueueLeftovers(ctx context.Context, l Leftovers, enqueue Enqueue) (int, error) {
+	_, err := s.pool.Exec(ctx, `
+		UPDATE backlog SET state = 'too-old', error = ''
+		WHERE state = 'set-aside' AND length(build_id) = length($1) AND build_id < $1`, l.FirstBuildID)
+	if err != nil {
+		return 0, fmt.Errorf("give up old runs: %w", err)
+	}
 	return s.queue(ctx, enqueue, `
-		UPDATE backlog SET state = 'queued' WHERE state = 'queued' OR state = 'set-aside' AND updated_at <= now() - $1::interval`, setAsideFor)
+		UPDATE backlog SET state = 'queued'
+		WHERE state = 'queued' OR state = 'set-aside' AND updated_at <= now() - $1::interval
+			OR state = 'too-old' AND older_than IS NULL AND build_id >= $2`, l.SetAsideFor, l.FirstBuildID)
 }
 
 // QueueAgain queues one run of the backlog, such as one that was set aside.

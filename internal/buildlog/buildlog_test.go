@@ -186,3 +186,13 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestACutNeverLeavesPartOfAPassword(t *testing.T) {
+	t.Parallel()
+	line := strings.Repeat("x", 400) + `,"proxy":"https://robot:correct-horse@proxy.example/"`
+	for limit := 400; limit <= len(line); limit++ {
+		if got := Safe(Cut(line, limit)); strings.Contains(got, "robot:co") {
+			t.Fatalf("cut at %d: %s", limit, got[400:])
+		}
+	}
+}

@@ -63,6 +63,8 @@ func Cut(text string, limit int) string {
 	}
 	if i := strings.LastIndexAny(text[:limit], " \n"); i > max(0, limit-300) {
 		limit = i
+	} else if i := strings.LastIndex(text[:limit], "://"); i > max(0, limit-300) {
+		limit = i // a URL's password is known by the @ that follows it
 	}
 	return strings.ToValidUTF8(text[:limit], "")
 }
