@@ -60,7 +60,11 @@ func compareRoutes(b *testing.B, small, large scaledSite, requests []readingRequ
 	var windowed, unbounded []timings
 	for _, request := range requests {
 		smallReply, largeReply := small.ask(request).Want(http.StatusOK), large.ask(request).Want(http.StatusOK)
-		t := inTurns(small, large, 7, time.Second/2, func(site scaledSite, _ bool) time.Duration {
+		rounds := 7
+		if request.previewsRule() {
+			rounds = 1 // it takes seconds
+		}
+		t := inTurns(small, large, rounds, time.Second/2, func(site scaledSite, _ bool) time.Duration {
 			began := time.Now()
 			site.ask(request)
 			return time.Since(began)
