@@ -108,9 +108,9 @@ func sameAnswer(b *testing.B, request readingRequest, small, large servertest.Re
 	if json.Unmarshal([]byte(small.Body), &smallJSON) != nil || json.Unmarshal([]byte(large.Body), &largeJSON) != nil {
 		return
 	}
-	// Only what lies before the window may differ, and when each side last synced.
+	// Only what lies before the window may differ, when each side last synced, and the ids that it gave new runs.
 	fields := cmpopts.IgnoreMapEntries(func(key string, _ any) bool {
-		return slices.Contains([]string{"first_seen", "synced_at", "attempted_at", "succeeded_at"}, key)
+		return slices.Contains([]string{"first_seen", "next_cursor", "synced_at", "attempted_at", "succeeded_at"}, key)
 	})
 	retiredStreams := cmpopts.IgnoreSliceElements(func(item any) bool {
 		stream, _ := item.(map[string]any)

@@ -210,8 +210,9 @@ func (s *Store) signatureSteps(ctx context.Context, scope Scope) ([]signatureSte
 				SELECT signature_id, coalesce(min(test_id), 0) AS test, bool_and(role = 'flake') AS flaked, min(phase COLLATE "C") AS phase
 				FROM failures WHERE run_id = r.id GROUP BY signature_id) f ON true
 			GROUP BY 1, 2, 3, 4)
-		SELECT s.id, s.title, ` + earliestPhase(&p) + `, array_agg(DISTINCT test), array_agg(step), array_agg(flaked), array_agg(failed), array_agg(lost)
-		FROM steps f JOIN signatures s ON s.id = f.signature_id GROUP BY s.id HAVING sum(flaked + lost) > 0`
+		SELECT signature_id, (SELECT title FROM signatures WHERE id = signature_id), ` + earliestPhase(&p) + `,
+			array_agg(DISTINCT test), array_agg(step), array_agg(flaked), array_agg(failed), array_agg(lost)
+		FROM steps f GROUP BY signature_id HAVING sum(flaked + lost) > 0`
 	rows, _ := s.pool.Query(ctx, query, p...)
 	seen, err := pgx.CollectRows(rows, pgx.RowToStructByPos[signatureSteps])
 	if err != nil {

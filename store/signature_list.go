@@ -64,7 +64,7 @@ func (s *Store) SignatureTallies(ctx context.Context, q SignatureSelection) ([]S
 				array_agg(step) AS steps, array_agg(runs) AS counts
 			FROM steps GROUP BY signature_id)
 		SELECT s.id, s.title, s.component, t.runs, t.led, first.at, t.last_seen, t.steps, t.counts
-		FROM tallies t JOIN signatures s ON s.id = t.signature_id
+		FROM tallies t JOIN LATERAL (SELECT * FROM signatures WHERE id = t.signature_id OFFSET 0) s ON true
 		JOIN LATERAL (SELECT min(started_at) AS at FROM failures WHERE signature_id = s.id) first ON true
 		WHERE ` + kept + ` ORDER BY t.led DESC, t.runs DESC, s.id LIMIT nullif(` + p.add(q.Limit) + `, 0) OFFSET ` + p.add(q.Offset)
 	rows, _ := s.pool.Query(ctx, query, p...)
