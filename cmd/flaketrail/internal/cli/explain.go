@@ -11,7 +11,7 @@ import (
 )
 
 type explainCmd struct {
-	Payload string `arg:"" help:"A payload's tag, or the address of its page."`
+	Payload string `arg:"" help:"A payload's tag, its end, or its page. Or a stream, for its newest rejected payload."`
 	answering
 }
 
@@ -19,20 +19,42 @@ func (*explainCmd) Help() string {
 	return `Examples:
 
     flaketrail explain 4.22.0-0.nightly-2026-03-20-053450
+    flaketrail explain 4.22.0-0.nightly
     flaketrail explain --json --server http://localhost:8080 4.22.0-0.ci-2026-03-31-050515`
 }
 
 func (c *explainCmd) Run(ctx context.Context, proc Process) error {
-	address, _, _ := strings.Cut(strings.TrimSpace(c.Payload), "?")
-	address = strings.TrimRight(address, "/")
-	tag, ok := ci.ParseTag(address[strings.LastIndexByte(address, '/')+1:])
-	if !ok {
-		return fmt.Errorf("%.100q is not the tag of a payload, such as 4.22.0-0.nightly-2026-03-20-053450", c.Payload)
-	}
 	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.PayloadPage, error) {
-		return get[view.PayloadPage](ctx, api, "/payloads/"+url.PathEscape(tag.Name), nil)
+		path, err := c.path(ctx, api)
+		if err != nil {
+			return view.PayloadPage{}, err
+		}
+		return get[view.PayloadPage](ctx, api, path, nil)
 	}, func(payload view.PayloadPage) error {
 		say(proc.Stdout, "%s", strings.TrimSuffix(payload.Text, "\n"))
 		return nil
 	})
+}
+
+// path returns the route of the payload that the argument names, as the box reads it.
+func (c *explainCmd) path(ctx context.Context, api *client) (string, error) {
+	to, err := get[view.Destination](ctx, api, "/go", url.Values{"text": {c.Payload}})
+	switch {
+	case err != nil:
+		return "", err
+	case to.Kind == "payload":
+		return to.Path, nil
+	case to.Kind != "stream":
+		return "", fmt.Errorf("%.100q is not the tag of a payload, such as 4.22.0-0.nightly-2026-03-20-053450, nor a stored stream", c.Payload)
+	}
+	newest, err := get[view.List[view.PayloadRate]](ctx, api, to.Path+"/payloads", nil)
+	if err != nil {
+		return "", err
+	}
+	for _, p := range newest.Items {
+		if p.Phase == ci.Rejected {
+			return "/payloads/" + url.PathEscape(p.Tag), nil
+		}
+	}
+	return "", fmt.Errorf("none of the newest %d payloads of %s was rejected", len(newest.Items), c.Payload)
 }
