@@ -85,6 +85,15 @@ func TestFrontPageSaysWhatNeedsAttention(t *testing.T) {
 	if !isNew(w.cause(w.badRun)) || isNew(w.cause(w.oldRun)) {
 		t.Error("want the window's new cause listed, and not the one from before it")
 	}
+	lost := map[string]int{}
+	for _, c := range servertest.JSON[view.Triage](w.Get("/api/v1/triage?window=14d")).NoBug {
+		lost[c.SignatureID] = c.RunsLost
+	}
+	for _, s := range servertest.JSON[view.Overview](w.Get("/api/v1/overview?window=14d")).NewCauses {
+		if s.Led != lost[s.ID] {
+			t.Errorf("%q led %d runs on the front page, and %d in triage", s.Title, s.Led, lost[s.ID])
+		}
+	}
 	if _, err := w.Store.LinkBug(t.Context(), store.BugLink{SignatureID: w.cause(w.badRun), Bug: ci.BugRef{Tracker: ci.Jira, Key: "OCPBUGS-1"}, Actor: "test"}); err != nil {
 		t.Fatal(err)
 	}

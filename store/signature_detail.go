@@ -141,6 +141,7 @@ type Companion struct {
 }
 
 // Companions returns the causes and effects in at least a third of a signature's newest runs.
+// One run of several is no pattern.
 func (s *Store) Companions(ctx context.Context, signatureID string, scope Scope) ([]Companion, error) {
 	var p params
 	query := `
@@ -148,7 +149,8 @@ func (s *Store) Companions(ctx context.Context, signatureID string, scope Scope)
 		SELECT s.id, s.title, mode() WITHIN GROUP (ORDER BY f.role), count(DISTINCT f.run_id) AS runs, (SELECT count(*) FROM sample)
 		FROM sample JOIN failures f USING (run_id) JOIN signatures s ON s.id = f.signature_id
 		WHERE s.id <> ` + p.add(signatureID) + ` AND f.role IN ('cause', 'effect')
-		GROUP BY s.id HAVING 3 * count(DISTINCT f.run_id) >= (SELECT count(*) FROM sample) ORDER BY runs DESC, 3, s.id LIMIT 50`
+		GROUP BY s.id HAVING count(DISTINCT f.run_id) >= (SELECT greatest(count(*) / 3.0, least(count(*), 2)) FROM sample)
+		ORDER BY runs DESC, 3, s.id LIMIT 50`
 	rows, _ := s.pool.Query(ctx, query, p...)
 	companions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Companion])
 	if err != nil {

@@ -18,7 +18,7 @@ type SignatureSelection struct {
 	Scope
 	Role ci.Role // empty for any
 	Text string  // in the title or the component, in any case
-	// NewAndUnlinked keeps those that led a run, were first seen within the scope's time, and have no bug.
+	// NewAndUnlinked keeps those that led a lost run, were first seen within the scope's time, and have no bug.
 	NewAndUnlinked bool
 	Limit          int // zero for all
 	Offset         int
@@ -45,7 +45,7 @@ func (s *Store) SignatureTallies(ctx context.Context, q SignatureSelection) ([]S
 		kept += " AND strpos(lower(s.title || ' ' || s.component), lower(" + p.add(q.Text) + ")) > 0"
 	}
 	if q.NewAndUnlinked {
-		runs += " AND NOT r.aggregator" // what it names is the cause of other runs, under another signature
+		runs += " AND " + lostRun // as in triage: an aggregator repeats other runs, and a presubmit's fault may be its own
 		kept += " AND t.led > 0 AND first.at >= " + p.add(q.Since) + " AND NOT EXISTS (SELECT FROM links WHERE signature_id = s.id AND kind = 'bug')"
 	}
 	// Failures are reached through their runs, so that the cost follows the window.
