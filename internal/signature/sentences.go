@@ -101,6 +101,7 @@ var sentences = []sentence{
 	{title: "failed in too many runs: {test}", when: when(
 		"Test Failed! suite=*, testCase={test*}", "Passed {#} times, failed {#} times",
 		"required minimum successful count")},
+	{title: "too few of the aggregated runs got as far as the tests", when: when("we require at least {#} attempts ")},
 }
 
 // alertSubjects give the label that says what an alert is about, by the start of
