@@ -124,7 +124,7 @@ func TestKeeperHoldsHeadTailAndEachTellingLineOnce(t *testing.T) {
 	for _, line := range []string{"first", "quiet", "pod-1 failed after 3s", "pod-22 failed after 50s", "quiet", "disk error", "last"} {
 		k.Add(line, Weigh(line))
 	}
-	if diff := cmp.Diff("first\n[... 1 lines]\npod-1 failed after 3s\n[... 2 lines]\ndisk error\nlast\n", k.Text()); diff != "" {
+	if diff := cmp.Diff("first\n[... 1 line]\npod-1 failed after 3s\n[... 2 lines]\ndisk error\nlast\n", k.Text()); diff != "" {
 		t.Error(diff)
 	}
 }

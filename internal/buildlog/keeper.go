@@ -84,8 +84,10 @@ func (k *Keeper) Text() string {
 		if line.number == last {
 			continue
 		}
-		if line.number > last+1 {
-			fmt.Fprintf(&out, "[... %d lines]\n", line.number-last-1)
+		if skipped := line.number - last - 1; skipped == 1 {
+			out.WriteString("[... 1 line]\n")
+		} else if skipped > 1 {
+			fmt.Fprintf(&out, "[... %d lines]\n", skipped)
 		}
 		out.WriteString(Cut(line.text, maxKeptLine))
 		out.WriteByte('\n')

@@ -82,10 +82,13 @@ type Change struct {
 	Bugs    []string   `json:"bugs"` // keys such as OCPBUGS-123 and BZ-1706632
 }
 
-// Name is org/repo#12 for a pull request, and otherwise the images.
+// Name is org/repo#12 for a pull request, and otherwise the images, or the first of many.
 func (c Change) Name() string {
 	if c.Kind == PullRequest && c.Repo != "" {
 		return fmt.Sprintf("%s#%d", c.Repo, c.Number)
+	}
+	if len(c.Images) > 2 {
+		return fmt.Sprintf("%s and %d more images", c.Images[0], len(c.Images)-1)
 	}
 	return cmp.Or(strings.Join(c.Images, ", "), c.Repo, string(c.Kind))
 }
