@@ -110,11 +110,11 @@ func sameAnswer(b *testing.B, request readingRequest, small, large servertest.Re
 	}
 	// Only what lies before the window may differ, when each side last synced, and the ids that it gave new runs.
 	fields := cmpopts.IgnoreMapEntries(func(key string, _ any) bool {
-		return slices.Contains([]string{"first_seen", "next_cursor", "synced_at", "attempted_at", "succeeded_at"}, key)
+		return slices.Contains([]string{"first_seen", "quiet_streams", "next_cursor", "synced_at", "attempted_at", "succeeded_at"}, key)
 	})
 	retiredStreams := cmpopts.IgnoreSliceElements(func(item any) bool {
 		stream, _ := item.(map[string]any)
-		recent, ok := stream["recent"].([]any)
+		recent, ok := stream["recent_payloads"].([]any)
 		return ok && len(recent) == 0
 	})
 	if diff := gocmp.Diff(smallJSON, largeJSON, fields, retiredStreams); diff != "" {

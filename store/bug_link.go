@@ -115,7 +115,8 @@ func (s *Store) BugsOf(ctx context.Context, signatureIDs []string) (map[string][
 		WITH RECURSIVE chain AS (
 			SELECT id AS asked, id, successor FROM signatures WHERE id = ANY($1)
 			UNION
-			SELECT asked, s.id, s.successor FROM signatures s JOIN chain ON s.id = chain.successor
+			SELECT asked, s.* FROM chain, LATERAL (SELECT id, successor FROM signatures WHERE id = chain.successor OFFSET 0) s
+			WHERE chain.successor IS NOT NULL
 		)
 		SELECT asked, target, actor, linked_at FROM chain JOIN links ON signature_id = chain.id AND kind = 'bug'
 		WHERE successor IS NULL ORDER BY linked_at, target`, storableAll(signatureIDs))
