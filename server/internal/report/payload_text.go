@@ -52,7 +52,7 @@ func payloadText(p view.PayloadPage) string {
 		line("\nSuspects, by their share of the blame for all open causes")
 		shown := p.Suspects[:min(len(p.Suspects), textSuspects)]
 		for _, s := range shown {
-			line("  %4s  %s %s\n        %s", phrase.Percent(s.Probability), s.Name, s.Subject, s.URL)
+			line("  %4s  %s: %s\n        %s", phrase.Percent(s.Probability), s.Name, s.Subject, s.URL)
 			for _, reason := range s.Reasons {
 				line("        - %s", reason)
 			}
