@@ -128,7 +128,7 @@ func (in *Ingester) read(ctx context.Context, sample bool, open func() (ci.Run, 
 		return record, err
 	}
 	// Chance is a hash of the run, so that every process chooses the same sample.
-	chosen := crc32.ChecksumIEEE([]byte(run.RunKey.String()))%sampleOneIn == 0
+	chosen := crc32.ChecksumIEEE([]byte(run.String()))%sampleOneIn == 0
 	sample = (sample || chosen) && run.Outcome == ci.Success && !run.Aggregator
 	report, err := diagnose.Run(ctx, run, files, diagnose.Options{Sample: sample, Budget: in.opts.RunBudget})
 	if err != nil {

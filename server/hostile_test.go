@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"encoding/xml"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -194,7 +195,7 @@ func feedText(t *testing.T, reply servertest.Reply) string {
 	var text strings.Builder
 	for decoder := xml.NewDecoder(strings.NewReader(reply.Body)); ; {
 		token, err := decoder.Token()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return text.String()
 		} else if err != nil {
 			t.Fatalf("%s: %v", reply.Path, err)

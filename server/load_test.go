@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -23,8 +24,11 @@ func (s scaledSite) read(ctx context.Context, path string) error {
 	}
 	defer reply.Body.Close()
 	body, err := io.ReadAll(reply.Body)
-	if err != nil || reply.StatusCode != http.StatusOK {
-		return fmt.Errorf("GET %s: status %d, %v: %.300s", path, reply.StatusCode, err, body)
+	if err != nil {
+		return fmt.Errorf("GET %s: %w", path, err)
+	}
+	if reply.StatusCode != http.StatusOK {
+		return fmt.Errorf("GET %s: status %d: %.300s", path, reply.StatusCode, body)
 	}
 	return nil
 }
@@ -83,7 +87,7 @@ func TestPagesAnswerUnderLoad(t *testing.T) {
 
 	t.Run("of 200 readers during a sync", func(t *testing.T) {
 		const readers, newRuns = 200, 10
-		paths := append(pages, searches...)
+		paths := slices.Concat(pages, searches)
 		synced := make(chan struct{})
 		var reading sync.WaitGroup
 		defer reading.Wait()

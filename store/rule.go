@@ -111,7 +111,7 @@ func (s *Store) DeleteRule(ctx context.Context, id int64, actor string) (RuleOut
 		if _, err := e.tx.Exec(ctx, `DELETE FROM rules WHERE id = $1`, id); err != nil {
 			return err
 		}
-		return e.audit(ctx, ci.RuleDeleted, old, old.Rule.String())
+		return e.audit(ctx, ci.RuleDeleted, old, old.String())
 	})
 }
 

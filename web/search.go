@@ -70,7 +70,7 @@ func (p SearchPage) layout(ctx context.Context) pageInfo {
 
 func (p SearchPage) bisectURL() string {
 	q := p.Query
-	query := q.Filter.Values()
+	query := q.Values()
 	// A search's window is often too short to hold the payloads before the onset.
 	query.Del("window")
 	query["search"] = p.patterns()

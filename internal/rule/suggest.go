@@ -63,7 +63,7 @@ func generalise(text, title string) string {
 	}
 	// A wildcard or a space at either end narrows nothing.
 	trimmed := slices.Clone(parts)
-	loose := func(part string) bool { return part == wildcard || part == spaces || strings.Contains(" :,", part) }
+	loose := func(part string) bool { return part == wildcard || part == spaces || strings.Trim(part, " :,") == "" }
 	for len(trimmed) > 0 && loose(trimmed[0]) {
 		trimmed = trimmed[1:]
 	}

@@ -58,7 +58,7 @@ func words(text string) (found []word) {
 // stem makes the inflections of a word equal. It need not give a word.
 func stem(w string) string {
 	for _, suffix := range []string{"ies", "ing", "ed", "es", "s", "e", "y"} {
-		if rest, ok := strings.CutSuffix(w, suffix); ok && len(rest) > 1 && !(suffix == "s" && strings.HasSuffix(rest, "s")) {
+		if rest, ok := strings.CutSuffix(w, suffix); ok && len(rest) > 1 && (suffix != "s" || !strings.HasSuffix(rest, "s")) {
 			return rest
 		}
 	}
