@@ -122,7 +122,7 @@ func (s *Store) readScopeChoices(ctx context.Context) (ScopeChoices, error) {
 	choices := ScopeChoices{Variants: map[ci.Dimension][]string{}}
 	variants := make([][]string, len(ci.Dimensions))
 	const distinct = `, ARRAY(SELECT DISTINCT %[1]s FROM jobs WHERE %[1]s <> '' ORDER BY 1)`
-	query := `SELECT ARRAY(SELECT stream FROM (` + streamNames + `) n WHERE EXISTS (SELECT FROM runs WHERE stream = n.stream OFFSET 0))` +
+	query := `SELECT ARRAY(SELECT stream FROM (` + streamNames + `) n WHERE (SELECT max(started_at) FROM runs WHERE stream = n.stream) IS NOT NULL)` +
 		fmt.Sprintf(distinct, "release")
 	into := []any{&choices.Streams, &choices.Releases}
 	for i, d := range ci.Dimensions {
