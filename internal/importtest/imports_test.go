@@ -16,7 +16,7 @@ const module = "github.com/flaketrail/flaketrail/"
 
 // mayImport lists, for each top-level folder, the others that it may import.
 var mayImport = map[string][]string{
-	"cmd":        {"server", "ingest", "store", "internal"},
+	"cmd":        {"server", "ingest", "store", "web", "internal"}, // commands decode the API into the structs of web/view
 	"server":     {"web", "store", "internal"},
 	"ingest":     {"store", "internal"},
 	"web":        {"internal"},
