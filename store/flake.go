@@ -204,15 +204,21 @@ func (s *Store) signatureSteps(ctx context.Context, scope Scope) ([]signatureSte
 		WITH selected AS MATERIALIZED (
 			SELECT r.id, r.cause_id, ` + scope.trendStep(&p) + ` AS step FROM runs r WHERE r.counts AND ` + scope.where("r", &p) + `
 		), steps AS (
-			SELECT f.signature_id, f.test, f.phase, r.step, count(*) FILTER (WHERE f.flaked) AS flaked,
+			SELECT f.signature_id, f.tests, f.phase, r.step, count(*) FILTER (WHERE f.flaked) AS flaked,
 				count(*) FILTER (WHERE NOT f.flaked) AS failed, count(*) FILTER (WHERE r.cause_id = f.signature_id) AS lost
 			FROM selected r JOIN LATERAL (
-				SELECT signature_id, coalesce(min(test_id), 0) AS test, bool_and(role = 'flake') AS flaked, min(phase COLLATE "C") AS phase
+				SELECT signature_id, coalesce(array_agg(test_id) FILTER (WHERE test_id IS NOT NULL), '{0}') AS tests,
+					bool_and(role = 'flake') AS flaked, min(phase COLLATE "C") AS phase
 				FROM failures WHERE run_id = r.id GROUP BY signature_id) f ON true
-			GROUP BY 1, 2, 3, 4)
-		SELECT signature_id, (SELECT title FROM signatures WHERE id = signature_id), ` + earliestPhase(&p) + `,
-			array_agg(DISTINCT test), array_agg(step), array_agg(flaked), array_agg(failed), array_agg(lost)
-		FROM steps f GROUP BY signature_id HAVING sum(flaked + lost) > 0`
+			GROUP BY 1, 2, 3, 4
+		), reporters AS (
+			SELECT signature_id, array_agg(DISTINCT test) AS tests FROM steps, unnest(tests) test GROUP BY 1
+		), tallies AS (
+			SELECT signature_id, ` + earliestPhase(&p) + ` AS phase,
+				array_agg(step) AS steps, array_agg(flaked) AS flaked, array_agg(failed) AS failed, array_agg(lost) AS lost
+			FROM steps f GROUP BY signature_id HAVING sum(flaked + lost) > 0)
+		SELECT signature_id, (SELECT title FROM signatures WHERE id = signature_id), phase, tests, steps, flaked, failed, lost
+		FROM tallies JOIN reporters USING (signature_id)`
 	rows, _ := s.pool.Query(ctx, query, p...)
 	seen, err := pgx.CollectRows(rows, pgx.RowToStructByPos[signatureSteps])
 	if err != nil {
