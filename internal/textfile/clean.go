@@ -63,13 +63,13 @@ func Clean(s string) string {
 	return b.String()
 }
 
-var straightQuotes = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`)
+var plainPunctuation = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "–", "-", "—", "-")
 
 // Normalise is Clean for text that is compared. It also undoes what editors and
-// chat programs do to it: curly quotes, and accents apart from their letters.
+// chat programs do to it: curly quotes, long dashes, and accents apart from their letters.
 func Normalise(s string) string {
 	if s = norm.NFC.String(Clean(s)); strings.Contains(s, "\xe2\x80") {
-		return straightQuotes.Replace(s)
+		return plainPunctuation.Replace(s)
 	}
 	return s
 }

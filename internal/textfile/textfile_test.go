@@ -124,7 +124,7 @@ func TestClean(t *testing.T) {
 
 func TestNormalise(t *testing.T) {
 	t.Parallel()
-	if got := Normalise("\x1b[1mthe “cafe\u0301” isn’t"); got != `the "café" isn't` {
+	if got := Normalise("\x1b[1mthe “cafe\u0301” isn’t – open"); got != `the "café" isn't - open` {
 		t.Errorf("got %q", got)
 	}
 }
