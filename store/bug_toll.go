@@ -108,7 +108,7 @@ func (s *Store) UnlinkedCauses(ctx context.Context, scope Scope) ([]UnlinkedCaus
 		SELECT s.id, s.title, s.component, lost.runs, lost.last, coalesce(g.verdict, ''), g.ended_at IS NOT NULL
 		FROM (SELECT cause_id, count(*) AS runs, max(started_at) AS last FROM runs r
 			WHERE ` + lostRun + ` AND ` + scope.where("r", &p) + ` GROUP BY cause_id) lost
-		JOIN signatures s ON s.id = lost.cause_id
+		CROSS JOIN LATERAL (SELECT * FROM signatures WHERE id = lost.cause_id OFFSET 0) s
 		LEFT JOIN LATERAL (SELECT verdict, ended_at FROM regressions WHERE signature_id = s.id ORDER BY began_at DESC LIMIT 1) g ON true
 		WHERE NOT EXISTS (SELECT FROM links WHERE signature_id = s.id AND kind = 'bug')
 		ORDER BY lost.runs DESC, lost.last DESC, s.id`

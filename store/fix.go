@@ -210,7 +210,7 @@ func (s *Store) struckStreams(ctx context.Context, signatureID string, bySource 
 	rows, _ := s.pool.Query(ctx, `
 		SELECT p.stream, max(p.position), max(f.started_at), array_agg(DISTINCT f.job_id), array_agg(DISTINCT f.phase)
 		FROM (SELECT * FROM failures WHERE signature_id = $1 AND counts ORDER BY started_at DESC LIMIT $3) f
-		JOIN payloads p ON p.tag = `+payload+`
+		CROSS JOIN `+payloadRow(payload)+`
 		WHERE f.started_at >= (SELECT max(started_at) FROM failures WHERE signature_id = $1 AND counts) - $2::interval
 		GROUP BY p.stream ORDER BY 3 DESC, 1`, signatureID, fixHorizon, struckSample)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[struckStream])

@@ -43,7 +43,7 @@ func (s *Store) ResultsByPayload(ctx context.Context, q ResultQuery) ([]PayloadR
 	query := `
 		SELECT t.*, p.stream, p.phase FROM (
 			SELECT r.payload, ` + q.columns(&p) + ` FROM runs r WHERE r.counts AND ` + q.where("r", &p) + ` GROUP BY 1
-		) t JOIN payloads p ON p.tag = t.payload ORDER BY p.built_at DESC NULLS LAST, p.position DESC, p.tag`
+		) t CROSS JOIN ` + payloadRow("t.payload") + ` ORDER BY p.built_at DESC NULLS LAST, p.position DESC, p.tag`
 	rows, _ := s.pool.Query(ctx, query, p...)
 	payloads, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (r PayloadResults, err error) {
 		err = row.Scan(&r.Tag, &r.Runs, &r.Flaked, &r.Failed, &r.Stream, &r.Phase)

@@ -137,3 +137,9 @@ func (s *Store) readScopeChoices(ctx context.Context) (ScopeChoices, error) {
 	}
 	return choices, nil
 }
+
+// payloadRow is a FROM item p with the payload that an SQL expression names. OFFSET 0
+// makes it a lookup by key: given a plain join, the planner reads every payload ever stored.
+func payloadRow(tag string) string {
+	return `LATERAL (SELECT * FROM payloads WHERE tag = ` + tag + ` OFFSET 0) p`
+}

@@ -216,10 +216,10 @@ func (s *Store) SearchTotals(ctx context.Context, runs Scope, q search.Query) (j
 			return err
 		}
 		rows, _ = tx.Query(ctx, `
-			SELECT tag, runs, failed FROM payloads JOIN (
+			SELECT tag, runs, failed FROM (
 				SELECT payload, count(*) AS runs, count(*) FILTER (WHERE outcome = 'failure') AS failed
 				FROM runs r WHERE counts AND `+covered+` GROUP BY 1
-			) tally ON payload = tag ORDER BY stream, position`, p...)
+			) tally CROSS JOIN `+payloadRow("tally.payload")+` ORDER BY stream, position`, p...)
 		payloads, err = pgx.CollectRows(rows, pgx.RowToStructByPos[RunTally])
 		return err
 	})
