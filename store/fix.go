@@ -235,19 +235,22 @@ func (s *Store) fixHistory(ctx context.Context, signatureID string, stream struc
 			end = max(end, tag.Order)
 		}
 	}
+	// No joins: the planner may take a signature for rare, and then reads its failures again for every run.
 	rows, _ := s.pool.Query(ctx, `
 		WITH span AS (
 			(SELECT tag, position, changelog FROM payloads WHERE stream = $2 AND position <= $3 ORDER BY position DESC LIMIT $5)
 			UNION ALL SELECT tag, position, changelog FROM payloads WHERE stream = $2 AND position > $3 AND position <= $4
 			UNION ALL (SELECT tag, position, changelog FROM payloads WHERE stream = $2 AND position > $4 ORDER BY position LIMIT $5)
-		), struck AS (
-			SELECT DISTINCT run_id FROM failures WHERE signature_id = $1 AND started_at >= $6
-		), tallies AS (
-			SELECT span.tag, count(*) AS runs, count(struck.run_id) AS failures, max(r.started_at) AS last_run
-			FROM span JOIN runs r ON `+payload+` = span.tag LEFT JOIN struck ON struck.run_id = r.id
-			WHERE r.counts AND r.started_at >= $6 AND (r.phase = ANY($7) OR struck.run_id IS NOT NULL)
-				AND r.job_id = ANY(ARRAY(SELECT id FROM jobs WHERE family IN (SELECT family FROM jobs WHERE id = ANY($8))))
-			GROUP BY span.tag
+		), tallies AS MATERIALIZED (
+			SELECT tag, count(*) AS runs, count(*) FILTER (WHERE struck) AS failures, max(started_at) AS last_run
+			FROM (
+				SELECT span.tag, r.*, r.id IN (SELECT run_id FROM failures WHERE signature_id = $1 AND started_at >= $6) AS struck
+				FROM span, LATERAL (SELECT id, job_id, phase, counts, started_at FROM runs r WHERE `+payload+` = span.tag OFFSET 0) r
+				WHERE r.counts AND r.started_at >= $6
+					AND r.job_id = ANY(ARRAY(SELECT id FROM jobs WHERE family IN (SELECT family FROM jobs WHERE id = ANY($8))))
+				OFFSET 0
+			) exposed WHERE phase = ANY($7) OR struck
+			GROUP BY tag
 		)
 		SELECT tag, coalesce(runs, 0), coalesce(failures, 0), changelog <> 'stored', coalesce(last_run, 'epoch')
 		FROM span LEFT JOIN tallies USING (tag) ORDER BY position`,
