@@ -5,10 +5,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"log/slog"
 	"net/http"
-	"time"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
@@ -92,9 +90,7 @@ func New(opts Options) (http.Handler, error) {
 	r.NotFound(s.notFound)
 	r.MethodNotAllowed(s.wrongMethod)
 
-	r.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	r.Get("/readyz", s.ready)
-	r.Get("/metrics", opts.Metrics.ServeHTTP)
+	opts.probeRoutes(r)
 	for _, asset := range web.Assets() {
 		r.Get(asset.Path, serveAsset(asset))
 	}
@@ -117,16 +113,6 @@ func New(opts Options) (http.Handler, error) {
 	s.trendPages(r)
 
 	return r, nil
-}
-
-func (s *server) ready(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), 5*time.Second)
-	defer cancel()
-	if err := s.Store.Ping(ctx); err != nil {
-		http.Error(w, "the database is not answering", http.StatusServiceUnavailable)
-		return
-	}
-	_, _ = io.WriteString(w, "ready\n")
 }
 
 func serveAsset(asset web.Asset) http.HandlerFunc {

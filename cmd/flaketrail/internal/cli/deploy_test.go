@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/flaketrail/flaketrail/server"
 	"github.com/flaketrail/flaketrail/store/storetest"
 )
 
@@ -79,7 +80,7 @@ func TestAWorkerWithoutItsDatabaseIsAliveButNotReady(t *testing.T) {
 	want := func(path string, status int) {
 		t.Helper()
 		w := httptest.NewRecorder()
-		svc.probes().ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
+		server.Probes(svc.serverOptions()).ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
 		if w.Code != status {
 			t.Errorf("%s: %d, want %d", path, w.Code, status)
 		}
