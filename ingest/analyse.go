@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/verdict"
 	"github.com/flaketrail/flaketrail/store"
 )
 

@@ -11,11 +11,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/citest"
-	"github.com/flaketrail/flaketrail/internal/prow"
-	"github.com/flaketrail/flaketrail/internal/signature"
-	"github.com/flaketrail/flaketrail/internal/verdict"
+	"github.com/flaketrail/flaketrail/internal/classify/signature"
+	"github.com/flaketrail/flaketrail/internal/testkit/citest"
+	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/store"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/fix"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/fix"
 	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/store"
 )

@@ -16,12 +16,12 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/fetch"
-	"github.com/flaketrail/flaketrail/internal/gcs"
-	"github.com/flaketrail/flaketrail/internal/prow"
-	"github.com/flaketrail/flaketrail/internal/release"
-	"github.com/flaketrail/flaketrail/internal/slack"
-	"github.com/flaketrail/flaketrail/internal/tracker"
+	"github.com/flaketrail/flaketrail/internal/upstream/fetch"
+	"github.com/flaketrail/flaketrail/internal/upstream/gcs"
+	"github.com/flaketrail/flaketrail/internal/upstream/prow"
+	"github.com/flaketrail/flaketrail/internal/upstream/release"
+	"github.com/flaketrail/flaketrail/internal/upstream/slack"
+	"github.com/flaketrail/flaketrail/internal/upstream/tracker"
 	"github.com/flaketrail/flaketrail/store"
 )
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/citest"
+	"github.com/flaketrail/flaketrail/internal/testkit/citest"
 )
 
 // smallCI has four payloads with three runs each, one of which fails.

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/release"
+	"github.com/flaketrail/flaketrail/internal/upstream/release"
 	"github.com/flaketrail/flaketrail/store"
 )
 

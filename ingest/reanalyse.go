@@ -6,7 +6,7 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"github.com/flaketrail/flaketrail/internal/signature"
+	"github.com/flaketrail/flaketrail/internal/classify/signature"
 	"github.com/flaketrail/flaketrail/store"
 )
 

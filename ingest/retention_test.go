@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/bugref"
-	"github.com/flaketrail/flaketrail/internal/citest"
+	"github.com/flaketrail/flaketrail/internal/testkit/citest"
+	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
 	"github.com/flaketrail/flaketrail/store"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/flaketrail/flaketrail/ingest"
-	"github.com/flaketrail/flaketrail/internal/citest"
-	"github.com/flaketrail/flaketrail/internal/fetch"
+	"github.com/flaketrail/flaketrail/internal/testkit/citest"
+	"github.com/flaketrail/flaketrail/internal/upstream/fetch"
 	"github.com/flaketrail/flaketrail/store/storetest"
 )
 

@@ -12,11 +12,11 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
 
+	"github.com/flaketrail/flaketrail/internal/artifact/redact"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/diagnose"
-	"github.com/flaketrail/flaketrail/internal/prow"
-	"github.com/flaketrail/flaketrail/internal/redact"
-	"github.com/flaketrail/flaketrail/internal/signature"
+	"github.com/flaketrail/flaketrail/internal/classify/diagnose"
+	"github.com/flaketrail/flaketrail/internal/classify/signature"
+	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/store"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/prow"
+	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 )
 
 // payloadPatience bounds the wait for a single run's payload, which a later pass can still store.

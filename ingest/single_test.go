@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/citest"
+	"github.com/flaketrail/flaketrail/internal/testkit/citest"
 )
 
 func TestIngestURLStoresARunOfAnyJobWithItsPayload(t *testing.T) {

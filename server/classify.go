@@ -8,10 +8,10 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/flaketrail/flaketrail/internal/artifact/redact"
+	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/paste"
-	"github.com/flaketrail/flaketrail/internal/redact"
-	"github.com/flaketrail/flaketrail/internal/textfile"
+	"github.com/flaketrail/flaketrail/internal/classify/paste"
 	"github.com/flaketrail/flaketrail/server/internal/problem"
 	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/bugref"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/rule"
-	"github.com/flaketrail/flaketrail/internal/signature"
+	"github.com/flaketrail/flaketrail/internal/classify/rule"
+	"github.com/flaketrail/flaketrail/internal/classify/signature"
+	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
 	"github.com/flaketrail/flaketrail/server"
 	"github.com/flaketrail/flaketrail/server/internal/servertest"
 	"github.com/flaketrail/flaketrail/store"

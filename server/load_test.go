@@ -13,7 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/flaketrail/flaketrail/internal/benchtest"
+	"github.com/flaketrail/flaketrail/internal/testkit/benchtest"
 )
 
 // read is a GET for any goroutine. The error tells of any answer but a whole 200.

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/advice"
+	"github.com/flaketrail/flaketrail/internal/analysis/advice"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/citest"
+	"github.com/flaketrail/flaketrail/internal/testkit/citest"
 	"github.com/flaketrail/flaketrail/server/internal/servertest"
 	"github.com/flaketrail/flaketrail/web/view"
 )

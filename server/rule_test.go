@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flaketrail/flaketrail/internal/rule"
+	"github.com/flaketrail/flaketrail/internal/classify/rule"
 	"github.com/flaketrail/flaketrail/server/internal/servertest"
 	"github.com/flaketrail/flaketrail/web/view"
 )

@@ -12,7 +12,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/flaketrail/flaketrail/internal/benchtest"
+	"github.com/flaketrail/flaketrail/internal/testkit/benchtest"
 	"github.com/flaketrail/flaketrail/server/internal/servertest"
 )
 

@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/flaketrail/flaketrail/ingest"
-	"github.com/flaketrail/flaketrail/internal/benchtest"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/rule"
+	"github.com/flaketrail/flaketrail/internal/classify/rule"
+	"github.com/flaketrail/flaketrail/internal/testkit/benchtest"
 	"github.com/flaketrail/flaketrail/server"
 	"github.com/flaketrail/flaketrail/server/internal/servertest"
 	"github.com/flaketrail/flaketrail/store"

@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/flaketrail/flaketrail/internal/benchtest"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/testkit/benchtest"
 	"github.com/flaketrail/flaketrail/store"
 )
 

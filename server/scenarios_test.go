@@ -9,9 +9,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/flaketrail/flaketrail/internal/advice"
+	"github.com/flaketrail/flaketrail/internal/analysis/advice"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/citest"
+	"github.com/flaketrail/flaketrail/internal/testkit/citest"
 	"github.com/flaketrail/flaketrail/server/internal/servertest"
 	"github.com/flaketrail/flaketrail/web/view"
 )

@@ -13,7 +13,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/access"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/tracker"
+	"github.com/flaketrail/flaketrail/internal/upstream/tracker"
 	"github.com/flaketrail/flaketrail/server/api"
 	"github.com/flaketrail/flaketrail/server/internal/problem"
 	"github.com/flaketrail/flaketrail/server/internal/report"

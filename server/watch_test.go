@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/citest"
+	"github.com/flaketrail/flaketrail/internal/testkit/citest"
 	"github.com/flaketrail/flaketrail/server/internal/servertest"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web"

@@ -19,7 +19,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/access"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/rule"
+	"github.com/flaketrail/flaketrail/internal/classify/rule"
 	"github.com/flaketrail/flaketrail/server"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/store/storetest"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/flaketrail/flaketrail/internal/verdict"
+	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 )
 
 // claimBatch bounds the rows that one statement of the analysis keeps locked.

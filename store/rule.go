@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/rule"
+	"github.com/flaketrail/flaketrail/internal/classify/rule"
 	"github.com/flaketrail/flaketrail/internal/search"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/rule"
+	"github.com/flaketrail/flaketrail/internal/classify/rule"
 )
 
 // Whoever writes failures holds the rules still from its first statement on, and

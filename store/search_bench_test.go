@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/benchtest"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/search"
+	"github.com/flaketrail/flaketrail/internal/testkit/benchtest"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/store/storetest"
 )

@@ -6,8 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/suspect"
 )
 
 // evidenceSightings bounds the earlier runs that are weighed for one regression.

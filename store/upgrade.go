@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/flaketrail/flaketrail/internal/matrix"
+	"github.com/flaketrail/flaketrail/internal/analysis/matrix"
 )
 
 // UpgradeRuns returns a scope's runs that count, on the newest payloads of each

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flaketrail/flaketrail/internal/fix"
+	"github.com/flaketrail/flaketrail/internal/analysis/fix"
 	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
 )

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flaketrail/flaketrail/internal/advice"
+	"github.com/flaketrail/flaketrail/internal/analysis/advice"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"

@@ -15,8 +15,8 @@ import (
 	"net/url"
 	"strconv"
 
+	"github.com/flaketrail/flaketrail/internal/classify/rule"
 	"github.com/flaketrail/flaketrail/internal/phrase"
-	"github.com/flaketrail/flaketrail/internal/rule"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 

@@ -16,8 +16,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/flaketrail/flaketrail/internal/literal"
 	"github.com/flaketrail/flaketrail/internal/phrase"
+	"github.com/flaketrail/flaketrail/internal/search/literal"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 

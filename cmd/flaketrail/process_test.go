@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/citest"
+	"github.com/flaketrail/flaketrail/internal/testkit/citest"
 )
 
 // asProgram makes the test binary flaketrail itself, so that tests have real processes to kill.

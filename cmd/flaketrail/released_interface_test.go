@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/flaketrail/flaketrail/cmd/flaketrail/internal/cli"
-	"github.com/flaketrail/flaketrail/internal/citest"
+	"github.com/flaketrail/flaketrail/internal/testkit/citest"
 	"github.com/flaketrail/flaketrail/store/storetest"
 )
 

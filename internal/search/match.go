@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/literal"
+	"github.com/flaketrail/flaketrail/internal/search/literal"
 )
 
 // Limit names what cut a search short.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/literal"
+	"github.com/flaketrail/flaketrail/internal/search/literal"
 )
 
 // TimeLimit is how long a search goes on before it returns what it has.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/flaketrail/flaketrail/internal/benchtest"
+	"github.com/flaketrail/flaketrail/internal/testkit/benchtest"
 )
 
 func mustCompile(t *testing.T, patterns ...string) Query {

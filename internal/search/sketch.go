@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flaketrail/flaketrail/internal/literal"
+	"github.com/flaketrail/flaketrail/internal/search/literal"
 )
 
 // The shape of the index. Stored sketches depend on all of these but fullSketch,

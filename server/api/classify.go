@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/paste"
+	"github.com/flaketrail/flaketrail/internal/classify/paste"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 

@@ -5,7 +5,7 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/flaketrail/flaketrail/internal/rule"
+	"github.com/flaketrail/flaketrail/internal/classify/rule"
 	"github.com/flaketrail/flaketrail/server/internal/report"
 	"github.com/flaketrail/flaketrail/web/view"
 )

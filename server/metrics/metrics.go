@@ -14,7 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/flaketrail/flaketrail/internal/fetch"
+	"github.com/flaketrail/flaketrail/internal/upstream/fetch"
 	"github.com/flaketrail/flaketrail/store"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/fetch"
+	"github.com/flaketrail/flaketrail/internal/upstream/fetch"
 	"github.com/flaketrail/flaketrail/server/metrics"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/store/storetest"

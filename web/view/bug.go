@@ -3,8 +3,8 @@ package view
 import (
 	"time"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/fix"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/fix"
 )
 
 // Bug is as much of a bug as other pages show beside a signature.

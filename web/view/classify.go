@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/paste"
-	"github.com/flaketrail/flaketrail/internal/prow"
+	"github.com/flaketrail/flaketrail/internal/classify/paste"
+	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 )
 
 // MaxAttachments bounds the files that one request may classify together.

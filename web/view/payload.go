@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/advice"
+	"github.com/flaketrail/flaketrail/internal/analysis/advice"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 

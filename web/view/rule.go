@@ -3,7 +3,7 @@ package view
 import (
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/rule"
+	"github.com/flaketrail/flaketrail/internal/classify/rule"
 )
 
 // RuleFields is a rule as parameters. It converts to and from rule.Rule.

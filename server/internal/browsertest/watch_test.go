@@ -11,8 +11,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/citest"
 	"github.com/flaketrail/flaketrail/internal/phrase"
+	"github.com/flaketrail/flaketrail/internal/testkit/citest"
 	"github.com/flaketrail/flaketrail/server/internal/browsertest"
 	"github.com/flaketrail/flaketrail/server/internal/servertest"
 	"github.com/flaketrail/flaketrail/web"

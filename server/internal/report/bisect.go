@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/phrase"
-	"github.com/flaketrail/flaketrail/internal/prow"
 	"github.com/flaketrail/flaketrail/internal/search"
-	"github.com/flaketrail/flaketrail/internal/verdict"
+	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flaketrail/flaketrail/internal/bisect"
+	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
+	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/verdict"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )

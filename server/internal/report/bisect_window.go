@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/bisect"
+	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/fix"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/fix"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 

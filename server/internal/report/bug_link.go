@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/access"
-	"github.com/flaketrail/flaketrail/internal/bugref"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/paste"
+	"github.com/flaketrail/flaketrail/internal/classify/paste"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )

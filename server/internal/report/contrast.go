@@ -3,7 +3,7 @@ package report
 import (
 	"context"
 
-	"github.com/flaketrail/flaketrail/internal/contrast"
+	"github.com/flaketrail/flaketrail/internal/analysis/contrast"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/matrix"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/matrix"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )

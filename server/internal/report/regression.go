@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/release"
+	"github.com/flaketrail/flaketrail/internal/upstream/release"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )

@@ -6,7 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/flaketrail/flaketrail/internal/access"
-	"github.com/flaketrail/flaketrail/internal/rule"
+	"github.com/flaketrail/flaketrail/internal/classify/rule"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )

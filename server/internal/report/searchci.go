@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/prow"
 	"github.com/flaketrail/flaketrail/internal/search"
+	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/fix"
+	"github.com/flaketrail/flaketrail/internal/analysis/fix"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )

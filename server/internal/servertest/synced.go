@@ -7,10 +7,10 @@ import (
 
 	"github.com/flaketrail/flaketrail/ingest"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/citest"
-	"github.com/flaketrail/flaketrail/internal/fetch"
-	"github.com/flaketrail/flaketrail/internal/tracker"
-	"github.com/flaketrail/flaketrail/internal/tracker/trackertest"
+	"github.com/flaketrail/flaketrail/internal/testkit/citest"
+	"github.com/flaketrail/flaketrail/internal/upstream/fetch"
+	"github.com/flaketrail/flaketrail/internal/upstream/tracker"
+	"github.com/flaketrail/flaketrail/internal/upstream/tracker/trackertest"
 	"github.com/flaketrail/flaketrail/server"
 	"github.com/flaketrail/flaketrail/store/storetest"
 )

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flaketrail/flaketrail/internal/bisect"
+	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
+	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/textfile"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 

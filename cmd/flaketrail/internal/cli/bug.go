@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/flaketrail/flaketrail/internal/bugref"
+	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/citest"
-	"github.com/flaketrail/flaketrail/internal/tracker/trackertest"
+	"github.com/flaketrail/flaketrail/internal/testkit/citest"
+	"github.com/flaketrail/flaketrail/internal/upstream/tracker/trackertest"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/paste"
+	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
+	"github.com/flaketrail/flaketrail/internal/classify/paste"
+	"github.com/flaketrail/flaketrail/internal/classify/signature"
 	"github.com/flaketrail/flaketrail/internal/phrase"
-	"github.com/flaketrail/flaketrail/internal/signature"
-	"github.com/flaketrail/flaketrail/internal/textfile"
 	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )

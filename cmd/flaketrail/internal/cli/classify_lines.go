@@ -10,10 +10,10 @@ import (
 	"io"
 	"unicode/utf8"
 
+	"github.com/flaketrail/flaketrail/internal/artifact/redact"
+	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
+	"github.com/flaketrail/flaketrail/internal/classify/signature"
 	"github.com/flaketrail/flaketrail/internal/phrase"
-	"github.com/flaketrail/flaketrail/internal/redact"
-	"github.com/flaketrail/flaketrail/internal/signature"
-	"github.com/flaketrail/flaketrail/internal/textfile"
 )
 
 const maxMessageLine = 16 << 20

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flaketrail/flaketrail/internal/signature"
+	"github.com/flaketrail/flaketrail/internal/classify/signature"
 	"github.com/flaketrail/flaketrail/server"
 	"github.com/flaketrail/flaketrail/store/storetest"
 	"github.com/flaketrail/flaketrail/web/view"

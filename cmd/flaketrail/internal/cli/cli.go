@@ -11,10 +11,10 @@ import (
 	"github.com/willabides/kongplete"
 
 	"github.com/flaketrail/flaketrail/internal/access"
-	"github.com/flaketrail/flaketrail/internal/gcs"
-	"github.com/flaketrail/flaketrail/internal/prow"
-	"github.com/flaketrail/flaketrail/internal/release"
-	"github.com/flaketrail/flaketrail/internal/tracker"
+	"github.com/flaketrail/flaketrail/internal/upstream/gcs"
+	"github.com/flaketrail/flaketrail/internal/upstream/prow"
+	"github.com/flaketrail/flaketrail/internal/upstream/release"
+	"github.com/flaketrail/flaketrail/internal/upstream/tracker"
 )
 
 // Exit codes.

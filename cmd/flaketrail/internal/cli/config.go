@@ -11,7 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/flaketrail/flaketrail/internal/textfile"
+	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
 )
 
 // parseSettings reads the YAML file, whose keys are the names of flags.

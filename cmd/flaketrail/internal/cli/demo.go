@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/ingest"
-	"github.com/flaketrail/flaketrail/internal/bugref"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/citest"
 	"github.com/flaketrail/flaketrail/internal/phrase"
-	"github.com/flaketrail/flaketrail/internal/tracker/trackertest"
+	"github.com/flaketrail/flaketrail/internal/testkit/citest"
+	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
+	"github.com/flaketrail/flaketrail/internal/upstream/tracker/trackertest"
 	"github.com/flaketrail/flaketrail/store"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/citest"
+	"github.com/flaketrail/flaketrail/internal/testkit/citest"
 )
 
 func TestExplain(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/flaketrail/flaketrail/internal/textfile"
+	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
 )
 
 // say prints a line. Text from logs and trackers cannot move the cursor or colour the terminal through it.

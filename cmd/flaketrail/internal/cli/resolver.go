@@ -8,7 +8,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/flaketrail/flaketrail/internal/textfile"
+	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
 )
 
 const maxConfigSize = 1 << 20

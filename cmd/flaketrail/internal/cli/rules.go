@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
+	"github.com/flaketrail/flaketrail/internal/classify/rule"
 	"github.com/flaketrail/flaketrail/internal/phrase"
-	"github.com/flaketrail/flaketrail/internal/rule"
-	"github.com/flaketrail/flaketrail/internal/textfile"
 	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flaketrail/flaketrail/internal/citest"
+	"github.com/flaketrail/flaketrail/internal/testkit/citest"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/ingest"
-	"github.com/flaketrail/flaketrail/internal/fetch"
-	"github.com/flaketrail/flaketrail/internal/slack"
-	"github.com/flaketrail/flaketrail/internal/tracker"
+	"github.com/flaketrail/flaketrail/internal/upstream/fetch"
+	"github.com/flaketrail/flaketrail/internal/upstream/slack"
+	"github.com/flaketrail/flaketrail/internal/upstream/tracker"
 	"github.com/flaketrail/flaketrail/server"
 	"github.com/flaketrail/flaketrail/server/metrics"
 	"github.com/flaketrail/flaketrail/store"

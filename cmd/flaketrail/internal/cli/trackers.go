@@ -3,8 +3,8 @@ package cli
 import (
 	"errors"
 
-	"github.com/flaketrail/flaketrail/internal/slack"
-	"github.com/flaketrail/flaketrail/internal/tracker"
+	"github.com/flaketrail/flaketrail/internal/upstream/slack"
+	"github.com/flaketrail/flaketrail/internal/upstream/tracker"
 )
 
 // trackerSettings say where the trackers are. No flag takes a secret, since flags show in the list of processes.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/ingest"
-	"github.com/flaketrail/flaketrail/internal/prow"
+	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 )
 
 // The types of settings check themselves as they are read, so that an error

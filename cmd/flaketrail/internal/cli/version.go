@@ -4,7 +4,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"github.com/flaketrail/flaketrail/internal/signature"
+	"github.com/flaketrail/flaketrail/internal/classify/signature"
 )
 
 type versionCmd struct{}

@@ -1,0 +1,247 @@
+// Package advice says what to do about a payload: revert, investigate, or revert
+// nothing. It is pure: evidence in, advice out.
+//
+// Advising the revert of an innocent change is the worst answer, and calling a
+// real fault harmless the next worst. Whatever is in doubt is to be investigated.
+package advice
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
+)
+
+// Evidence is what is known about one payload.
+type Evidence struct {
+	Payload ci.Payload
+	Runs    []Run // its own, and any other that its job results name
+	// Stream is the payload and those around it, oldest first.
+	Stream []Neighbour
+	// Records has an entry for each signature that Weigh returns.
+	Records     map[string]Record
+	Regressions []ci.Regression // of those signatures, as causes or as effects
+}
+
+// Run is a run with the failures that could have failed it.
+type Run struct {
+	ci.RunKey
+	Family      string
+	Variant     ci.Variant
+	Outcome     ci.Outcome
+	Aggregator  bool
+	Phase       ci.Phase
+	StartedAt   time.Time
+	FromPayload string
+	Cause       string    // the leading signature; empty on a failed run that is unexplained
+	Failures    []Failure // causes and effects, in the run's order
+}
+
+// Failure is a cause or an effect in a run.
+type Failure struct {
+	Signature ci.Signature
+	Role      ci.Role
+	Phase     ci.Phase
+	Test      string
+}
+
+// Neighbour is a payload of the stream. Its runs need only be those of the jobs
+// that failed, and their failures only the ids of the signatures that Weigh returns.
+type Neighbour struct {
+	Tag     string
+	Results []ci.JobResult
+	Pulls   int  // negative when its changelog is unknown
+	Known   bool // whether Changes was read
+	Changes []ci.Change
+	Runs    []Run
+}
+
+// Record is what is known of a signature beyond this stream's recent runs.
+type Record struct {
+	Excerpt string // in the first of its fault's runs
+	// Payloads is how many others, in any stream, it failed in the two weeks before, the first at FirstSeen.
+	Payloads  int
+	FirstSeen time.Time
+	Sightings []ci.Sighting // in those weeks
+	// FixMerged says that a fix for its bug is known, and is not in this payload.
+	FixMerged bool
+}
+
+// Answer is the advice on a payload, with all that it rests on.
+type Answer struct {
+	Advice  ci.Advice
+	Summary string  // the advice and its reason
+	Causes  []Cause // the weightiest first
+	// Omitted is how many more causes the blocking jobs had than were weighed.
+	Omitted int
+	// Suspects share the blame for the blocking failures that a change could explain.
+	Suspects []ci.Suspect
+	Unread   []ci.JobResult // blocking jobs that failed, and nothing says why
+	Rerun    *Rerun
+}
+
+// Rerun is a run that would tell a fault from chance, or from an outage.
+type Rerun struct{ Job, Payload, FromPayload, Why string }
+
+// Give advises on a payload.
+func Give(e Evidence) Answer {
+	w := Weigh(e.Payload, e.Runs)
+	a := Answer{Omitted: w.omitted, Unread: w.Unread}
+	for _, f := range w.Faults {
+		a.Causes = append(a.Causes, e.assess(f))
+	}
+	blamed := e.foldEffects(&a)
+	markRepeats(a.Causes)
+	for _, result := range a.Unread[:min(len(a.Unread), maxFaults)] {
+		// Only the job's name and its earlier results speak.
+		blamed = append(blamed, e.assess(Fault{Weight: unreadWeight, Blocked: []string{result.Name}, jobs: jobsOf(result)}))
+	}
+	a.Suspects = apportion(blamed)
+	a.Advice, a.Summary = e.decide(a)
+	a.Rerun = e.rerun(a)
+	return a
+}
+
+func jobsOf(result ci.JobResult) []string {
+	if len(result.Attempts) == 0 {
+		return []string{result.Name}
+	}
+	return []string{result.Attempts[0].Job}
+}
+
+// foldEffects moves each effect beneath the causes that lead its runs, unless it
+// has a claim of its own. It returns all whose suspects count.
+func (e Evidence) foldEffects(a *Answer) (blamed []Cause) {
+	all := a.Causes
+	a.Causes = nil
+	for _, c := range all {
+		if !c.effect {
+			continue
+		}
+		for i := range all {
+			if slices.Contains(c.leads, all[i].Signature.ID) {
+				all[i].Effects = append(all[i].Effects, c.Signature)
+			}
+		}
+	}
+	for _, c := range all {
+		ledBy := func(test func(Cause) bool) bool {
+			return slices.ContainsFunc(all, func(lead Cause) bool { return slices.Contains(c.leads, lead.Signature.ID) && test(lead) })
+		}
+		ownRise := c.Regression != nil && c.Regression.Signature.ID == c.Signature.ID
+		// A flake does not explain what an aggregator judged, or what is new in jobs that failed in different ways.
+		outgrowsFlakes := c.Open() && (c.named || len(c.leads) > 1 && len(c.Blocked) > 1) &&
+			!ledBy(func(lead Cause) bool { return lead.Standing != Flake })
+		listed := !c.effect || ownRise || outgrowsFlakes
+		if listed {
+			a.Causes = append(a.Causes, c)
+		}
+		if c.Open() && c.Weight > 0 && (listed || ledBy(func(lead Cause) bool { return lead.Open() && !lead.established })) {
+			blamed = append(blamed, c)
+		}
+	}
+	return blamed
+}
+
+// markRepeats sets each cause beside the first that has its runs and its standing,
+// unless it has a regression or a likely suspect of its own. One disruption can fail a dozen tests.
+func markRepeats(causes []Cause) {
+	for i, c := range causes {
+		if c.Regression != nil {
+			continue
+		}
+		at := slices.IndexFunc(causes[:i], func(first Cause) bool {
+			return first.Beside == "" && first.Standing == c.Standing && first.Open() == c.Open() && slices.Equal(first.Blocked, c.Blocked) &&
+				slices.EqualFunc(first.Runs, c.Runs, func(a, b Run) bool { return a.RunKey == b.RunKey }) &&
+				(c.lead() == "" || c.lead() == first.lead())
+		})
+		if at >= 0 {
+			causes[i].Beside = causes[at].Signature.ID
+		}
+	}
+}
+
+// lead returns the key of the cause's first suspect, if that is likely enough to be named.
+func (c Cause) lead() string {
+	if len(c.Suspects) == 0 || c.Suspects[0].Probability < leadProbability {
+		return ""
+	}
+	return suspect.Key(c.Suspects[0].Change)
+}
+
+// apportion mixes the causes' suspects by the causes' weights.
+func apportion(causes []Cause) []ci.Suspect {
+	type share struct {
+		ci.Suspect
+		largest float64
+	}
+	var (
+		shares []*share
+		byKey  = map[string]*share{}
+		total  float64
+	)
+	for _, c := range causes {
+		total += c.Weight
+	}
+	for _, c := range causes {
+		for _, s := range c.Suspects {
+			sum := byKey[suspect.Key(s.Change)]
+			if sum == nil {
+				sum = &share{}
+				byKey[suspect.Key(s.Change)], shares = sum, append(shares, sum)
+			}
+			part := s.Probability * c.Weight / total
+			probability := sum.Probability + part
+			if part > sum.largest {
+				sum.Suspect, sum.largest = s, part
+				if len(causes) > 1 {
+					sum.Reasons = append([]string{fmt.Sprintf("%s likely for %s.", phrase.Probability(s.Probability), c.name())}, s.Reasons...)
+				}
+			}
+			sum.Probability = probability
+		}
+	}
+	suspects := make([]ci.Suspect, len(shares))
+	for i, s := range shares {
+		suspects[i] = s.Suspect
+	}
+	return suspect.Shortlist(suspects)
+}
+
+// rerun chooses a run for the weightiest cause that the analysis has not explained.
+func (e Evidence) rerun(a Answer) *Rerun {
+	at := slices.IndexFunc(a.Causes, func(c Cause) bool {
+		return c.Weight > 0 && (c.Open() && !c.established || c.Standing == Outside || c.Standing == Infrastructure)
+	})
+	if at < 0 {
+		return nil
+	}
+	c := a.Causes[at]
+	at = slices.IndexFunc(c.Runs, func(r Run) bool { return !r.Aggregator })
+	if at < 0 {
+		return nil // an aggregator starts no runs, and nothing names its members' job
+	}
+	r := &Rerun{Job: c.Runs[at].Job, Payload: e.Payload.Tag, FromPayload: c.Runs[at].FromPayload}
+	switch {
+	case !c.Open():
+		r.Why = "The fault lay outside the payload. A pass confirms that it is over."
+	case len(c.Runs) == 1 || len(c.Ranges) == 0 || c.Ranges[0].LastGood == "":
+		r.Why = "It repeats the failed run. A pass points to a flake, and the same failure to a lasting fault."
+	default:
+		r.Payload = c.Ranges[0].LastGood
+		if from, ok := ci.ParseTag(r.FromPayload); ok && from.Stream == e.Payload.Stream && cmp.Less(order(r.Payload), from.Order) {
+			r.FromPayload = r.Payload // never a downgrade
+		}
+		r.Why = "It runs the last good payload again now. A failure points to an outage, and a pass to the changes."
+	}
+	return r
+}
+
+func order(tag string) string {
+	parsed, _ := ci.ParseTag(tag)
+	return parsed.Order
+}

@@ -1,0 +1,206 @@
+package advice
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
+)
+
+const (
+	// revertProbability is how likely a cause's first suspect must be for a revert.
+	revertProbability = 0.75
+	// leadProbability is how likely it must be for the advice to name it.
+	leadProbability = 0.1
+)
+
+func (e Evidence) decide(a Answer) (ci.Advice, string) {
+	blocking := slices.DeleteFunc(slices.Clone(a.Causes), func(c Cause) bool { return c.Weight == 0 })
+	open := slices.DeleteFunc(slices.Clone(blocking), func(c Cause) bool { return !c.Open() })
+	var advice ci.Advice
+	var summary string
+	switch {
+	case len(open) > 0:
+		advice, summary = e.blame(open, a.Suspects)
+	case len(a.Unread) > 0:
+		return ci.Investigate, fmt.Sprintf("Investigate %s: %s failed, and nothing stored says why.%s",
+			jobNames(a.Unread), phrase.Count(len(a.Unread), "blocking job"), e.remark())
+	case a.Omitted > 0:
+		return ci.Investigate, fmt.Sprintf("Investigate a mass failure: it has %s than could be weighed.", phrase.Count(a.Omitted, "more cause"))
+	case len(blocking) > 0:
+		advice, summary = ci.RevertNothing, "Revert nothing: "+excuses(blocking)+"."
+	default:
+		return e.withoutFailures()
+	}
+	if len(a.Unread) > 0 {
+		summary += fmt.Sprintf(" Nothing stored says why %s failed.", jobNames(a.Unread))
+	}
+	return advice, summary + e.remark()
+}
+
+// blame advises on the causes that a change may be behind.
+func (e Evidence) blame(open []Cause, suspects []ci.Suspect) (ci.Advice, string) {
+	for _, c := range open {
+		if !c.convicts() || len(suspects) == 0 || c.Suspects[0].URL != suspects[0].URL {
+			continue
+		}
+		s := c.Suspects[0]
+		if tag := e.later(func(later ci.Change) bool { return suspect.Reverts(later, s.Change) }); tag != "" {
+			return ci.Investigate, fmt.Sprintf("Investigate whether %s still shows %s: it already reverts the first suspect, %s.", tag, c.name(), s.Name())
+		}
+		if e.Records[c.Signature.ID].FixMerged {
+			return ci.Investigate, fmt.Sprintf("Investigate before reverting %s: a fix for %s has merged, and is not in this payload.", s.Name(), c.name())
+		}
+		return ci.Revert, fmt.Sprintf("Revert %s: it is %s likely to have caused %s, which %s.%s",
+			s.Name(), phrase.Probability(s.Probability), c.name(), c.describe(), others(open))
+	}
+	return ci.Investigate, fmt.Sprintf("Investigate %s, which %s.%s %s", open[0].name(), open[0].describe(), others(open), firstLead(open))
+}
+
+// firstLead names the change to look at first, if one is likely enough.
+func firstLead(open []Cause) string {
+	best, most := -1, 0.0
+	for i, c := range open {
+		if c.lead() != "" && c.Suspects[0].Probability*c.Weight > most {
+			best, most = i, c.Suspects[0].Probability*c.Weight
+		}
+	}
+	if best < 0 {
+		return "No change stands out."
+	}
+	s, what := open[best].Suspects[0], "it"
+	if others(open) != "" {
+		what = "the first"
+	}
+	if best > 0 {
+		what = open[best].name()
+	}
+	return fmt.Sprintf("Start with %s: it is %s likely to have caused %s, but the evidence does not carry a revert.", s.Name(), phrase.Probability(s.Probability), what)
+}
+
+// convicts reports whether the evidence against a cause's first suspect carries
+// a revert. One payload cannot tell a change from an outage that came with it,
+// so that takes two clues where a rise over several payloads takes one.
+func (c Cause) convicts() bool {
+	if len(c.Suspects) == 0 || c.external {
+		return false
+	}
+	s := c.Suspects[0]
+	clues := 2
+	if c.established && c.payloads > 1 {
+		clues = 1
+	}
+	return s.Kind == ci.PullRequest && s.Probability >= revertProbability && s.Clues >= clues && c.Standing != Unclear
+}
+
+// withoutFailures advises on a payload that no blocking job is known to have failed.
+func (e Evidence) withoutFailures() (ci.Advice, string) {
+	switch e.Payload.Phase {
+	case ci.Accepted:
+		return ci.RevertNothing, "Revert nothing: the payload was accepted, and no blocking job failed."
+	case ci.Pending:
+		return ci.RevertNothing, "Revert nothing yet: the payload is still being built."
+	case ci.Ready:
+		return ci.RevertNothing, "Revert nothing yet: no blocking job has failed so far." + e.remark()
+	case ci.Rejected:
+		return ci.Investigate, "Investigate on the release controller: the payload was rejected, though it lists no failed blocking job. Somebody may have rejected it by hand."
+	case ci.NeverBuilt:
+		return ci.Investigate, "Investigate on the release controller: the payload could not be built, so no job tested it."
+	}
+	if !slices.ContainsFunc(e.Runs, func(r Run) bool { return r.Outcome == ci.Success }) {
+		return ci.Investigate, "Investigate elsewhere: no release controller listed this payload when flaketrail asked, and no finished run of it is stored."
+	}
+	return ci.RevertNothing, "Revert nothing: none of its stored runs failed. No release controller listed it when flaketrail asked, so its job results are not known."
+}
+
+// remark is what a payload's phase adds to any advice.
+func (e Evidence) remark() string {
+	running := 0
+	for _, r := range e.Payload.Results {
+		if r.Blocking && r.State == ci.ResultPending {
+			running++
+		}
+	}
+	switch {
+	case e.Payload.Phase == ci.UnknownPhase:
+		return " No release controller listed this payload when flaketrail asked, so every job that failed is taken as blocking."
+	case e.Payload.Phase == ci.Accepted:
+		return " The payload was accepted all the same."
+	case running > 0:
+		return fmt.Sprintf(" It still waits for %s.", phrase.Count(running, "blocking job"))
+	}
+	return ""
+}
+
+var excuseOf = map[Standing]string{
+	Flake:          "a standing flake",
+	Infrastructure: "a failure of the CI system",
+	Outside:        "the error of an outside service",
+	Outage:         "an outage",
+	SourceVersion:  "a fault of the version upgraded from",
+}
+
+// excuses says why none of the causes calls for a revert.
+func excuses(causes []Cause) string {
+	var parts []string
+	for _, c := range causes[:min(len(causes), 2)] {
+		if c.FixedIn != "" {
+			parts = append(parts, fmt.Sprintf("%s was a regression, and is already fixed in %s", c.name(), c.FixedIn))
+		} else {
+			parts = append(parts, c.name()+" is "+excuseOf[c.Standing])
+		}
+	}
+	if len(causes) > len(parts) {
+		parts = append(parts, "no other cause calls for a revert either")
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (c Cause) name() string {
+	const most = 100
+	title := []rune(c.Signature.Title)
+	switch {
+	case len(title) == 0:
+		return "the failure of " + strings.Join(c.Blocked, ", ")
+	case len(title) > most:
+		title = append(title[:most-1], '…')
+	}
+	return "“" + string(title) + "”"
+}
+
+func (c Cause) describe() string {
+	failed := "failed " + phrase.Count(len(c.Blocked), "blocking job")
+	switch c.Standing {
+	case New:
+		return "is new and " + failed
+	case Ongoing:
+		return "came with an earlier payload and " + failed
+	}
+	return failed
+}
+
+func others(open []Cause) string {
+	distinct := len(slices.DeleteFunc(slices.Clone(open), func(c Cause) bool { return c.Beside != "" }))
+	switch distinct {
+	case 1:
+		return ""
+	case 2:
+		return " One other cause is open."
+	}
+	return fmt.Sprintf(" %d other causes are open.", distinct-1)
+}
+
+func jobNames(results []ci.JobResult) string {
+	const most = 3
+	var names []string
+	for _, r := range results[:min(len(results), most)] {
+		names = append(names, r.Name)
+	}
+	if len(results) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(results)-most)
+	}
+	return strings.Join(names, ", ")
+}

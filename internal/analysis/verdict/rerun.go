@@ -1,0 +1,110 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
+	"github.com/flaketrail/flaketrail/internal/phrase"
+)
+
+// Rerun is a run that would teach something about a rise.
+type Rerun struct {
+	Job         string
+	Payload     string
+	FromPayload string // empty when any source will do
+	Why         string
+}
+
+// reruns returns the run that tells the explanation from its rival, and the one that narrows its range most.
+func (t *trial) reruns(spans []*span, e, rival *explanation) []Rerun {
+	var reruns []Rerun
+	if rival != nil && (e.axis == byPayload || rival.axis == byPayload) {
+		payload, other := spans[0], rival.axis
+		if rival.axis == byPayload {
+			payload, other = rival.spans[0], e.axis
+		}
+		if r, ok := t.tieBreaker(payload, other, e.reach.scope); ok {
+			reruns = append(reruns, r)
+		}
+	}
+	var (
+		best bisect.Rerun
+		in   *span
+	)
+	for _, s := range spans {
+		if next, ok := bisect.NextRun(s.history, s.Episode); ok && s.axis != byClock && next.Bits > best.Bits {
+			best, in = next, s
+		}
+	}
+	if in == nil {
+		return reruns
+	}
+	failed, source, ok := t.model(in, e.reach.scope)
+	if !ok {
+		return reruns
+	}
+	earlier := 0.0
+	for _, p := range in.Onset[:best.Payload+1] {
+		earlier += p
+	}
+	r := Rerun{
+		Job: t.Jobs[failed.Job].Name, Payload: t.tag(in.first + best.Payload), FromPayload: t.tag(source),
+		Why: fmt.Sprintf("It narrows the range most: the fault is already in %s with probability %s.",
+			t.tag(in.first+best.Payload), phrase.Probability(earlier)),
+	}
+	if in.axis == bySource {
+		r.Payload, r.FromPayload = t.tag(failed.Payload), r.Payload
+	} else if source >= in.first+best.Payload && source < in.lane.to {
+		r.FromPayload = t.tag(max(in.first+best.Payload-1, in.lane.from)) // never a downgrade
+	}
+	return append(reruns, r)
+}
+
+// tieBreaker returns the run on which a span of payloads and another axis disagree.
+func (t *trial) tieBreaker(s *span, other axis, in scope) (Rerun, bool) {
+	failed, source, ok := t.model(s, in)
+	if !ok || s.LastGood == bisect.None {
+		return Rerun{}, false
+	}
+	r := Rerun{Job: t.Jobs[failed.Job].Name, Payload: t.tag(failed.Payload), FromPayload: t.tag(source)}
+	switch {
+	case other == bySource:
+		r.Why = "It upgrades to a bad payload from a source that has passed. A failure blames the payload, and a pass the source."
+		return r, source != bisect.None
+	case s.FixedIn == bisect.None:
+		r.Payload = t.tag(s.first + s.LastGood)
+		r.Why = "It runs the last good payload again now. A failure points to an outage, and a pass to the payloads."
+	default:
+		r.Why = "It runs a bad payload again now that the failures have stopped. A failure blames the payload, and a pass an outage."
+	}
+	return r, true
+}
+
+// model returns the run to imitate, which is the latest sighting of the job that
+// showed the span most, and the source from which that job last passed before the range.
+func (t *trial) model(s *span, in scope) (failed Run, source int, ok bool) {
+	counts := make([]int, len(t.families))
+	for _, i := range t.sightingsIn(s, in) {
+		f := t.familyOf[t.Runs[i].Job]
+		if counts[f]++; counts[f] == slices.Max(counts) {
+			failed, ok = t.Runs[i], true
+		}
+	}
+	if ok {
+		for _, m := range slices.Backward(t.families[t.familyOf[failed.Job]].runs) {
+			step, from := int(m.steps[s.axis]), int(m.steps[bySource])
+			if t.marks[m.run] == clean && s.lane.from <= step && step <= s.first+s.LastGood && from != bisect.None {
+				return failed, from, true
+			}
+		}
+	}
+	return failed, bisect.None, ok
+}
+
+func (t *trial) tag(payload int) string {
+	if payload == bisect.None {
+		return ""
+	}
+	return t.Payloads[payload].Tag
+}

@@ -1,0 +1,208 @@
+package verdict
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// Rise is one rise of a subject's rate, as one window shows it. It is stored as JSON.
+type Rise struct {
+	Verdict ci.Verdict `json:"verdict"`
+	// Rival is another verdict that fits nearly as well, if there is one.
+	Rival      ci.Verdict       `json:"rival,omitempty"`
+	Release    string           `json:"release,omitempty"` // of its ranges
+	Ranges     []ci.Range       `json:"ranges,omitempty"`  // an outage has none
+	ConfinedTo ci.VariantFilter `json:"confined_to,omitempty"`
+	Streams    []string         `json:"streams"` // of its ranges and its runs
+	// OpenLeft says that it may have begun before the window's first runs.
+	OpenLeft   bool      `json:"open_left,omitempty"`
+	BeganAt    time.Time `json:"began_at"`
+	LastSeenAt time.Time `json:"last_seen_at"`
+	Ended      bool      `json:"ended,omitempty"`
+	Before     Count     `json:"before"`
+	During     Count     `json:"during"`
+	// Evidence is the log of the odds against chance, allowing for the histories that were searched.
+	Evidence float64 `json:"evidence"`
+
+	// Lost counts the runs that it failed, by period, since windows overlap.
+	Lost map[int]int `json:"lost,omitempty"`
+	// LedBy counts its failed runs by their leading cause.
+	LedBy    map[string]int `json:"led_by,omitempty"`
+	AsEffect int            `json:"as_effect,omitempty"` // runs in which it was only an effect
+
+	// Listed and Effects are set by List.
+	Listed  bool     `json:"listed,omitempty"`
+	Effects []string `json:"effects,omitempty"`
+
+	Reruns []Rerun `json:"-"` // the most useful first
+}
+
+var verdicts = [...]ci.Verdict{byPayload: ci.VerdictRegression, bySource: ci.VerdictSourceVersion, byClock: ci.VerdictOutage}
+
+// rises turns an explanation into one rise for each release, since each has its own changes.
+func (t *trial) rises(e, rival *explanation, evidence float64) []Rise {
+	byRelease := map[string][]*span{}
+	for _, s := range e.spans {
+		byRelease[t.release(s)] = append(byRelease[t.release(s)], s)
+	}
+	var rises []Rise
+	for _, release := range slices.Sorted(maps.Keys(byRelease)) {
+		spans := byRelease[release]
+		r := Rise{
+			Verdict: verdicts[e.axis], Release: release, ConfinedTo: e.reach.variant,
+			Evidence: round(evidence), OpenLeft: true, Ended: true,
+		}
+		if rival != nil {
+			r.Rival = verdicts[rival.axis]
+		}
+		for _, s := range spans {
+			r.OpenLeft = r.OpenLeft && s.LastGood == bisect.None
+			r.Ended = r.Ended && s.FixedIn != bisect.None
+			r.Before = r.Before.Plus(s.count(0, s.Likeliest))
+			r.During = r.During.Plus(s.count(s.Likeliest, s.End()))
+			if s.axis != byClock {
+				r.Ranges = append(r.Ranges, t.rangeOf(s))
+				r.Streams = append(r.Streams, t.Payloads[s.first].Stream)
+			}
+		}
+		t.describeRuns(&r, spans, e.reach.scope)
+		// One sighting is a rise only on a person's word, and none is not even that.
+		if r.BeganAt.IsZero() || r.During.Shown < 2 && !slices.ContainsFunc(spans, (*span).pinned) {
+			continue
+		}
+		r.Reruns = t.reruns(spans, e, rival)
+		r.tidy()
+		rises = append(rises, r)
+	}
+	return rises
+}
+
+// round keeps the last digits of a sum from making a stored result look changed.
+func round(v float64) float64 { return math.Round(v*1e4) / 1e4 }
+
+func (t *trial) rangeOf(s *span) ci.Range {
+	// Less likely onsets are left out, unless they are inside the range.
+	const leastOnset = 0.002
+	tag := func(i int) string {
+		if i == bisect.None {
+			return ""
+		}
+		return t.Payloads[s.first+i].Tag
+	}
+	r := ci.Range{
+		Stream: t.Payloads[s.first].Stream, LastGood: tag(s.LastGood), FirstBad: tag(s.FirstBad), FixedIn: tag(s.FixedIn),
+		Confidence: round(s.Confidence),
+		RateBefore: round(s.count(0, s.Likeliest).Rate()), RateDuring: round(s.count(s.Likeliest, s.End()).Rate()),
+	}
+	for i, p := range s.Onset {
+		if p >= leastOnset || s.LastGood < i && i <= s.FirstBad {
+			r.Onset = append(r.Onset, ci.Onset{Payload: tag(i), Probability: round(p)})
+		}
+	}
+	return r
+}
+
+func (t *trial) describeRuns(r *Rise, spans []*span, in scope) {
+	r.Lost, r.LedBy = map[int]int{}, map[string]int{}
+	for _, sighting := range t.subject.Sightings {
+		run, step := t.Runs[sighting.Run], t.step(spans[0].axis, sighting.Run)
+		if t.marks[sighting.Run] != shown || !in[t.familyOf[run.Job]] ||
+			!slices.ContainsFunc(spans, func(s *span) bool { return s.covers(step) }) {
+			continue
+		}
+		if r.BeganAt.IsZero() || run.StartedAt.Before(r.BeganAt) {
+			r.BeganAt = run.StartedAt
+		}
+		r.LastSeenAt = later(r.LastSeenAt, run.StartedAt)
+		r.Streams = append(r.Streams, t.Payloads[run.Payload].Stream)
+		if run.Failed && fails(sighting.Role) {
+			r.Lost[PeriodOf(run.StartedAt)]++
+		}
+		if run.Cause != "" {
+			r.LedBy[run.Cause]++
+		}
+		if sighting.Role == ci.Effect {
+			r.AsEffect++
+		}
+	}
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func (r *Rise) tidy() {
+	slices.Sort(r.Streams)
+	r.Streams = slices.Compact(r.Streams)
+	slices.SortFunc(r.Ranges, func(a, b ci.Range) int { return strings.Compare(a.Stream, b.Stream) })
+}
+
+// overlaps reports whether two rises lasted at the same time.
+func (r *Rise) overlaps(o *Rise) bool {
+	return (!r.Ended || !o.BeganAt.After(r.LastSeenAt)) && (!o.Ended || !r.BeganAt.After(o.LastSeenAt))
+}
+
+func (r *Rise) rangeIn(stream string) int {
+	return slices.IndexFunc(r.Ranges, func(x ci.Range) bool { return x.Stream == stream })
+}
+
+// joinStreams makes one rise of those that reached a release's streams far apart, and orders all by time.
+func joinStreams(rises []Rise) []Rise {
+	var joined []Rise
+	for _, r := range rises {
+		at := slices.IndexFunc(joined, func(o Rise) bool {
+			return o.Verdict == r.Verdict && o.Release == r.Release && len(r.Ranges) > 0 && o.overlaps(&r) &&
+				!slices.ContainsFunc(r.Ranges, func(x ci.Range) bool { return o.rangeIn(x.Stream) >= 0 })
+		})
+		if at < 0 {
+			joined = append(joined, r)
+			continue
+		}
+		o := &joined[at]
+		o.Ranges, o.Streams, o.Reruns = append(o.Ranges, r.Ranges...), append(o.Streams, r.Streams...), append(o.Reruns, r.Reruns...)
+		o.OpenLeft, o.Ended, o.LastSeenAt = o.OpenLeft && r.OpenLeft, o.Ended && r.Ended, later(o.LastSeenAt, r.LastSeenAt)
+		if r.BeganAt.Before(o.BeganAt) {
+			o.BeganAt = r.BeganAt
+		}
+		o.Before, o.During, o.AsEffect = o.Before.Plus(r.Before), o.During.Plus(r.During), o.AsEffect+r.AsEffect
+		for period, n := range r.Lost {
+			o.Lost[period] += n
+		}
+		for cause, n := range r.LedBy {
+			o.LedBy[cause] += n
+		}
+		o.tidy()
+	}
+	slices.SortStableFunc(joined, func(a, b Rise) int {
+		return cmp.Or(a.BeganAt.Compare(b.BeganAt), strings.Compare(a.Release, b.Release))
+	})
+	return joined
+}
+
+// Regression returns the rise as a regression of a signature, without suspects.
+func (r *Rise) Regression(signature ci.Signature) ci.Regression {
+	g := ci.Regression{
+		Signature: signature, Verdict: r.Verdict, Summary: r.sentence(), Ranges: r.Ranges,
+		ConfinedTo: r.ConfinedTo, BeganAt: r.BeganAt, Streams: r.Streams,
+	}
+	if r.Ended {
+		g.EndedAt = r.LastSeenAt
+	}
+	for _, n := range r.Lost {
+		g.RunsLost += n
+	}
+	for _, id := range r.Effects {
+		g.Effects = append(g.Effects, ci.Signature{ID: id})
+	}
+	return g
+}

@@ -1,0 +1,72 @@
+package verdict
+
+import (
+	"math"
+
+	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
+)
+
+// Flat reports whether the subject has no episode worth explaining, along any
+// axis. It is cheap, and it looks only at the jobs that showed the subject.
+func (w *Window) Flat(s Subject) bool {
+	if len(s.Sightings) == 0 {
+		return true
+	}
+	affected := make(scope, len(w.families))
+	for _, sighting := range s.Sightings {
+		affected[w.familyOf[w.Runs[sighting.Run].Job]] = true
+	}
+	t := newTrial(w, s, affected)
+	for _, in := range t.scopes() {
+		for _, a := range axes {
+			for _, series := range t.series(a, in) {
+				if series.uneven() && len(bisect.Find(series.history)) > 0 {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}
+
+// uneven reports whether some stretch of the series stands out enough for the
+// model to be worth fitting. An episode's prior costs more than the bar set here.
+func (s series) uneven() bool {
+	all := s.count(0, len(s.history))
+	mean := all.Rate()
+	if all.Shown < 2 || mean > 0.8 {
+		return mean > 0.8
+	}
+	bar := math.Log(float64(len(s.history))) + 1 + all.bestFit()
+	for threshold := mean; threshold < 1; threshold *= 3 {
+		if in := s.densest(threshold); in.bestFit()+all.minus(in).bestFit() > bar {
+			return true
+		}
+	}
+	return false
+}
+
+// densest returns the stretch whose failures most exceed a rate, by Kadane's algorithm.
+func (s series) densest(rate float64) Count {
+	var (
+		best, current Count
+		most, excess  float64
+	)
+	for _, p := range s.history {
+		current, excess = current.Plus(Count{p.Runs, p.Failures}), excess+float64(p.Failures)-rate*float64(p.Runs)
+		if excess > most {
+			best, most = current, excess
+		} else if excess < 0 {
+			current, excess = Count{}, 0
+		}
+	}
+	return best
+}
+
+// bestFit is the log likelihood of the runs at their own rate.
+func (c Count) bestFit() float64 {
+	if c.Shown == 0 || c.Shown == c.Runs {
+		return 0
+	}
+	return float64(c.Shown)*math.Log(c.Rate()) + float64(c.Runs-c.Shown)*math.Log(1-c.Rate())
+}

@@ -1,0 +1,154 @@
+package verdict
+
+import (
+	"math"
+	"slices"
+
+	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
+)
+
+// A scope tells, by family, whose runs are looked at.
+type scope []bool
+
+// scopes returns where to look for rises: in the jobs that ever showed the
+// subject, and in those that show it far more than the rest. Elsewhere, a fault
+// of a few jobs would drown in the runs of the others.
+func (t *trial) scopes() []scope {
+	const deviations = 3
+	affected, hot := make(scope, len(t.families)), make(scope, len(t.families))
+	for _, s := range t.subject.Sightings {
+		if t.marks[s.Run] == shown {
+			affected[t.familyOf[t.Runs[s.Run].Job]] = true
+		}
+	}
+	counts := make([]Count, len(t.families))
+	var all Count
+	for f, family := range t.families {
+		if affected[f] {
+			counts[f] = t.count(family)
+			all = all.Plus(counts[f])
+		}
+	}
+	for f, c := range counts {
+		expected := float64(c.Runs) * all.Rate()
+		hot[f] = float64(c.Shown) > expected+deviations*math.Sqrt(expected*(1-all.Rate()))+0.5
+	}
+	if slices.Contains(hot, true) {
+		return []scope{affected, hot}
+	}
+	return []scope{affected}
+}
+
+// A series is a subject's history in one lane, from its first run to its last.
+type series struct {
+	axis    axis
+	lane    lane
+	first   int // the step of history[0]
+	history []bisect.Payload
+}
+
+// series returns the histories along an axis in which the subject was seen or is said to be.
+func (t *trial) series(a axis, in scope) []series {
+	lanes := t.lanesOf(a)
+	counts := make([]Count, lanes[len(lanes)-1].to)
+	for f, family := range t.families {
+		if !in[f] {
+			continue
+		}
+		for _, m := range family.runs {
+			if step := m.steps[a]; step != bisect.None {
+				counts[step].add(t.marks[m.run])
+			}
+		}
+	}
+	known := func(step int) bisect.Knowledge {
+		if a == byPayload {
+			return t.Payloads[step].Known
+		}
+		return bisect.Unknown
+	}
+	var all []series
+	for _, l := range lanes {
+		first, last, seen := l.to, l.from, false
+		for step := l.from; step < l.to; step++ {
+			if counts[step].Runs > 0 || known(step) != bisect.Unknown {
+				first, last = min(first, step), step
+				seen = seen || counts[step].Shown > 0 || known(step) == bisect.Bad
+			}
+		}
+		if !seen {
+			continue
+		}
+		s := series{axis: a, lane: l, first: first, history: make([]bisect.Payload, 0, last+1-first)}
+		for step := first; step <= last; step++ {
+			p := bisect.Payload{Runs: counts[step].Runs, Failures: counts[step].Shown, Changes: -1, Known: known(step)}
+			if a != byClock {
+				p.Changes = float64(t.Payloads[step].Pulls)
+			}
+			s.history = append(s.history, p)
+		}
+		all = append(all, s)
+	}
+	return all
+}
+
+func (s series) count(from, to int) Count {
+	var c Count
+	for _, p := range s.history[from:to] {
+		c = c.Plus(Count{p.Runs, p.Failures})
+	}
+	return c
+}
+
+// A span is an episode in its series.
+type span struct {
+	series
+	bisect.Episode
+}
+
+// covers reports whether a step is in the episode, taken at its likeliest.
+func (s *span) covers(step int) bool {
+	from, to := s.first+s.Likeliest, s.first+s.FixedIn
+	if s.Likeliest == 0 {
+		from = s.lane.from
+	}
+	if s.FixedIn == bisect.None {
+		to = s.lane.to
+	}
+	return from <= step && step < to
+}
+
+// pinned reports whether a person has said that one of the span's payloads is bad.
+func (s *span) pinned() bool {
+	return slices.ContainsFunc(s.history[s.Likeliest:s.End()], func(p bisect.Payload) bool { return p.Known == bisect.Bad })
+}
+
+// sightings returns the runs in scope that showed the subject and that keep accepts, oldest first.
+func (t *trial) sightings(in scope, keep func(run int) bool) []int {
+	var runs []int
+	for _, s := range t.subject.Sightings {
+		if t.marks[s.Run] == shown && in[t.familyOf[t.Runs[s.Run].Job]] && keep(s.Run) {
+			runs = append(runs, s.Run)
+		}
+	}
+	slices.Sort(runs)
+	return runs
+}
+
+func (t *trial) sightingsIn(s *span, in scope) []int {
+	return t.sightings(in, func(run int) bool { return s.covers(t.step(s.axis, run)) })
+}
+
+// locate returns the episode of the series that best explains some of the runs.
+func (t *trial) locate(s series, runs []int) (*span, bool) {
+	var candidates []int
+	for _, run := range runs {
+		if i := t.step(s.axis, run) - s.first; 0 <= i && i < len(s.history) && s.history[i].Known != bisect.Good {
+			candidates = append(candidates, i)
+		}
+	}
+	if len(candidates) == 0 {
+		return nil, false
+	}
+	return &span{s, bisect.Locate(s.history, candidates)}, true
+}

@@ -1,0 +1,148 @@
+// Package verdict explains the rises of a signature's rate. The payload, the
+// version upgraded from and the clock compete for each, and a standing flake has
+// none. It is pure: runs in, rises out.
+package verdict
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// Window holds the runs that are analysed together. Build it with NewWindow.
+type Window struct {
+	Jobs     []ci.Job
+	Payloads []Payload // grouped by stream, oldest first in each
+	Runs     []Run     // in order of their start
+
+	families []family
+	familyOf []int // by job
+	lanes    []lane
+	origin   time.Time     // of the clock's first step
+	tick     time.Duration // the length of a step
+	ticks    []int32       // by run
+}
+
+// Payload is a payload that a window's runs name, or one that lies between such.
+type Payload struct {
+	Tag, Stream, Release string
+	Pulls                int // negative when its changelog is unknown
+	Known                bisect.Knowledge
+}
+
+// Run is a run that counts in its payload's rates.
+type Run struct {
+	ID        int64
+	StartedAt time.Time
+	Job       int // an index into Jobs
+	Payload   int // an index into Payloads
+	From      int // likewise, or bisect.None
+	Failed    bool
+	Phase     ci.Phase
+	TestSet   int32  // zero without test results
+	Cause     string // the leading signature
+}
+
+// A family is a job across its renames.
+type family struct {
+	variant ci.Variant
+	runs    []member
+}
+
+// A member is what the search needs of a run. It is small and lies beside the
+// rest of its family, since thousands of signatures each pass over them.
+type member struct {
+	run   int32 // an index into Runs
+	steps [len(axes)]int32
+	phase int8 // an index into ci.Phases, or -1
+}
+
+// An axis is an order of the runs along which a rate may change.
+type axis int
+
+const (
+	byPayload axis = iota
+	bySource
+	byClock
+)
+
+var axes = [...]axis{byPayload, bySource, byClock}
+
+// A lane is a stretch of steps that make one history: the payloads of one
+// release in one stream, or all the clock's ticks.
+type lane struct{ from, to int }
+
+// maxTicks bounds the clock's history. Two months fit at an hour a step.
+const maxTicks = 2000
+
+// NewWindow indexes the runs.
+func NewWindow(jobs []ci.Job, payloads []Payload, runs []Run) *Window {
+	w := &Window{Jobs: jobs, Payloads: payloads, Runs: runs, ticks: make([]int32, len(runs))}
+	byName := map[string]int{}
+	for _, job := range jobs {
+		name := cmp.Or(job.Family, job.Name)
+		if _, ok := byName[name]; !ok {
+			byName[name] = len(w.families)
+			w.families = append(w.families, family{variant: job.Variant})
+		}
+		w.familyOf = append(w.familyOf, byName[name])
+	}
+	for i, p := range payloads {
+		if i == 0 || p.Stream != payloads[i-1].Stream || p.Release != payloads[i-1].Release {
+			w.lanes = append(w.lanes, lane{from: i})
+		}
+		w.lanes[len(w.lanes)-1].to = i + 1
+	}
+	if len(runs) > 0 {
+		w.origin = runs[0].StartedAt.Truncate(time.Hour)
+		hours := int(runs[len(runs)-1].StartedAt.Sub(w.origin).Hours())
+		w.tick = time.Duration(1+hours/maxTicks) * time.Hour
+	}
+	for i, run := range runs {
+		f := &w.families[w.familyOf[run.Job]]
+		w.ticks[i] = int32(run.StartedAt.Sub(w.origin) / w.tick)
+		f.runs = append(f.runs, member{
+			run: int32(i), phase: int8(slices.Index(ci.Phases, run.Phase)),
+			steps: [...]int32{byPayload: int32(run.Payload), bySource: int32(run.From), byClock: w.ticks[i]},
+		})
+	}
+	return w
+}
+
+// step returns a run's place on an axis, or bisect.None.
+func (w *Window) step(a axis, run int) int {
+	switch a {
+	case byPayload:
+		return w.Runs[run].Payload
+	case bySource:
+		return w.Runs[run].From
+	}
+	return int(w.ticks[run])
+}
+
+func (w *Window) lanesOf(a axis) []lane {
+	if a == byClock {
+		return []lane{{0, int(w.ticks[len(w.ticks)-1]) + 1}}
+	}
+	return w.lanes
+}
+
+// Touched returns the ids of the runs whose signatures may look different after
+// a change in the given streams: those of every job that uses one of them.
+func (w *Window) Touched(streams []string) []int64 {
+	changed := func(payload int32) bool {
+		return payload != bisect.None && slices.Contains(streams, w.Payloads[payload].Stream)
+	}
+	var ids []int64
+	for _, f := range w.families {
+		if slices.ContainsFunc(f.runs, func(m member) bool { return changed(m.steps[byPayload]) || changed(m.steps[bySource]) }) {
+			for _, m := range f.runs {
+				ids = append(ids, w.Runs[m.run].ID)
+			}
+		}
+	}
+	return ids
+}

@@ -1,0 +1,227 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/artifact/buildlog"
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/classify/signature"
+)
+
+const (
+	maxFailures     = 1000
+	maxExcerpt      = 8 << 10
+	maxFlakeExcerpt = 2 << 10 // a run has hundreds
+	// massFailure is openshift-tests' own threshold.
+	massFailure = 10
+)
+
+// kind says how near a failure is to the root of a cascade. Within a stage, the lowest leads.
+type kind uint8
+
+const (
+	infrastructure  kind = iota // the CI system failed
+	unitFailure                 // a systemd unit on a troubled node
+	daemonError                 // a node's machine-config daemon
+	poolError                   // a MachineConfigPool
+	nodeEvent                   // a node went away while tests ran
+	operatorTrouble             // an operator degraded or not available, or a node not ready
+	blame                       // an umbrella's word on why the cluster is stuck
+	ownTest                     // a test that speaks for itself
+	symptom                     // an alert, a disruption, a repeating event
+	umbrella                    // a test that fails whenever another does
+	stepError                   // the error that a step ended with
+	stageVerdict                // only names the part that failed
+	stepHint                    // the last sign of trouble in a step's output
+	summary                     // says nothing of why, and never leads
+)
+
+// finding is a failure that has yet to be given its place. Its Role is empty
+// unless it is a flake or informing.
+type finding struct {
+	ci.Failure
+	stage stage
+	kind  kind
+
+	operator string
+	since    time.Time // when the trouble began; zero if unknown
+	final    bool      // it describes the cluster at the end of the run
+	follows  bool      // the operator only lacks a node's pods
+}
+
+// rank orders findings, the leading cause first, and gives each its signature and role.
+func rank(findings []finding, c course) []finding {
+	for i := range findings {
+		c.place(&findings[i])
+	}
+	shareOnsets(findings)
+	slices.SortStableFunc(findings, compare)
+	findings = findings[:min(len(findings), maxFailures)]
+
+	alike := map[string]int{}
+	for i := range findings {
+		f := &findings[i]
+		f.Excerpt = excerpt(f.Excerpt, f.Role)
+		found := signature.Find(f.Test.Name, f.Excerpt)
+		f.Signature = found.Signature
+		if found.Kind == signature.Summary && f.kind == ownTest {
+			f.kind = umbrella // its text only points at another failure
+		}
+		if f.Role == "" && f.kind == ownTest {
+			alike[f.Signature.ID]++
+		}
+	}
+	// Among equals, the error that failed the most tests leads.
+	slices.SortStableFunc(findings, func(a, b finding) int {
+		return cmp.Or(compare(a, b), cmp.Compare(alike[b.Signature.ID], alike[a.Signature.ID]))
+	})
+	findings = dropRepeats(findings)
+	c.cast(findings)
+	return findings
+}
+
+// dropRepeats leaves out an object or a step that only says again what stands
+// before it. Every failed test stays.
+func dropRepeats(findings []finding) []finding {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(findings, func(f finding) bool {
+		repeated := seen[f.Signature.ID] && f.Test == ci.TestKey{}
+		seen[f.Signature.ID] = true
+		return repeated
+	})
+}
+
+// place moves a finding to the stage that it explains, given how the run went.
+func (c course) place(f *finding) {
+	if f.final && f.Role == "" && c.stuck < gathering {
+		f.stage = c.stuck
+	}
+	if f.stage != c.stuck || c.stuck == gathering {
+		return
+	}
+	switch {
+	case f.kind == umbrella && c.stuck == upgrading:
+		f.kind = blame
+	case f.kind == nodeEvent, f.kind == operatorTrouble && !f.final && slices.Contains(c.settled, f.operator):
+		f.kind = symptom // it passed, so it is not what the cluster is stuck on
+	}
+}
+
+// shareOnsets gives all findings on one operator in one stage the same time:
+// that of its lasting trouble if known, else that of the first that a monitor saw.
+func shareOnsets(findings []finding) {
+	type key struct {
+		operator string
+		stage    stage
+	}
+	onsets := map[key]finding{}
+	eligible := func(f finding) bool { return f.kind == operatorTrouble && f.operator != "" && f.Role == "" }
+	for _, f := range findings {
+		if !eligible(f) || f.since.IsZero() {
+			continue
+		}
+		old, seen := onsets[key{f.operator, f.stage}]
+		if !seen || cmp.Or(compareBool(old.final, f.final), compareBool(f.follows, old.follows), f.since.Compare(old.since)) < 0 {
+			onsets[key{f.operator, f.stage}] = f
+		}
+	}
+	for i, f := range findings {
+		if onset, ok := onsets[key{f.operator, f.stage}]; ok && eligible(f) {
+			findings[i].since, findings[i].follows = onset.since, onset.follows
+		}
+	}
+}
+
+func compare(a, b finding) int {
+	return cmp.Or(
+		compareBool(a.Role == ci.Flake, b.Role == ci.Flake),
+		compareBool(a.Role == ci.Informing, b.Role == ci.Informing),
+		compareBool(a.kind == summary, b.kind == summary),
+		cmp.Compare(a.stage, b.stage),
+		cmp.Compare(a.kind, b.kind),
+		compareBool(a.follows, b.follows),
+		compareBool(a.since.IsZero(), b.since.IsZero()),
+		a.since.Compare(b.since),
+		cmp.Compare(depth(a.operator), depth(b.operator)),
+		compareBool(a.Excerpt == a.Test.Name, b.Excerpt == b.Test.Name),
+		// A monitor's account leads, since runs that gathered nothing have it too.
+		compareBool(a.final, b.final),
+	)
+}
+
+func compareBool(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}
+
+// cast gives a role to each of the ordered findings that has none.
+func (c course) cast(findings []finding) {
+	var tests int
+	for _, f := range findings {
+		if f.Role == "" && f.kind == ownTest {
+			tests++
+		}
+	}
+	var upset bool // a cause in the cluster itself explains what follows
+	for i := range findings {
+		f := &findings[i]
+		switch {
+		case f.Role != "":
+		case c.outcome == ci.Success:
+			f.Role = ci.Informing
+		case c.outcome != ci.Failed && c.outcome != ci.Errored:
+			f.Role = ci.Effect // of being cut short
+		case i == 0 && c.mayLead(*f):
+			f.Role = ci.Cause
+		case findings[0].Role != ci.Cause, f.stage >= c.stuck || f.stage == gathering, findings[0].stage < upgrading:
+			f.Role = ci.Effect
+		case f.kind == ownTest && (!upset || tests <= massFailure), f.kind <= symptom && !upset:
+			f.Role = ci.Cause
+		default:
+			f.Role = ci.Effect
+		}
+		upset = upset || f.Role == ci.Cause && f.kind <= operatorTrouble
+	}
+}
+
+// mayLead keeps a run unexplained rather than blame what went wrong after it had failed.
+func (c course) mayLead(f finding) bool {
+	brokenCluster := f.final && f.kind <= operatorTrouble && c.stopped == verifying
+	return f.kind != summary && (f.stage <= c.stopped || brokenCluster)
+}
+
+// failures returns the findings of a run that got as far as reached.
+func failures(ranked []finding, reached ci.Phase) (list []ci.Failure) {
+	for _, f := range ranked {
+		f.Phase = f.stage.phase()
+		if f.kind == infrastructure {
+			f.Phase = ci.PhaseInfrastructure
+		}
+		if reached != "" && !reached.Reached(f.Phase) {
+			f.Phase = reached
+		}
+		list = append(list, f.Failure)
+	}
+	return list
+}
+
+// excerpt returns the beginning and the last lines of a text, as they may be stored.
+func excerpt(text string, role ci.Role) string {
+	limit := maxExcerpt
+	if role == ci.Flake {
+		limit = maxFlakeExcerpt
+	}
+	if len(text) > limit {
+		_, tail, _ := strings.Cut(text[len(text)-limit/4:], "\n")
+		text = buildlog.Cut(text, limit*3/4) + "\n[...]\n" + tail
+	}
+	return strings.TrimSpace(buildlog.Safe(text))
+}

@@ -1,0 +1,61 @@
+package paste
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/flaketrail/flaketrail/internal/classify/signature"
+)
+
+// People and programs both say "failed". These tell them apart where no logger's framing does.
+var (
+	// personalWords are those that a person writes and an error does not.
+	personalWords = words(`i i'm i've i'll i'd me my we're we've our us you're think guess seems looks maybe probably
+		anyone somebody someone yesterday today tomorrow thanks hi hello screenshot attachment customer`)
+	// chainStart is how Go's and kubectl's errors begin.
+	chainStart = regexp.MustCompile(`^(?i:(?:failed|unable) to \w|error \w+ing |could(?: not|n't) \w|cannot \w|timed out |error from server |error response from )` +
+		`|^(?:Get|Put|Post|Patch|Delete) "?http|^dial (?:tcp|udp)|curl: \(\d+\)|^[a-z].* failed: [a-z]|^[\w./-]+: .*(?:No such file or directory|Permission denied|command not found)$`)
+	// generatedName is a masked name of a pod or the like, outside any URL.
+	generatedName = regexp.MustCompile(`(?:^|[ "'])[a-z][a-z0-9/-]*-\*`)
+	// chainEnd is how the errors of libraries end.
+	chainEnd = regexp.MustCompile(`: (?:timed out waiting for the condition|context (?:deadline exceeded|canceled)|connection (?:refused|reset by peer)|` +
+		`i/o timeout|no such (?:host|file or directory)|no route to host|permission denied|EOF|exit status \d+)\.?$`)
+)
+
+func words(list string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(list) {
+		set[word] = true
+	}
+	return set
+}
+
+// isProse reports whether a person wrote the beginning of a line. Its end may be
+// what followed an error in a report that lost its line ends.
+func isProse(text string) bool {
+	sentence, _, _ := strings.Cut(text[:min(len(text), 200)], ". ")
+	if strings.HasSuffix(sentence, "?") || hasPrefix(sentence, "We ", "we ", "You ") {
+		return true
+	}
+	for word := range strings.FieldsSeq(sentence) {
+		if personalWords[strings.ToLower(strings.Trim(word, ",.:;!?()"))] {
+			return true
+		}
+	}
+	return false
+}
+
+// isSentence reports whether a line is capitalised, ends in a full stop and holds no digit.
+func isSentence(text string) bool {
+	return text != "" && text[0] >= 'A' && text[0] <= 'Z' && strings.HasSuffix(text, ".") && !strings.ContainsAny(text, "0123456789")
+}
+
+// isErrorChain reports whether a bare line is an error as a program words one.
+func isErrorChain(text string) bool {
+	return strings.Contains(text, ": ") && (chainStart.MatchString(text) || chainEnd.MatchString(text[max(0, len(text)-80):]))
+}
+
+// hasMachineValues reports whether a finding holds what only a program would write out.
+func hasMachineValues(f signature.Finding) bool {
+	return f.Component != "" || generatedName.MatchString(signature.Mask(f.Statement))
+}

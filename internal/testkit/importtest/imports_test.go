@@ -1,0 +1,118 @@
+package importtest
+
+import (
+	"fmt"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/flaketrail/flaketrail/"
+
+// mayImport lists, for each top-level folder, the others that it may import.
+var mayImport = map[string][]string{
+	"cmd":        {"server", "ingest", "store", "web", "internal"}, // commands decode the API into the structs of web/view
+	"server":     {"web", "store", "internal"},
+	"ingest":     {"store", "internal"},
+	"web":        {"internal"},
+	"store":      {"migrations", "internal"},
+	"migrations": {},
+	"internal":   {},
+}
+
+// demoFakes are the packages for tests that the demo command ships.
+var demoFakes = []string{"internal/testkit/citest", "internal/upstream/tracker/trackertest"}
+
+// supportsTests reports whether a package exists only for tests and tools, and
+// so may wire the others together.
+func supportsTests(pkg string) bool {
+	return pkg == "server/internal/screenshots" || strings.HasSuffix(pkg, "test")
+}
+
+// checkImport says why pkg may not import the path, or returns nil.
+func checkImport(pkg, importPath string) error {
+	target, ours := strings.CutPrefix(importPath, module)
+	from, _, _ := strings.Cut(pkg, "/")
+	to, _, _ := strings.Cut(target, "/")
+	allowed, known := mayImport[from]
+	switch {
+	case !known:
+		return fmt.Errorf("%s has no place in the layout", from)
+	case pkg == "internal/ci" && (ours || strings.Contains(to, ".")):
+		return fmt.Errorf("%s may use the standard library only", pkg)
+	case !ours:
+		return nil
+	case target == "store/localpg" && from != "cmd" && pkg != "store/storetest" && pkg != "server/internal/screenshots":
+		return fmt.Errorf("only commands and storetest may import %s", target)
+	case supportsTests(pkg) && from != "internal":
+		return nil
+	case from == "cmd" && slices.Contains(demoFakes, target):
+		return nil
+	case supportsTests(target) && !supportsTests(pkg):
+		return fmt.Errorf("%s is for tests", target)
+	case to != from && !slices.Contains(allowed, to):
+		return fmt.Errorf("%s may not import %s", from, to)
+	}
+	return nil
+}
+
+// The files are parsed, not built, so that those for other systems count too.
+func TestImportsRunOneWay(t *testing.T) {
+	root := os.DirFS("../../..")
+	checked := 0
+	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && name != "." && (entry.Name() == "testdata" || entry.Name()[0] == '.'):
+			return fs.SkipDir
+		case !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go"):
+			return nil
+		}
+		source, err := fs.ReadFile(root, name)
+		if err != nil {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, source, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		for _, spec := range file.Imports {
+			checked++
+			if err := checkImport(path.Dir(name), strings.Trim(spec.Path.Value, `"`)); err != nil {
+				t.Errorf("%s imports %s: %v", name, spec.Path.Value, err)
+			}
+		}
+		return nil
+	})
+	if err != nil || checked == 0 {
+		t.Fatalf("checked %d imports: %v", checked, err)
+	}
+}
+
+func TestWrongImportsAreCaught(t *testing.T) {
+	for _, wrong := range [][2]string{
+		{"server", module + "ingest"},
+		{"ingest", module + "server/api"},
+		{"web/view", module + "store"},
+		{"store", module + "web/view"},
+		{"internal/upstream/prow", module + "store"},
+		{"internal/upstream/tracker/trackertest", module + "store"},
+		{"internal/ci", module + "internal/upstream/prow"},
+		{"internal/ci", "github.com/jackc/pgx/v5"},
+		{"ingest", module + "store/localpg"},
+		{"store", module + "store/localpg"},
+		{"server", module + "store/storetest"},
+		{"ingest", module + "internal/testkit/citest"},
+		{"util", "fmt"},
+	} {
+		if checkImport(wrong[0], wrong[1]) == nil {
+			t.Errorf("%s may import %s", wrong[0], wrong[1])
+		}
+	}
+}

@@ -1,0 +1,274 @@
+package tracker
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
+)
+
+const (
+	jiraBatch  = 100
+	jiraFields = "summary,status,resolution,components,issuelinks,security"
+)
+
+type jira struct {
+	*endpoint
+	project string
+	form    atomic.Pointer[url.Values] // what the form for a new bug needs, once it is known
+}
+
+func newJira(base *url.URL, project, email string, token Token) *jira {
+	if email != "" && token != "" {
+		token = Token(email) + ":" + token
+	}
+	authorization := token.bearer()
+	if user, _, ok := strings.Cut(string(token), ":"); ok && strings.Contains(user, "@") {
+		authorization = Token("Basic " + base64.StdEncoding.EncodeToString([]byte(token)))
+	}
+	return &jira{endpoint: newEndpoint(ci.Jira, base, authorization), project: project}
+}
+
+type jiraName struct{ Name string }
+
+type jiraIssue struct {
+	Key    string
+	Fields *struct {
+		Summary string
+		Status  struct {
+			Name           string
+			StatusCategory struct{ Key string }
+		}
+		Resolution jiraName
+		Components []jiraName
+		Security   *jiraName
+		IssueLinks []struct {
+			Type                      jiraName
+			OutwardIssue, InwardIssue *jiraIssue
+		}
+	}
+}
+
+func (j *jira) pageURL(key string) string { return j.base.JoinPath("browse", key).String() }
+
+// jiraGet also fails on bad credentials, which Jira may serve as an anonymous 200 or 404.
+func jiraGet[T any](ctx context.Context, j *jira, path string, query url.Values) (answer[T], error) {
+	a, err := get[T](ctx, j.endpoint, path, query)
+	reason := a.header.Get("X-Seraph-LoginReason")
+	switch {
+	case err != nil:
+	case a.status == http.StatusUnauthorized && j.authorization == "":
+		err = faultf(ci.LookupBadCredentials, "Jira asks for credentials, and flaketrail has no token for it.")
+	case a.status == http.StatusUnauthorized || strings.Contains(reason, "FAILED") || strings.Contains(reason, "DENIED"):
+		err = badCredentials(ci.Jira)
+	}
+	return a, err
+}
+
+// checkCredentials asks the one route that never falls back to anonymous access.
+func (j *jira) checkCredentials(ctx context.Context) error {
+	if j.authorization == "" {
+		return nil
+	}
+	a, err := jiraGet[struct{}](ctx, j, "rest/api/3/myself", nil)
+	if err == nil && a.status == http.StatusForbidden {
+		return badCredentials(ci.Jira)
+	}
+	if err == nil && a.status >= http.StatusInternalServerError {
+		return badStatus(ci.Jira, a.status)
+	}
+	return err
+}
+
+func (j *jira) read(ctx context.Context, keys []string, got func(ci.Bug)) error {
+	if err := j.checkCredentials(ctx); err != nil {
+		return err
+	}
+	found := map[string]bool{}
+	for batch := range slices.Chunk(keys, jiraBatch) {
+		err := j.readBatch(ctx, batch, func(b ci.Bug) {
+			// A moved issue comes under a key that nobody asked for; reading the old key tells whose it is.
+			if slices.Contains(batch, b.Key) && !found[b.Key] {
+				found[b.Key] = true
+				got(b)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return readEach(ci.Jira, without(keys, found), got, func(key string) (ci.Bug, error) { return j.readOne(ctx, key) })
+}
+
+// readBatch leaves out the bugs that a search cannot give, to be read one by one.
+func (j *jira) readBatch(ctx context.Context, keys []string, got func(ci.Bug)) error {
+	if len(keys) < 2 {
+		return nil
+	}
+	bugs, err := j.query(ctx, "key in ("+strings.Join(keys, ", ")+")", len(keys))
+	for _, b := range bugs {
+		got(b)
+	}
+	if err == nil {
+		return nil
+	}
+	switch faultOf(ci.Jira, err).status {
+	case 0:
+		return err
+	case http.StatusBadRequest: // one key that does not exist can fail the whole query
+		if err := j.readBatch(ctx, keys[:len(keys)/2], got); err != nil {
+			return err
+		}
+		return j.readBatch(ctx, keys[len(keys)/2:], got)
+	}
+	return nil
+}
+
+// query returns at most limit bugs, over as many pages as Jira chooses to use.
+func (j *jira) query(ctx context.Context, jql string, limit int) ([]ci.Bug, error) {
+	type page struct {
+		Issues        []jiraIssue
+		NextPageToken string
+		IsLast        bool
+	}
+	query := url.Values{"jql": {jql}, "fields": {jiraFields}, "maxResults": {strconv.Itoa(limit)}}
+	var bugs []ci.Bug
+	for range limit {
+		a, err := jiraGet[page](ctx, j, "rest/api/3/search/jql", query)
+		if err == nil {
+			err = a.check(ci.Jira)
+		}
+		if err != nil {
+			return bugs, err
+		}
+		for _, issue := range a.value.Issues {
+			if bug, ok := issue.bug(); ok {
+				bugs = append(bugs, bug)
+			}
+		}
+		if token := a.value.NextPageToken; a.value.IsLast || len(bugs) >= limit || token == "" || token == query.Get("nextPageToken") {
+			break
+		}
+		query.Set("nextPageToken", a.value.NextPageToken)
+	}
+	return bugs[:min(len(bugs), limit)], nil
+}
+
+func (j *jira) readOne(ctx context.Context, key string) (ci.Bug, error) {
+	a, err := jiraGet[jiraIssue](ctx, j, "rest/api/2/issue/"+key, url.Values{"fields": {jiraFields}})
+	switch {
+	case err != nil:
+		return ci.Bug{}, err
+	case a.status == http.StatusNotFound:
+		return faultf(ci.LookupMissing, "Jira has no such bug, or it is private: Jira does not say which.").bug(key), nil
+	case a.status == http.StatusForbidden && a.decoded:
+		return faultf(ci.LookupPrivate, "The bug is private.").bug(key), nil
+	}
+	if err := a.check(ci.Jira); err != nil {
+		return ci.Bug{}, err
+	}
+	bug, ok := a.value.bug()
+	switch {
+	case !ok:
+		return ci.Bug{}, badReply(ci.Jira)
+	case bug.Lookup == ci.LookupRestricted:
+		bug.Key = key // where it moved to is a detail too
+	case bug.Key != key:
+		bug.FormerKey = key
+	}
+	return bug, nil
+}
+
+func (j *jira) search(ctx context.Context, words string) ([]ci.Bug, error) {
+	if err := j.checkCredentials(ctx); err != nil {
+		return nil, err
+	}
+	return j.query(ctx, fmt.Sprintf(`project = "%s" AND text ~ "%s" ORDER BY updated DESC`, j.project, words), maxHits)
+}
+
+func (i *jiraIssue) key() (string, bool) {
+	if i == nil {
+		return "", false
+	}
+	ref, _ := bugref.FromKey(i.Key)
+	return ref.Key, ref.Tracker == ci.Jira
+}
+
+func (i *jiraIssue) closed() bool {
+	if i.Fields == nil {
+		return false
+	}
+	status := i.Fields.Status
+	return status.StatusCategory.Key == "done" ||
+		slices.Contains([]string{"verified", "release pending", "closed"}, strings.ToLower(status.Name))
+}
+
+func (i *jiraIssue) bug() (ci.Bug, bool) {
+	key, ok := i.key()
+	if !ok || i.Fields == nil {
+		return ci.Bug{}, false
+	}
+	f := i.Fields
+	if f.Security != nil {
+		return restricted(key), true
+	}
+	bug := ci.Bug{
+		BugRef: ci.BugRef{Key: key}, Lookup: ci.LookupFound,
+		Title: f.Summary, Status: f.Status.Name, Resolution: f.Resolution.Name, Closed: i.closed(),
+		Backports: i.backports(),
+	}
+	if len(f.Components) > 0 {
+		bug.Component = f.Components[0].Name
+	}
+	if strings.EqualFold(bug.Resolution, "Duplicate") {
+		bug.DuplicateOf = i.original()
+	}
+	return bug, true
+}
+
+// original picks what a duplicate duplicates. People link in either direction, so
+// without an outward link an inward one serves, and an open bug before a closed one.
+func (i *jiraIssue) original() string {
+	var open, closed []string
+	for _, link := range i.Fields.IssueLinks {
+		if !strings.EqualFold(link.Type.Name, "Duplicate") {
+			continue
+		}
+		if key, ok := link.OutwardIssue.key(); ok {
+			return key
+		}
+		if key, ok := link.InwardIssue.key(); ok && link.InwardIssue.closed() {
+			closed = append(closed, key)
+		} else if ok {
+			open = append(open, key)
+		}
+	}
+	return slices.Concat(open, closed, []string{""})[0]
+}
+
+var summaryPrefix = regexp.MustCompile(`(?i)^(?:\s*\[[^\]]*\]|\s*CLONE -)*\s*`)
+
+// backports are joined by Blocks links, as other things are; the same summary tells them apart.
+func (i *jiraIssue) backports() []string {
+	var keys []string
+	summary := summaryPrefix.ReplaceAllString(i.Fields.Summary, "")
+	for _, link := range i.Fields.IssueLinks {
+		for _, other := range []*jiraIssue{link.OutwardIssue, link.InwardIssue} {
+			key, ok := other.key()
+			if ok && strings.EqualFold(link.Type.Name, "Blocks") && other.Fields != nil && summary != "" &&
+				summaryPrefix.ReplaceAllString(other.Fields.Summary, "") == summary {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys
+}
