@@ -149,7 +149,7 @@ func (s *scene) revert(c *candidate) (found clue) {
 			switch {
 			case Reverts(fix, c.Change):
 				return clue{revertFactor, fmt.Sprintf("The failure ended when %s#%d reverted it.", fix.Repo, fix.Number), true}
-			case fix.Repo == c.Repo && fix.URL != c.URL && isRevert(fix) && !namesItsTarget(fix):
+			case fix.Repo == c.Repo && fix.URL != c.URL && IsRevert(fix) && !namesItsTarget(fix):
 				found = clue{unnamedRevertFactor, fmt.Sprintf("The failure ended with a revert in its repository, %s#%d.", fix.Repo, fix.Number), false}
 			}
 		}

@@ -10,13 +10,15 @@ import (
 )
 
 var (
-	revertWord = regexp.MustCompile(`(?i)^(?:[\w-]+: *)*revert\b`)
+	// revertWord begins a revert's subject, after any tickets and any branch in brackets.
+	revertWord = regexp.MustCompile(`(?i)^(?:(?:\[[^\]]*\]|[\w-]+(?:, *[\w-]+)*:|bug \d+:) *)*reverts?\b`)
 	pullNumber = regexp.MustCompile(`(?:#|/pull/|\bPR ?)(\d+)`)
 	// ticket is what a changelog strips from the start of a subject, and a revert's quotation keeps.
 	ticket = regexp.MustCompile(`(?i)^(?:(?:[a-z]+-(?:\d+|jira|issue)|bug \d+)[,: ]+)+`)
 )
 
-func isRevert(c ci.Change) bool { return c.Kind == ci.PullRequest && revertWord.MatchString(c.Subject) }
+// IsRevert reports whether a change says that it reverts something. A subject that only mentions a revert does not.
+func IsRevert(c ci.Change) bool { return c.Kind == ci.PullRequest && revertWord.MatchString(c.Subject) }
 
 func namesItsTarget(revert ci.Change) bool {
 	return strings.Contains(revert.Subject, `"`) || len(numbersIn(revert)) > 0
@@ -34,7 +36,7 @@ func numbersIn(c ci.Change) (numbers []int) {
 
 // Reverts reports whether one pull request says that it reverts another, by its number or its subject.
 func Reverts(revert, c ci.Change) bool {
-	if revert.Repo != c.Repo || revert.URL == c.URL || c.Kind != ci.PullRequest || !isRevert(revert) {
+	if revert.Repo != c.Repo || revert.URL == c.URL || c.Kind != ci.PullRequest || !IsRevert(revert) {
 		return false
 	}
 	target := revert.Subject[len(revertWord.FindString(revert.Subject)):]
