@@ -105,7 +105,7 @@ func recordRelease(t *testing.T) {
 
 func TestReleasedDatabasesOpenWhole(t *testing.T) {
 	t.Parallel()
-	if *release {
+	if *release != "" {
 		recordRelease(t)
 	}
 	descriptions, _ := filepath.Glob("testdata/schema-*.json")

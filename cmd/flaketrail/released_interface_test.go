@@ -7,38 +7,43 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/flaketrail/flaketrail/cmd/flaketrail/internal/cli"
 	"github.com/flaketrail/flaketrail/internal/testkit/citest"
 	"github.com/flaketrail/flaketrail/store/storetest"
 )
 
-var release = flag.Bool("release", false, "record today's commands, API and database in testdata, as a release must")
+var release = flag.String("release", "", "record today's commands, API and database in testdata under this name, as a release must")
 
-// keepsPromises fails for each promise of the recorded text that the current one lacks.
-func keepsPromises(t *testing.T, path, current string, promises func(text string) []string) {
+// keepsPromises fails for each promise of any release's recording that the current text lacks.
+// The first release's recordings lie in testdata, and each later one's in a folder there.
+func keepsPromises(t *testing.T, name, current string, promises func(text string) []string) {
 	t.Helper()
-	recorded, err := os.ReadFile(path)
-	if err != nil && !*release {
-		t.Fatal(err)
-	}
 	kept := promises(current)
 	if len(kept) == 0 {
 		t.Fatalf("found no promise in:\n%s", current)
 	}
-	if len(recorded) > 0 {
+	later, _ := filepath.Glob("testdata/*/" + name)
+	for _, path := range append(later, "testdata/"+name) {
+		recorded, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
 		for _, promise := range promises(string(recorded)) {
 			if !slices.Contains(kept, promise) {
-				t.Errorf("removed or renamed since the release: %s", promise)
+				t.Errorf("removed or renamed since %s: %s", path, promise)
 			}
 		}
 	}
-	if *release && !t.Failed() {
-		if err := os.WriteFile(path, []byte(current), 0o644); err != nil {
+	if *release != "" && !t.Failed() {
+		// CopyFS makes the folder, and refuses to overwrite a recording.
+		if err := os.CopyFS(filepath.Join("testdata", *release), fstest.MapFS{name: {Data: []byte(current)}}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -67,7 +72,7 @@ func allHelp(t *testing.T, command ...string) string {
 
 func TestReleasedCommandsAndFlagsRemain(t *testing.T) {
 	t.Parallel()
-	keepsPromises(t, "testdata/help.txt", allHelp(t), func(text string) (promises []string) {
+	keepsPromises(t, "help.txt", allHelp(t), func(text string) (promises []string) {
 		for _, help := range strings.Split("\n"+text, "\n$ ")[1:] {
 			command, _, _ := strings.Cut(help, " --help")
 			for _, setting := range namedSetting.FindAllStringSubmatch(help, -1) {
@@ -153,7 +158,7 @@ func TestReleasedRoutesAndFieldsRemain(t *testing.T) {
 	if err := json.Indent(&indented, []byte(served), "", " "); err != nil {
 		t.Fatal(err)
 	}
-	keepsPromises(t, "testdata/openapi.json", indented.String(), func(text string) []string {
+	keepsPromises(t, "openapi.json", indented.String(), func(text string) []string {
 		var doc openAPI
 		if err := json.Unmarshal([]byte(text), &doc); err != nil {
 			t.Fatal(err)
