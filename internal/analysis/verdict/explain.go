@@ -29,7 +29,7 @@ const (
 )
 
 const (
-	// together is how far apart the first sightings of one fault may be in different lanes.
+	// together is how far apart the first sightings of one fault may be in different streams.
 	together = 4 * 24 * time.Hour
 	// maxRounds bounds the rises of one subject in one window.
 	maxRounds = 12
@@ -176,9 +176,12 @@ func (t *trial) compete(s *seed) (best, rival *explanation) {
 	payload := all[0]
 	slices.SortStableFunc(all, func(a, b *explanation) int { return cmp.Compare(b.score(), a.score()) })
 	best = all[0]
-	// When the runs split the same way, the priors' small print must not decide.
-	if payload.axis == byPayload && best != payload && best.gain < payload.gain+sameFit && t.releases(payload) == 1 {
-		return payload, best
+	if payload.axis == byPayload && best != payload {
+		// When both split the runs the same way, small differences in their priors must not decide.
+		sameSplit := best.gain < payload.gain+sameFit && t.releases(payload) == 1
+		if sameSplit || best.axis == bySource && !t.sourceFailsSeveralPayloads(best) {
+			return payload, best
+		}
 	}
 	for _, e := range all[1:] {
 		if best.score()-e.score() < closeCall || e.axis == bySource && best.axis == byPayload && e.gain > best.gain-sameFit {
@@ -186,6 +189,22 @@ func (t *trial) compete(s *seed) (best, rival *explanation) {
 		}
 	}
 	return best, nil
+}
+
+// sourceFailsSeveralPayloads reports whether one of the explanation's sources showed the
+// subject in upgrades to two payloads. Until then, the runs cannot tell a source from its target.
+func (t *trial) sourceFailsSeveralPayloads(e *explanation) bool {
+	targets := map[int]int{} // by source
+	for _, s := range e.spans {
+		for _, i := range t.sightingsIn(s, e.reach.scope) {
+			run := t.Runs[i]
+			if target, seen := targets[run.From]; seen && target != run.Payload {
+				return true
+			}
+			targets[run.From] = run.Payload
+		}
+	}
+	return false
 }
 
 func (t *trial) release(s *span) string {
@@ -203,7 +222,7 @@ func (t *trial) releases(e *explanation) int {
 	return len(seen)
 }
 
-// explain finds, in each lane of an axis, the episode that goes with the seed.
+// explain finds, in each stream along an axis, the episode that goes with the seed.
 // It returns nil if there is none, which never happens on the seed's own axis.
 func (t *trial) explain(a axis, seed *seed) *explanation {
 	var spans []*span
@@ -217,7 +236,7 @@ func (t *trial) explain(a axis, seed *seed) *explanation {
 			return began.Sub(at) <= together/4 && at.Sub(ended) <= together/4
 		})
 		for _, s := range t.series(a, seed.scope) {
-			if a == seed.axis && s.lane == seed.lane {
+			if a == seed.axis && s.stretch == seed.stretch {
 				continue
 			}
 			found, ok := t.locate(s, near)
@@ -305,7 +324,7 @@ func (t *trial) cost(s *span, sibling bool) float64 {
 	return onset + end
 }
 
-// refine bisects the winner's lanes again with the runs of all the jobs that it
+// refine bisects the winner's streams again with the runs of all the jobs that it
 // reaches. Those that happened to show the subject would overstate its rate.
 func (t *trial) refine(e *explanation, seed *seed) {
 	if slices.Equal(e.reach.scope, seed.scope) {
@@ -314,7 +333,7 @@ func (t *trial) refine(e *explanation, seed *seed) {
 	all := t.series(e.axis, e.reach.scope)
 	var spans []*span
 	for _, old := range e.spans {
-		at := slices.IndexFunc(all, func(s series) bool { return s.lane == old.lane })
+		at := slices.IndexFunc(all, func(s series) bool { return s.stretch == old.stretch })
 		if at < 0 {
 			continue
 		}

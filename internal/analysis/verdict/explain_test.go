@@ -135,6 +135,28 @@ func TestATieFavoursThePayloadAndNamesTheRerun(t *testing.T) {
 	}
 }
 
+func TestASourceTriedWithOnePayloadIsNotBlamed(t *testing.T) {
+	t.Parallel()
+	payloads := []verdict.Payload{{Tag: nightly + "-2026-03-02-120000", Stream: nightly, Release: "4.22", Pulls: -1}}
+	for day := range 3 {
+		payloads = append(payloads, verdict.Payload{Tag: old + at(float64(day-3)).Format("-2006-01-02-150405"), Stream: old, Release: "4.21", Pulls: -1})
+	}
+	var (
+		runs    []verdict.Run
+		subject verdict.Subject
+	)
+	for i := range 36 {
+		source := 1 + i%3
+		runs = append(runs, verdict.Run{ID: int64(i), StartedAt: at(0.6), From: source, Failed: source == 3, Phase: ci.PhaseTest})
+		if source == 3 {
+			subject.Sightings = append(subject.Sightings, verdict.Sighting{Run: i, Role: ci.Cause})
+		}
+	}
+	if got := gist(verdict.NewWindow([]ci.Job{{Name: "job"}}, payloads, runs).Explain(subject)); strings.Contains(got, "source-version") {
+		t.Errorf("with one payload, the rises are %q", got)
+	}
+}
+
 func TestStrayFailuresAfterAFixMakeNoOutage(t *testing.T) {
 	t.Parallel()
 	var (

@@ -55,8 +55,8 @@ func (t *trial) reruns(spans []*span, e, rival *explanation) []Rerun {
 	}
 	if in.axis == bySource {
 		r.Payload, r.FromPayload = t.tag(failed.Payload), r.Payload
-	} else if source >= in.first+best.Payload && source < in.lane.to {
-		r.FromPayload = t.tag(max(in.first+best.Payload-1, in.lane.from)) // never a downgrade
+	} else if source >= in.first+best.Payload && source < in.stretch.to {
+		r.FromPayload = t.tag(max(in.first+best.Payload-1, in.stretch.from)) // never a downgrade
 	}
 	return append(reruns, r)
 }
@@ -94,7 +94,7 @@ func (t *trial) model(s *span, in scope) (failed Run, source int, ok bool) {
 	if ok {
 		for _, m := range slices.Backward(t.families[t.familyOf[failed.Job]].runs) {
 			step, from := int(m.steps[s.axis]), int(m.steps[bySource])
-			if t.marks[m.run] == clean && s.lane.from <= step && step <= s.first+s.LastGood && from != bisect.None {
+			if t.marks[m.run] == clean && s.stretch.from <= step && step <= s.first+s.LastGood && from != bisect.None {
 				return failed, from, true
 			}
 		}

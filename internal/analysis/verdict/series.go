@@ -39,18 +39,18 @@ func (t *trial) scopes() []scope {
 	return []scope{affected}
 }
 
-// A series is a subject's history in one lane, from its first run to its last.
+// A series is a subject's history in one stretch, from its first run to its last.
 type series struct {
 	axis    axis
-	lane    lane
+	stretch stretch
 	first   int // the step of history[0]
 	history []bisect.Payload
 }
 
 // series returns the histories along an axis in which the subject was seen or is said to be.
 func (t *trial) series(a axis, in scope) []series {
-	lanes := t.lanesOf(a)
-	counts := make([]Count, lanes[len(lanes)-1].to)
+	stretches := t.stretchesOf(a)
+	counts := make([]Count, stretches[len(stretches)-1].to)
 	for f, family := range t.families {
 		if !in[f] {
 			continue
@@ -68,7 +68,7 @@ func (t *trial) series(a axis, in scope) []series {
 		return bisect.Unknown
 	}
 	var all []series
-	for _, l := range lanes {
+	for _, l := range stretches {
 		first, last, seen := l.to, l.from, false
 		for step := l.from; step < l.to; step++ {
 			if counts[step].Runs > 0 || known(step) != bisect.Unknown {
@@ -79,7 +79,7 @@ func (t *trial) series(a axis, in scope) []series {
 		if !seen {
 			continue
 		}
-		s := series{axis: a, lane: l, first: first, history: make([]bisect.Payload, 0, last+1-first)}
+		s := series{axis: a, stretch: l, first: first, history: make([]bisect.Payload, 0, last+1-first)}
 		for step := first; step <= last; step++ {
 			p := bisect.Payload{Runs: counts[step].Runs, Failures: counts[step].Shown, Changes: -1, Known: known(step)}
 			if a != byClock {
@@ -110,10 +110,10 @@ type span struct {
 func (s *span) covers(step int) bool {
 	from, to := s.first+s.Likeliest, s.first+s.FixedIn
 	if s.Likeliest == 0 {
-		from = s.lane.from
+		from = s.stretch.from
 	}
 	if s.FixedIn == bisect.None {
-		to = s.lane.to
+		to = s.stretch.to
 	}
 	return from <= step && step < to
 }

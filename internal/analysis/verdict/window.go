@@ -18,12 +18,12 @@ type Window struct {
 	Payloads []Payload // grouped by stream, oldest first in each
 	Runs     []Run     // in order of their start
 
-	families []family
-	familyOf []int // by job
-	lanes    []lane
-	origin   time.Time     // of the clock's first step
-	tick     time.Duration // the length of a step
-	ticks    []int32       // by run
+	families  []family
+	familyOf  []int // by job
+	stretches []stretch
+	origin    time.Time     // of the clock's first step
+	tick      time.Duration // the length of a step
+	ticks     []int32       // by run
 }
 
 // Payload is a payload that a window's runs name, or one that lies between such.
@@ -71,9 +71,9 @@ const (
 
 var axes = [...]axis{byPayload, bySource, byClock}
 
-// A lane is a stretch of steps that make one history: the payloads of one
-// release in one stream, or all the clock's ticks.
-type lane struct{ from, to int }
+// A stretch is the consecutive steps of an axis that are bisected together: the
+// payloads of one release in one stream, or all the clock's ticks.
+type stretch struct{ from, to int }
 
 // maxTicks bounds the clock's history. Two months fit at an hour a step.
 const maxTicks = 2000
@@ -92,9 +92,9 @@ func NewWindow(jobs []ci.Job, payloads []Payload, runs []Run) *Window {
 	}
 	for i, p := range payloads {
 		if i == 0 || p.Stream != payloads[i-1].Stream || p.Release != payloads[i-1].Release {
-			w.lanes = append(w.lanes, lane{from: i})
+			w.stretches = append(w.stretches, stretch{from: i})
 		}
-		w.lanes[len(w.lanes)-1].to = i + 1
+		w.stretches[len(w.stretches)-1].to = i + 1
 	}
 	if len(runs) > 0 {
 		w.origin = runs[0].StartedAt.Truncate(time.Hour)
@@ -123,11 +123,11 @@ func (w *Window) step(a axis, run int) int {
 	return int(w.ticks[run])
 }
 
-func (w *Window) lanesOf(a axis) []lane {
+func (w *Window) stretchesOf(a axis) []stretch {
 	if a == byClock {
-		return []lane{{0, int(w.ticks[len(w.ticks)-1]) + 1}}
+		return []stretch{{0, int(w.ticks[len(w.ticks)-1]) + 1}}
 	}
-	return w.lanes
+	return w.stretches
 }
 
 // Touched returns the ids of the runs whose signatures may look different after
