@@ -25,6 +25,20 @@ var mayImport = map[string][]string{
 	"internal":   {},
 }
 
+// subjects lists the folders of internal, and for each the others that it may
+// import. All may import the glossary's types and its wording, ci and phrase.
+var subjects = map[string][]string{
+	"ci":       {},
+	"phrase":   {},
+	"artifact": {},
+	"access":   {"artifact"},
+	"upstream": {"artifact"},
+	"search":   {"artifact"},
+	"classify": {"artifact", "upstream", "search"},
+	"analysis": {"artifact", "upstream", "classify"},
+	"testkit":  {"artifact", "upstream", "classify", "search", "analysis"},
+}
+
 // demoFakes are the packages for tests that the demo command ships.
 var demoFakes = []string{"internal/testkit/citest", "internal/upstream/tracker/trackertest"}
 
@@ -32,6 +46,20 @@ var demoFakes = []string{"internal/testkit/citest", "internal/upstream/tracker/t
 // so may wire the others together.
 func supportsTests(pkg string) bool {
 	return pkg == "server/internal/screenshots" || strings.HasSuffix(pkg, "test")
+}
+
+// subject returns the folder of internal that holds a package.
+func subject(pkg string) string { return strings.Split(pkg, "/")[1] }
+
+func subjectMayImport(from, to string) bool {
+	return from == to || to == "ci" || to == "phrase" || slices.Contains(subjects[from], to)
+}
+
+func isAnalysis(pkg string) bool { return strings.HasPrefix(pkg, "internal/analysis") }
+
+// isClient reports whether a package only exists to send requests to other services.
+func isClient(pkg string) bool {
+	return slices.Contains([]string{"internal/upstream/fetch", "internal/upstream/gcs", "internal/upstream/tracker", "internal/upstream/slack"}, pkg)
 }
 
 // checkImport says why pkg may not import the path, or returns nil.
@@ -47,6 +75,10 @@ func checkImport(pkg, importPath string) error {
 		return fmt.Errorf("%s may use the standard library only", pkg)
 	case !ours:
 		return nil
+	case from == "internal" && to == "internal" && !subjectMayImport(subject(pkg), subject(target)):
+		return fmt.Errorf("internal/%s may not import internal/%s", subject(pkg), subject(target))
+	case isAnalysis(pkg) && isClient(target):
+		return fmt.Errorf("the analysis works from what is stored, and may not use %s", target)
 	case target == "store/localpg" && from != "cmd" && pkg != "store/storetest" && pkg != "server/internal/screenshots":
 		return fmt.Errorf("only commands and storetest may import %s", target)
 	case supportsTests(pkg) && from != "internal":
@@ -95,6 +127,21 @@ func TestImportsRunOneWay(t *testing.T) {
 	}
 }
 
+func TestInternalIsGroupedBySubject(t *testing.T) {
+	folders, err := os.ReadDir("../..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, folder := range folders {
+		if _, known := subjects[folder.Name()]; !known {
+			t.Errorf("internal/%s is no subject of the layout in docs/architecture.md", folder.Name())
+		}
+	}
+	if len(folders) > 12 {
+		t.Errorf("internal has %d folders, want 12 at most", len(folders))
+	}
+}
+
 func TestWrongImportsAreCaught(t *testing.T) {
 	for _, wrong := range [][2]string{
 		{"server", module + "ingest"},
@@ -109,6 +156,9 @@ func TestWrongImportsAreCaught(t *testing.T) {
 		{"store", module + "store/localpg"},
 		{"server", module + "store/storetest"},
 		{"ingest", module + "internal/testkit/citest"},
+		{"internal/artifact/junit", module + "internal/classify/signature"},
+		{"internal/classify/diagnose", module + "internal/analysis"},
+		{"internal/analysis/suspect", module + "internal/upstream/tracker"},
 		{"util", "fmt"},
 	} {
 		if checkImport(wrong[0], wrong[1]) == nil {
