@@ -7,6 +7,8 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
+	"github.com/flaketrail/flaketrail/server/internal/edit"
+	"github.com/flaketrail/flaketrail/server/internal/report/base"
 	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )
@@ -22,16 +24,16 @@ func (s *server) bugPages(r chi.Router) {
 	r.Get("/signatures/{id}/draft", page(s, s.report.Draft, web.Draft))
 
 	r.Post("/signatures/{id}/bugs", s.changeLink(func(ctx context.Context, id, ref string) (view.LinkChange, error) {
-		return s.report.LinkBug(ctx, view.AddReference{ID: id, Body: view.RefBody{Ref: ref}})
+		return edit.Links{Sources: (*base.Sources)(s.report)}.LinkBug(ctx, view.AddReference{ID: id, Body: view.RefBody{Ref: ref}})
 	}))
 	r.Post("/signatures/{id}/bugs/remove", s.changeLink(func(ctx context.Context, id, ref string) (view.LinkChange, error) {
-		return s.report.UnlinkBug(ctx, view.RemoveBug{ID: id, Key: ref})
+		return edit.Links{Sources: (*base.Sources)(s.report)}.UnlinkBug(ctx, view.RemoveBug{ID: id, Key: ref})
 	}))
 	r.Post("/signatures/{id}/fixes", s.changeLink(func(ctx context.Context, id, ref string) (view.LinkChange, error) {
-		return s.report.NameFix(ctx, view.AddReference{ID: id, Body: view.RefBody{Ref: ref}})
+		return edit.Links{Sources: (*base.Sources)(s.report)}.NameFix(ctx, view.AddReference{ID: id, Body: view.RefBody{Ref: ref}})
 	}))
 	r.Post("/signatures/{id}/fixes/remove", s.changeLink(func(ctx context.Context, id, ref string) (view.LinkChange, error) {
-		return s.report.UnnameFix(ctx, view.RemoveFix{ID: id, Ref: ref})
+		return edit.Links{Sources: (*base.Sources)(s.report)}.UnnameFix(ctx, view.RemoveFix{ID: id, Ref: ref})
 	}))
 }
 

@@ -12,13 +12,13 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/classify/rule"
 	"github.com/flaketrail/flaketrail/internal/phrase"
-	"github.com/flaketrail/flaketrail/server/internal/report"
+	"github.com/flaketrail/flaketrail/server/internal/edit"
 	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
 func (s *server) rulePages(r chi.Router) {
-	editor := report.RuleEditor{Store: s.Store, Reanalyse: s.Queue.Reanalyse, Logger: s.Logger}
+	editor := edit.RuleEditor{Store: s.Store, Reanalyse: s.Queue.Reanalyse, Logger: s.Logger}
 	save := s.action(func(r *http.Request) (string, string, error) { return saveRule(r, editor) })
 
 	r.Get("/rules", page(s, s.report.Rules, web.Rules))
@@ -62,7 +62,7 @@ func (s *server) draftRule(r *http.Request) (page web.RulePage, err error) {
 	return page, err
 }
 
-func saveRule(r *http.Request, editor report.RuleEditor) (next, notice string, err error) {
+func saveRule(r *http.Request, editor edit.RuleEditor) (next, notice string, err error) {
 	form := r.PostForm
 	fields := view.RuleFields{
 		Title: form.Get("title"), Component: form.Get("component"), Note: form.Get("note"),
@@ -86,7 +86,7 @@ func saveRule(r *http.Request, editor report.RuleEditor) (next, notice string, e
 // errRuleNotSaved leaves the reason to the form, which points at it.
 var errRuleNotSaved = ci.Errorf(ci.ErrInvalid, "the rule was not saved")
 
-func importRules(r *http.Request, editor report.RuleEditor) (next, notice string, err error) {
+func importRules(r *http.Request, editor edit.RuleEditor) (next, notice string, err error) {
 	// Read as it arrives, so that the file's own size limit holds and nothing goes to disk.
 	parts, err := r.MultipartReader()
 	var file *multipart.Part

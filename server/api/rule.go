@@ -6,7 +6,7 @@ import (
 	"net/http"
 
 	"github.com/flaketrail/flaketrail/internal/classify/rule"
-	"github.com/flaketrail/flaketrail/server/internal/report"
+	"github.com/flaketrail/flaketrail/server/internal/edit"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -29,7 +29,7 @@ type ruleDownload struct {
 
 func (a *api) ruleRoutes() {
 	const tag = "Rules"
-	editor := report.RuleEditor{Store: a.Report.Store, Reanalyse: a.Queue.Reanalyse, Logger: a.Logger}
+	editor := edit.RuleEditor{Store: a.Report.Store, Reanalyse: a.Queue.Reanalyse, Logger: a.Logger}
 
 	get(a, route{"/rules", "list-rules", tag, "List the rules; of several that match a failure, the last wins"}, a.Report.Rules)
 	get(a, route{"/rules/preview", "preview-rule", tag, "Tell what a rule would do to all history"}, a.Report.PreviewRule)

@@ -1,0 +1,157 @@
+package bugs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
+	"github.com/flaketrail/flaketrail/store"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+// Bugs lists the linked bugs, those that lost the most runs first.
+func (r Views) Bugs(ctx context.Context, q view.BugsQuery) (view.BugList, error) {
+	scope, window, err := r.Scope(ctx, q.Filter)
+	if err != nil {
+		return view.BugList{}, err
+	}
+	bugs, err := r.bugSummaries(ctx, scope)
+	if err != nil {
+		return view.BugList{}, err
+	}
+	list, err := view.Paginate(bugs, q.Paging)
+	return view.BugList{List: list, Window: window}, err
+}
+
+func (r Views) bugSummaries(ctx context.Context, scope store.Scope) ([]view.BugSummary, error) {
+	links, err := r.Store.LinkedSignatures(ctx, scope.Since)
+	if err != nil {
+		return nil, err
+	}
+	byBug, groups := map[string][]store.LinkedSignature{}, map[string][]string{}
+	for _, link := range links {
+		byBug[link.Key], groups[link.Key] = append(byBug[link.Key], link), append(groups[link.Key], link.ID)
+	}
+	bugs, err := r.Store.Bugs(ctx, view.Map(links, func(l store.LinkedSignature) string { return l.Key }))
+	if err != nil {
+		return nil, err
+	}
+	tolls, err := r.Store.Tolls(ctx, groups, scope)
+	var summaries []view.BugSummary
+	for key, bug := range bugs {
+		summaries = append(summaries, r.bugSummary(bug, byBug[key], tolls[key]))
+	}
+	slices.SortFunc(summaries, func(a, b view.BugSummary) int {
+		return cmp.Or(b.RunsLost-a.RunsLost, b.Runs-a.Runs, cmp.Compare(a.Key, b.Key))
+	})
+	return summaries, err
+}
+
+func (r Views) bugSummary(bug ci.LinkedBug, links []store.LinkedSignature, toll store.Toll) view.BugSummary {
+	summary := view.BugSummary{Bug: r.LinkedBug(bug), Runs: toll.Runs, RunsLost: toll.RunsLost}
+	summary.Signatures = view.Map(links, func(l store.LinkedSignature) view.BugSignature {
+		if view.Value(l.LastSeen).After(view.Value(summary.LastSeen)) {
+			summary.LastSeen = l.LastSeen
+		}
+		return view.BugSignature{ID: l.ID, Title: l.Title, Via: l.Key, LastSeen: l.LastSeen, Streams: []view.StreamFix{}}
+	})
+	return summary
+}
+
+// BugWindow is the window in which a bug's page opens: that of its signature which was seen last.
+func (r Views) BugWindow(ctx context.Context, key string) (string, error) {
+	_, links, err := r.bugAndLinks(ctx, key)
+	if err != nil || len(links) == 0 {
+		return "", err
+	}
+	latest := slices.MaxFunc(links, func(a, b store.LinkedSignature) int { return view.Value(a.LastSeen).Compare(view.Value(b.LastSeen)) })
+	return signatures.Views(r).SignatureWindow(ctx, latest.ID)
+}
+
+// bugAndLinks gives a bug that nobody has linked no details: they would never be refreshed, and it may have become private.
+func (r Views) bugAndLinks(ctx context.Context, key string) (ci.LinkedBug, []store.LinkedSignature, error) {
+	ref, err := r.ParseKey(key)
+	if err != nil {
+		return ci.LinkedBug{}, nil, err
+	}
+	bug, err := r.Store.Bug(ctx, ref.Key)
+	if err != nil && !errors.Is(err, ci.ErrNotFound) {
+		return bug, nil, err
+	}
+	links, err := r.Store.SignaturesOfBug(ctx, cmp.Or(bug.Key, ref.Key))
+	if len(links) == 0 {
+		bug = ci.LinkedBug{Bug: ci.Bug{BugRef: ref, Lookup: ci.LookupPending, Problem: "No signature is linked to it, so it is not looked up."}}
+	}
+	return bug, links, err
+}
+
+// Bug returns a bug with its signatures, their fixes and their rates.
+func (r Views) Bug(ctx context.Context, q view.BugQuery) (view.BugPage, error) {
+	scope, window, err := r.Scope(ctx, q.Filter)
+	if err != nil {
+		return view.BugPage{}, err
+	}
+	bug, links, err := r.bugAndLinks(ctx, q.Key)
+	if err != nil {
+		return view.BugPage{}, err
+	}
+	ids := view.Map(links, func(l store.LinkedSignature) string { return l.ID })
+	tolls, err := r.Store.Tolls(ctx, map[string][]string{bug.Key: ids}, scope)
+	if err != nil {
+		return view.BugPage{}, err
+	}
+	page := view.BugPage{BugSummary: r.bugSummary(bug, links, tolls[bug.Key]), Window: window}
+	for i, sig := range page.Signatures {
+		report, err := r.Store.FixReport(ctx, sig.ID)
+		if err != nil {
+			return page, err
+		}
+		page.Signatures[i].Streams = view.Map(report.Streams, signatures.StreamFix)
+	}
+	if page.Streams, err = r.bugRates(ctx, ids, scope); err != nil {
+		return page, err
+	}
+	page.History, err = r.RecentAudit(ctx, store.AuditFilter{Subject: bug.Key})
+	return page, err
+}
+
+// bugRates counts a run once, however many of the signatures it shows.
+func (r Views) bugRates(ctx context.Context, ids []string, scope store.Scope) ([]view.SignatureRate, error) {
+	exposure := store.Exposure{Scope: scope, Others: ids, Phase: ci.PhaseTest}
+	var streams []string
+	for _, id := range ids {
+		spread, err := r.Store.SignatureSpread(ctx, id, scope)
+		if err != nil {
+			return nil, err
+		}
+		if spread.Runs > 0 && exposure.Phase.Reached(spread.Phase) {
+			exposure.Phase = spread.Phase
+		}
+		streams = append(streams, slices.DeleteFunc(spread.Streams, func(s string) bool { return slices.Contains(streams, s) })...)
+	}
+	regressions, err := r.Store.Regressions(ctx, store.RegressionFilter{Signatures: ids, WithEffects: true})
+	if err != nil {
+		return nil, err
+	}
+	rates := []view.SignatureRate{}
+	for _, exposure.Stream = range streams[:min(len(streams), signatures.DrawnStreams)] {
+		payloads, err := signatures.Views(r).PayloadShares(ctx, exposure)
+		if err != nil {
+			return nil, err
+		}
+		rates = append(rates, view.SignatureRate{Stream: exposure.Stream, Payloads: payloads, Ranges: signatures.RangesIn(exposure.Stream, regressions)})
+	}
+	return rates, nil
+}
+
+// LostTo returns the signatures whose lost runs a query for a bug's runs selects; nil if it names no bug.
+func (r Views) LostTo(ctx context.Context, key string) ([]string, error) {
+	if key == "" {
+		return nil, nil
+	}
+	_, links, err := r.bugAndLinks(ctx, key)
+	return view.Map(links, func(l store.LinkedSignature) string { return l.ID }), err
+}

@@ -1,0 +1,172 @@
+package payloads
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/server/internal/report/base"
+	"github.com/flaketrail/flaketrail/store"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+const (
+	// maxBisectedRuns keeps one request's memory to some tens of megabytes.
+	maxBisectedRuns = 300_000
+	// usualBisectWindow is the window when nothing suggests another.
+	usualBisectWindow = "30d"
+	usualBisectSpan   = 30 * 24 * time.Hour
+	// bisectMargin is how much history goes before an onset, and how long a payload may wait for its runs.
+	bisectMargin = 14 * 24 * time.Hour
+)
+
+// BisectWindow returns the window for a query that names none: the last 30 days,
+// unless the payloads that it names or the signature's latest rise lie further back.
+func (r Views) BisectWindow(ctx context.Context, q view.BisectQuery) (string, error) {
+	newest, err := r.Store.NewestRun(ctx, store.Scope{Stream: q.Stream})
+	if err != nil {
+		return "", err
+	}
+	first, last, err := r.timesOfInterest(ctx, q)
+	if err != nil || first.IsZero() || newest.Sub(first) <= usualBisectSpan-bisectMargin {
+		return usualBisectWindow, err
+	}
+	until := last.Add(bisectMargin)
+	if newest.Before(until) && newest.After(first) {
+		until = newest
+	}
+	since := first.Add(-bisectMargin)
+	if until.Sub(since) < usualBisectSpan {
+		since = until.Add(-usualBisectSpan)
+	}
+	return since.Format(time.DateOnly) + ".." + until.Format(time.DateOnly), nil
+}
+
+// timesOfInterest returns the span that a query is about, or zero times.
+func (r Views) timesOfInterest(ctx context.Context, q view.BisectQuery) (first, last time.Time, err error) {
+	good, _ := ci.ParseTag(cmp.Or(q.Good, q.Bad))
+	bad, _ := ci.ParseTag(cmp.Or(q.Bad, q.Good))
+	if !good.BuiltAt.IsZero() && !bad.BuiltAt.Before(good.BuiltAt) {
+		return good.BuiltAt, bad.BuiltAt, nil
+	}
+	if q.Signature == "" {
+		return first, last, nil
+	}
+	signature, err := r.Store.Signature(ctx, strings.TrimSpace(q.Signature))
+	if err != nil {
+		return first, last, err
+	}
+	if last, err = r.Store.LastSighting(ctx, signature.ID); err != nil {
+		return first, last, err
+	}
+	latest, err := r.Store.Regressions(ctx, store.RegressionFilter{
+		Signatures: []string{signature.ID}, Stream: q.Stream, Since: last.Add(-usualBisectSpan), Limit: 1,
+	})
+	if len(latest) > 0 {
+		return latest[0].BeganAt, last, err
+	}
+	return last, last, err
+}
+
+// historyQuery turns a query's window, filters and payloads into the runs to bisect.
+func (r Views) historyQuery(ctx context.Context, q view.BisectQuery) (query store.HistoryQuery, window view.Window, err error) {
+	from, to, err := r.payloadPair(ctx, "first", q.From, "last", q.To)
+	if err != nil {
+		return query, window, err
+	}
+	good, bad, err := r.payloadPair(ctx, "good", q.Good, "bad", q.Bad)
+	if err != nil {
+		return query, window, err
+	}
+	if good.Name != "" && good.Name == bad.Name {
+		return query, window, ci.Errorf(ci.ErrInvalid, "%s cannot be both the good and the bad payload", good.Name)
+	}
+	query = store.HistoryQuery{MaxRuns: maxBisectedRuns, Known: map[string]bisect.Knowledge{}}
+	if good.Name != "" {
+		query.Known[good.Name] = bisect.Good
+	}
+	if bad.Name != "" {
+		query.Known[bad.Name] = bisect.Bad
+	}
+
+	if from.Name != "" || to.Name != "" {
+		window = payloadWindow(from, to)
+		query.Scope, query.KeepPayload = base.ScopeOf(q.Filter, window), between(from, to)
+		return query, window, nil
+	}
+	if q.Window == "" {
+		if q.Window, err = r.BisectWindow(ctx, q); err != nil {
+			return query, window, err
+		}
+	}
+	query.Scope, window, err = r.Scope(ctx, q.Filter)
+	return query, window, err
+}
+
+// payloadPair checks that two payloads, each of which may be absent, are stored and in order in one stream.
+func (r Views) payloadPair(ctx context.Context, olderRole, olderName, newerRole, newerName string) (older, newer ci.Tag, err error) {
+	if older, err = r.storedTag(ctx, olderRole, olderName); err != nil {
+		return older, newer, err
+	}
+	if newer, err = r.storedTag(ctx, newerRole, newerName); err != nil || older.Name == "" || newer.Name == "" {
+		return older, newer, err
+	}
+	switch {
+	case older.Stream != newer.Stream:
+		err = ci.Errorf(ci.ErrInvalid, "the %s payload is in %s and the %s one in %s, but they must be in one stream",
+			olderRole, older.Stream, newerRole, newer.Stream)
+	case older.Order > newer.Order:
+		err = ci.Errorf(ci.ErrInvalid, "the window is reversed: the %s payload, %s, is newer than the %s one, %s; swap them",
+			olderRole, older.Name, newerRole, newer.Name)
+	}
+	return older, newer, err
+}
+
+func (r Views) storedTag(ctx context.Context, role, name string) (ci.Tag, error) {
+	if name == "" {
+		return ci.Tag{}, nil
+	}
+	tag, ok := ci.ParseTag(name)
+	if !ok {
+		return tag, ci.Errorf(ci.ErrInvalid, "the %s payload is unknown: %q is not a tag such as 4.22.0-0.nightly-2026-03-20-053450", role, name)
+	}
+	stored, err := r.Store.Controllers(ctx, []string{name})
+	if _, ok := stored[name]; err == nil && !ok {
+		err = ci.Errorf(ci.ErrNotFound, "the %s payload is unknown: no release controller listed %s, and no stored run names it", role, name)
+	}
+	return tag, err
+}
+
+func payloadWindow(from, to ci.Tag) view.Window {
+	w := view.Window{
+		Since: view.OrNil(from.BuiltAt),
+		Label: "the payloads from " + cmp.Or(from.Name, "the first") + " to " + cmp.Or(to.Name, "the newest"),
+	}
+	if !to.BuiltAt.IsZero() {
+		w.Until = new(to.BuiltAt.Add(bisectMargin))
+	}
+	return w
+}
+
+// between accepts the payloads from one to another, and those of other streams that were built meanwhile.
+func between(from, to ci.Tag) func(string) bool {
+	compare := func(a, b ci.Tag) (order int, ok bool) {
+		if a.Stream == b.Stream {
+			return strings.Compare(a.Order, b.Order), true
+		}
+		return a.BuiltAt.Compare(b.BuiltAt), !a.BuiltAt.IsZero() && !b.BuiltAt.IsZero()
+	}
+	inside := map[string]bool{}
+	return func(name string) bool {
+		if _, seen := inside[name]; !seen {
+			tag, _ := ci.ParseTag(name)
+			sinceFrom, ok1 := compare(tag, from)
+			sinceTo, ok2 := compare(tag, to)
+			inside[name] = (from.Name == "" || ok1 && sinceFrom >= 0) && (to.Name == "" || ok2 && sinceTo <= 0)
+		}
+		return inside[name]
+	}
+}

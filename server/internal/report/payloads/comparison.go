@@ -1,0 +1,58 @@
+package payloads
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/server/internal/report/base"
+	"github.com/flaketrail/flaketrail/server/internal/report/streams"
+	"github.com/flaketrail/flaketrail/store"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+const comparedCauses = 100
+
+// Comparison sets all the runs of two payloads side by side, whatever the window.
+func (r Views) Comparison(ctx context.Context, q view.ComparisonQuery) (view.Comparison, error) {
+	c := view.Comparison{Good: view.ComparedPayload{Tag: q.Good}, Bad: view.ComparedPayload{Tag: q.Bad}}
+	tags := []string{q.Good, q.Bad}
+	if q.Good == q.Bad {
+		return c, ci.Errorf(ci.ErrInvalid, "choose two different payloads to compare")
+	}
+	for _, tag := range tags {
+		named, err := r.Store.Named(ctx, tag)
+		if err != nil {
+			return c, err
+		}
+		if named.Payload != tag {
+			return c, ci.Errorf(ci.ErrNotFound, "payload %q is not stored", tag)
+		}
+	}
+	tally := store.TallyQuery{Scope: base.ScopeOf(q.Filter, view.Window{})}
+	jobs, err := r.Store.JobCells(ctx, tally, tags)
+	if err != nil {
+		return c, err
+	}
+	causes, err := r.Store.CauseCells(ctx, tally, tags)
+	if err != nil {
+		return c, err
+	}
+	rows, more := streams.CauseRows(tags, causes, jobs, comparedCauses)
+	c.Causes, c.MoreCauses, c.Jobs = compared(rows), more, compared(streams.JobRows(tags, jobs))
+	for _, job := range c.Jobs {
+		c.Good.Rate = view.NewRate(c.Good.Failures+job.Good.Failures, c.Good.Runs+job.Good.Runs)
+		c.Bad.Rate = view.NewRate(c.Bad.Failures+job.Bad.Failures, c.Bad.Runs+job.Bad.Runs)
+	}
+	return c, nil
+}
+
+func compared(rows []view.HeatRow) []view.ComparedRow {
+	out := view.Map(rows, func(row view.HeatRow) view.ComparedRow {
+		good, bad := row.Cells[0], row.Cells[1]
+		return view.ComparedRow{ID: row.ID, Title: row.Title, Good: view.NewRate(good.Failures, good.Runs), Bad: view.NewRate(bad.Failures, bad.Runs)}
+	})
+	slices.SortStableFunc(out, func(a, b view.ComparedRow) int { return cmp.Compare(b.Rise(), a.Rise()) })
+	return out
+}

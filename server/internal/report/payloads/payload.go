@@ -1,0 +1,234 @@
+package payloads
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/analysis/advice"
+	"github.com/flaketrail/flaketrail/internal/analysis/fix"
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/upstream/prow"
+	"github.com/flaketrail/flaketrail/internal/upstream/release"
+	"github.com/flaketrail/flaketrail/server/internal/report/base"
+	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
+	"github.com/flaketrail/flaketrail/store"
+	"github.com/flaketrail/flaketrail/web"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+// Payload says why a payload was rejected, and what to do about it.
+func (r Views) Payload(ctx context.Context, q view.PayloadQuery) (view.PayloadPage, error) {
+	tag, ok := ci.ParseTag(strings.TrimSpace(q.Tag))
+	if !ok {
+		return view.PayloadPage{}, ci.Errorf(ci.ErrNotFound, "%.100q is not the tag of a payload, such as 4.22.0-0.nightly-2026-03-20-053450", q.Tag)
+	}
+	d, err := r.Store.PayloadDetail(ctx, tag.Name)
+	if err != nil {
+		return view.PayloadPage{}, err
+	}
+	bugs, err := r.faultBugs(ctx, d)
+	if err != nil {
+		return view.PayloadPage{}, err
+	}
+	answer := advice.Give(d.Evidence)
+	page := view.PayloadPage{
+		Tag: tag.Name, Stream: tag.Stream, Phase: d.Payload.Phase, BuiltAt: view.OrNil(tag.BuiltAt),
+		Advice: answer.Advice, Summary: answer.Summary, OmittedCauses: answer.Omitted,
+		Suspects: view.Map(answer.Suspects, signatures.SuspectView),
+		Unread:   view.Map(answer.Unread, func(result ci.JobResult) view.UnreadJob { return r.unreadJob(d, result) }),
+		Results:  r.jobResults(d), Runs: view.Map(d.Summaries, base.RunSummary), Rate: ownRate(d),
+		Links: view.PayloadLinks{ReleaseController: release.PageURL(d.Payload.Controller, tag.Name), Sippy: prow.SippyPayloadURL(tag.Name)},
+	}
+	page.Causes = view.Map(answer.Causes, func(c advice.Cause) view.PayloadCause { return payloadCause(d, c, bugs[c.Signature.ID]) })
+	addNeighbours(&page, d)
+	if page.Reruns, err = r.payloadReruns(ctx, d, answer); err != nil {
+		return page, err
+	}
+	page.Text = payloadText(page)
+	return page, nil
+}
+
+// faultBugs returns the bugs of the payload's faults, and notes in their records which have a fix on its way.
+func (r Views) faultBugs(ctx context.Context, d *store.PayloadDetail) (map[string][]view.Bug, error) {
+	// A fault of the version upgraded from has its fix there.
+	bySource := map[string][]string{}
+	for _, id := range slices.Sorted(maps.Keys(d.Quotes)) {
+		from := storedRun(d, d.Quotes[id].RunKey).FromPayload
+		bySource[from] = append(bySource[from], id)
+	}
+	bugs := map[string][]view.Bug{}
+	for from, ids := range bySource {
+		found, err := r.BugsIn(ctx, ids, d.Payload.Tag, from)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(bugs, found)
+	}
+	for id, record := range d.Records {
+		record.FixMerged = slices.ContainsFunc(bugs[id], func(b view.Bug) bool { return b.Fix != nil && b.Fix.State == fix.NotInPayload })
+		d.Records[id] = record
+	}
+	return bugs, nil
+}
+
+func payloadCause(d *store.PayloadDetail, c advice.Cause, bugs []view.Bug) view.PayloadCause {
+	quote := d.Quotes[c.Signature.ID]
+	v := view.PayloadCause{
+		SignatureID: c.Signature.ID, Title: c.Signature.Title, Excerpt: quote.Excerpt, Evidence: base.Evidence(quote),
+		Standing: c.Standing, Why: c.Why, Open: c.Open(), Weight: c.Weight, Blocked: view.All(c.Blocked),
+		Runs:      view.Map(c.Runs, func(run advice.Run) view.RunRef { return view.RunRef(run.RunKey) }),
+		BisectURL: web.URL("/bisect", "signature", c.Signature.ID, "window", windowAround(c)),
+		Ranges:    view.Map(c.Ranges, func(rng ci.Range) view.Range { return signatures.RangeView(rng, d.Payload.Controller) }),
+		FixedIn:   view.OrNil(c.FixedIn), Suspects: view.Map(c.Suspects, signatures.SuspectView), Bugs: view.All(bugs),
+		Effects: view.Map(c.Effects, signatures.RelatedSignature), Beside: view.OrNil(c.Beside),
+	}
+	if c.Regression != nil && len(c.Regression.ConfinedTo) > 0 {
+		v.ConfinedTo = &c.Regression.ConfinedTo
+	}
+	return v
+}
+
+// windowAround is the weeks in which a cause is bisected.
+func windowAround(c advice.Cause) string {
+	at := c.Runs[0].StartedAt
+	return at.AddDate(0, 0, -21).Format(time.DateOnly) + ".." + at.AddDate(0, 0, 7).Format(time.DateOnly)
+}
+
+// payloadReruns returns the bisection's choice for the weightiest open regression, and the advice's for any other cause.
+func (r Views) payloadReruns(ctx context.Context, d *store.PayloadDetail, answer advice.Answer) ([]view.Rerun, error) {
+	reruns := []view.Rerun{}
+	at := slices.IndexFunc(answer.Causes, func(c advice.Cause) bool { return c.Weight > 0 && c.Open() && c.Regression != nil })
+	if at >= 0 && answer.Advice != ci.Revert {
+		c := answer.Causes[at]
+		tag, _ := ci.ParseTag(d.Payload.Tag)
+		b, err := r.Bisect(ctx, view.BisectQuery{Signature: c.Signature.ID, Filter: view.Filter{Release: tag.Release, Window: windowAround(c)}})
+		switch {
+		case errors.Is(err, ci.ErrInvalid): // too many runs to bisect at once
+		case err != nil:
+			return nil, err
+		case len(b.Rises) > 0:
+			reruns = append(reruns, b.Rises[0].Reruns...)
+		}
+	}
+	if next := answer.Rerun; next != nil {
+		request := prow.Rerun{Job: next.Job, Payload: next.Payload, FromPayload: next.FromPayload}
+		if next.Payload == d.Payload.Tag {
+			request.PullSpec = d.Payload.PullSpec
+		}
+		reruns = append(reruns, view.Rerun{
+			Job: next.Job, Payload: next.Payload, FromPayload: view.OrNil(next.FromPayload), Why: next.Why, Command: prow.RerunCommand(request),
+		})
+	}
+	return reruns, nil
+}
+
+func ownRate(d *store.PayloadDetail) view.Rate {
+	runs, failures := 0, 0
+	for _, run := range d.Summaries {
+		if run.Counts && run.Payload == d.Payload.Tag {
+			runs, failures = runs+1, failures+oneIf(run.Outcome == ci.Failed)
+		}
+	}
+	return view.NewRate(failures, runs)
+}
+
+// addNeighbours gives the page the payloads on either side, and its changelog.
+func addNeighbours(page *view.PayloadPage, d *store.PayloadDetail) {
+	page.Changelog = view.Changelog{From: view.OrNil(d.ChangelogFrom), Changes: []view.Change{}}
+	for i, n := range d.Stream {
+		if n.Tag != page.Tag {
+			continue
+		}
+		if i > 0 {
+			page.Previous = &d.Stream[i-1].Tag
+		}
+		if i+1 < len(d.Stream) {
+			page.Next = &d.Stream[i+1].Tag
+		}
+		page.Changelog.Changes = view.Map(n.Changes, func(c ci.Change) view.Change {
+			return view.Change{Name: c.Name(), Kind: c.Kind, URL: view.OrNil(c.URL), Subject: c.Subject, Images: view.All(c.Images), Bugs: view.All(c.Bugs)}
+		})
+	}
+	switch {
+	case d.ChangelogFrom != "":
+	case page.Phase == ci.UnknownPhase:
+		page.Changelog.Missing = new("No release controller listed this payload when flaketrail asked; it was probably pruned.")
+	case page.Phase == ci.NeverBuilt:
+		page.Changelog.Missing = new("The payload was never built.")
+	case d.ChangelogPending:
+		page.Changelog.Missing = new("The release controller has not produced it yet. Each sync asks again.")
+	default:
+		page.Changelog.Missing = new("The release controller listed no earlier payload to compare it with.")
+	}
+}
+
+func storedRun(d *store.PayloadDetail, key ci.RunKey) *store.RunSummary {
+	if at := slices.IndexFunc(d.Summaries, func(run store.RunSummary) bool { return run.RunKey == key }); at >= 0 {
+		return &d.Summaries[at]
+	}
+	return nil
+}
+
+func (r Views) jobResults(d *store.PayloadDetail) []view.JobResult {
+	results := view.Map(d.Payload.Results, func(result ci.JobResult) view.JobResult {
+		return view.JobResult{
+			Name: result.Name, Blocking: result.Blocking, State: result.State,
+			Attempts: view.Map(result.Attempts, func(a ci.Attempt) view.Attempt { return r.attempt(d, a) }),
+		}
+	})
+	states := []ci.ResultState{ci.ResultFailed, ci.ResultPending, ci.ResultSucceeded}
+	slices.SortStableFunc(results, func(a, b view.JobResult) int {
+		return cmp.Or(oneIf(b.Blocking)-oneIf(a.Blocking), slices.Index(states, a.State)-slices.Index(states, b.State), cmp.Compare(a.Name, b.Name))
+	})
+	return results
+}
+
+func (r Views) attempt(d *store.PayloadDetail, a ci.Attempt) view.Attempt {
+	key := ci.RunKey{Job: a.Job, BuildID: a.BuildID}
+	v := view.Attempt{RunRef: view.RunRef(key), URL: a.URL}
+	reason, setAside := d.SetAside[key]
+	switch run := storedRun(d, key); {
+	case run != nil:
+		v.Run = new(base.RunSummary(*run))
+	case setAside:
+		v.Missing = new("could not be read: " + reason)
+	case !r.Follows(a.Job):
+		v.Missing = new("its job is not followed")
+	default:
+		v.Missing = new("not found in the bucket so far")
+	}
+	return v
+}
+
+func (r Views) unreadJob(d *store.PayloadDetail, result ci.JobResult) view.UnreadJob {
+	job := view.UnreadJob{Name: result.Name, Why: "The release controller names no run."}
+	if len(result.Attempts) == 0 {
+		return job
+	}
+	a := r.attempt(d, result.Attempts[0])
+	job.URL = view.OrNil(a.URL)
+	switch {
+	case a.Run == nil:
+		job.Why = "The run is not stored: " + *a.Missing + "."
+		if at, err := prow.ParseRunURL(a.URL); err == nil && prow.RunURL(at) != "" {
+			job.Command = new("flaketrail ingest '" + prow.RunURL(at) + "'") // escaped, so it holds no quote
+		}
+		if !r.Follows(a.Job) {
+			job.Why += " To follow it, add " + a.Job + " to --jobs."
+		}
+		return job
+	case a.Run.Aggregator:
+		job.Why = "It only judges other runs, and none of those that failed is stored. Follow their job with --jobs, or ingest the runs that its Prow page lists."
+	case a.Run.Outcome == ci.Failed:
+		job.Why = "The run is stored, and its artifacts show no cause. Its page lists what could not be read."
+	default:
+		job.Why = "The run is stored with the outcome “" + string(a.Run.Outcome) + "”, and shows no cause."
+	}
+	job.Run = &a.RunRef
+	return job
+}

@@ -1,0 +1,149 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
+	"github.com/flaketrail/flaketrail/internal/upstream/prow"
+	"github.com/flaketrail/flaketrail/server/internal/report/base"
+	"github.com/flaketrail/flaketrail/web"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+const (
+	// sentenceWords is where a text without a regex's marks stops being a phrase to search for.
+	sentenceWords = 12
+)
+
+var (
+	logStamp   = regexp.MustCompile(`\d\d:\d\d:\d\d|^level=\w+ `)
+	regexMarks = regexp.MustCompile(`\.[*+]|\\[dswb.\[(]|\(\?|\w\|\w|^\^|\$$`)
+	testLabel  = regexp.MustCompile(`^\[[\w :/"-]{4,}\]`)
+
+	toClassify = view.Destination{Kind: view.LogDestination, Path: "/classify"}
+)
+
+// Resolve says where a text from the box leads. What is stored under that name
+// comes first; failing that, the text's shape decides.
+func (r Views) Resolve(ctx context.Context, q view.BoxQuery) (view.Destination, error) {
+	text := strings.Trim(q.Text, " \t\r\n\u00a0\u200b\ufeff")
+	if text == "" {
+		return view.Destination{}, ci.Errorf(ci.ErrInvalid, "the box is empty")
+	}
+	if len(text) > base.MaxName || strings.ContainsAny(text, "\r\n") {
+		return toClassify, nil
+	}
+	bare := strings.Trim(text, "<>\"'`.,;")
+	for _, resolve := range []func() (view.Destination, error){
+		func() (view.Destination, error) { return r.resolveName(ctx, text) },
+		func() (view.Destination, error) { return r.resolveName(ctx, strings.TrimPrefix(bare, "#")) },
+		func() (view.Destination, error) { return r.resolveRun(ctx, bare) },
+		func() (view.Destination, error) { return resolveReference(bare), nil },
+		func() (view.Destination, error) { return r.resolveTest(ctx, text) },
+	} {
+		if to, err := resolve(); err != nil || to.Kind != "" {
+			return to, err
+		}
+	}
+	if !regexMarks.MatchString(text) && (logStamp.MatchString(text) || len(strings.Fields(text)) >= sentenceWords) {
+		return toClassify, nil
+	}
+	if testLabel.MatchString(text) && !regexMarks.MatchString(text) {
+		text = regexp.QuoteMeta(text) // [sig-network] is no character class
+	}
+	return view.Destination{Kind: "search", Path: web.SearchURL(text)}, nil
+}
+
+func (r Views) resolveName(ctx context.Context, text string) (view.Destination, error) {
+	n, err := r.Store.Named(ctx, text)
+	switch {
+	case n.Payload != "":
+		return view.Destination{Kind: "payload", Path: web.PayloadURL(n.Payload)}, nil
+	case n.Stream != "":
+		return view.Destination{Kind: "stream", Path: web.StreamURL(n.Stream)}, nil
+	case n.Signature != "":
+		return view.Destination{Kind: "signature", Path: web.SignatureURL(n.Signature)}, nil
+	case n.RunJob != "":
+		return view.Destination{Kind: "run", Path: web.RunURL(n.RunJob, text)}, nil
+	case n.Job != "":
+		return view.Destination{Kind: "job", Path: web.JobURL(n.Job)}, nil
+	case n.Test != "":
+		return view.Destination{Kind: "test", Path: web.TestURL(n.Test)}, nil
+	}
+	return view.Destination{}, err
+}
+
+func (r Views) resolveRun(ctx context.Context, text string) (view.Destination, error) {
+	at, notRun := prow.ParseRunURL(text)
+	if notRun != nil || strings.Contains(text, " ") {
+		return view.Destination{}, nil
+	}
+	_, err := r.Store.RunDetail(ctx, at.RunKey)
+	if errors.Is(err, ci.ErrNotFound) {
+		return view.Destination{Kind: "unknown-run", Path: web.URL("/ingest", "url", text)}, nil
+	}
+	return view.Destination{Kind: "run", Path: web.RunURL(at.Job, at.BuildID)}, err
+}
+
+// TagIn finds a payload's tag alone, in a pull spec, or in a link to the release controller or Sippy.
+func TagIn(text string) (string, bool) {
+	for part := range strings.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune("/:?#", c) }) {
+		if tag, ok := ci.ParseTag(part); ok {
+			return tag.Name, true
+		}
+	}
+	return "", false
+}
+
+// resolveReference knows a payload or a bug by its shape. Their pages say so if it is not stored.
+func resolveReference(text string) view.Destination {
+	if tag, ok := TagIn(text); ok && (tag == text || strings.Contains(text, "/") && !strings.Contains(text, " ")) {
+		return view.Destination{Kind: "payload", Path: web.PayloadURL(tag)}
+	}
+	// Parse would take any word and number for a key, as a form that asks for a bug may. Here ip-10 is none.
+	bugs, err := bugref.Parse(text)
+	if err != nil || len(strings.Fields(text)) > 3 || len(bugref.Find(text)) == 0 && text != strings.ToUpper(text) {
+		return view.Destination{}
+	}
+	return view.Destination{Kind: "bug", Path: web.BugURL(bugs[0].Key)}
+}
+
+// resolveTest finds a test by a name that was cut short or copied without its labels.
+func (r Views) resolveTest(ctx context.Context, text string) (view.Destination, error) {
+	if !testLabel.MatchString(text) && len(strings.Fields(text)) < 4 {
+		return view.Destination{}, nil
+	}
+	names, err := r.Store.TestsNamedLike(ctx, text)
+	if len(names) > 1 && testLabel.MatchString(text) {
+		return view.Destination{Kind: "test", Path: web.TestURL(text)}, nil // its page lists the candidates
+	}
+	if len(names) != 1 {
+		return view.Destination{}, err
+	}
+	return view.Destination{Kind: "test", Path: web.TestURL(names[0])}, nil
+}
+
+// Suggest offers pages for a name that was not found where it was asked for.
+func (r Views) Suggest(ctx context.Context, name string) ([]web.Suggestion, error) {
+	var suggestions []web.Suggestion
+	to, err := r.resolveName(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if to.Kind != "" {
+		suggestions = append(suggestions, web.Suggestion{Text: "Open the " + to.Kind + " " + name, URL: to.Path})
+	} else if tag, ok := ci.ParseTag(name); ok {
+		around, err := r.Store.PayloadsAround(ctx, tag)
+		if err != nil {
+			return nil, err
+		}
+		for _, near := range around {
+			suggestions = append(suggestions, web.Suggestion{Text: "Open its neighbour " + near, URL: web.PayloadURL(near)})
+		}
+	}
+	return suggestions, nil
+}

@@ -1,0 +1,230 @@
+package searches
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
+	"github.com/flaketrail/flaketrail/internal/search"
+	"github.com/flaketrail/flaketrail/internal/upstream/prow"
+	"github.com/flaketrail/flaketrail/server/internal/report/base"
+	"github.com/flaketrail/flaketrail/store"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+// maxSpans is how many matches within one line are marked.
+const maxSpans = 10
+
+// searched is a search that has been made.
+type searched struct {
+	search.Result
+	query  search.Query
+	scope  store.Scope
+	window view.Window
+}
+
+func (r Views) runSearch(ctx context.Context, q view.SearchQuery) (s searched, err error) {
+	if s.query, err = search.Compile(search.Terms(q.SearchTerms)); err != nil {
+		return s, err
+	}
+	s.query.Context = q.Context
+	s.query.MaxMatches, s.query.MaxBytes = cmp.Or(q.MaxMatches, s.query.MaxMatches), cmp.Or(q.MaxBytes, s.query.MaxBytes)
+	if s.scope, s.window, err = r.searchScope(ctx, q); err != nil {
+		return s, err
+	}
+	s.Result, err = r.Store.Search(ctx, s.scope, s.query)
+	return s, err
+}
+
+func (r Views) searchScope(ctx context.Context, q view.SearchQuery) (store.Scope, view.Window, error) {
+	if q.MaxAge == "" {
+		return r.Scope(ctx, q.Filter)
+	}
+	age, err := time.ParseDuration(q.MaxAge)
+	if err != nil || age < 0 {
+		return store.Scope{}, view.Window{}, ci.Errorf(ci.ErrInvalid, "maxAge: %q is not a duration such as 90m or 48h", q.MaxAge)
+	}
+	spelt := q.MaxAge
+	if age == 0 {
+		age, spelt = search.DefaultAge, phrase.Count(int(search.DefaultAge.Hours()), "hour")
+	}
+	newest, err := r.Store.NewestRun(ctx, store.Scope{Stream: q.Stream})
+	window := view.Window{Label: "all stored runs"}
+	if !newest.IsZero() {
+		window = view.Window{Since: new(newest.Add(-age)), Label: "the " + spelt + " to " + newest.Format("2 Jan 2006")}
+	}
+	return base.ScopeOf(q.Filter, window), window, err
+}
+
+// Search answers a search.
+func (r Views) Search(ctx context.Context, q view.SearchQuery) (view.Search, error) {
+	if _, err := q.Offset(); err != nil {
+		return view.Search{}, err
+	}
+	s, err := r.runSearch(ctx, q)
+	if err != nil {
+		return view.Search{}, err
+	}
+	v := view.Search{Window: s.window, Bugs: searchBugs(s.Bugs), Rule: draftRule(q, s)}
+	if s.Partial != "" {
+		v.Partial, v.SearchedFrom, s.scope.Since = new(string(s.Partial)), &s.From, s.From
+	}
+	jobs, payloads, err := r.Store.SearchTotals(ctx, s.scope, s.query)
+	if err != nil {
+		return view.Search{}, err
+	}
+	var all store.RunTally
+	for _, job := range jobs {
+		all.Runs, all.Failed = all.Runs+job.Runs, all.Failed+job.Failed
+	}
+	runs := view.Map(s.Runs, searchRun)
+	bySignature := runsBySignature(runs)
+	v.SearchShare, v.Jobs = searchShare(runs, all), searchJobs(runs, jobs)
+	v.Signatures, v.Payloads = searchSignatures(s.Runs, bySignature, all), searchPayloads(s.Runs, payloads)
+	if q.Signature != "" {
+		runs = bySignature[q.Signature]
+	}
+	v.List, err = view.Paginate(runs, q.Paging)
+	return v, err
+}
+
+func searchRun(run search.Run) view.SearchRun {
+	return view.SearchRun{
+		Job: run.Job, BuildID: run.BuildID, Outcome: run.Outcome, StartedAt: run.StartedAt, Payload: view.OrNil(run.Payload),
+		Matches: view.Map(run.Texts, func(text search.Text) view.SearchMatch {
+			line := func(l search.Line) view.SearchLine {
+				if !l.Matches {
+					return view.SearchLine{Text: l.Text, Spans: [][]int{}}
+				}
+				return view.SearchLine{Text: l.Text, Spans: text.Pattern.Spans(l.Text, maxSpans)}
+			}
+			return view.SearchMatch{
+				Pattern: text.Pattern.String(), Type: string(text.Kind), Count: text.Count,
+				Artifact: text.Artifact, URL: view.OrNil(prow.ArtifactURL(run.Location, text.Artifact)),
+				Test: view.OrNil(text.Test), Role: view.OrNil(text.Role), Signature: view.OrNil(cmp.Or(text.Signature.ID, run.Cause.ID)),
+				Blocks: view.Map(text.Blocks, func(block []search.Line) []view.SearchLine { return view.Map(block, line) }),
+			}
+		}),
+	}
+}
+
+func searchShare(matching []view.SearchRun, of store.RunTally) view.SearchShare {
+	share := view.SearchShare{Runs: of.Runs, Failed: of.Failed, MatchingRuns: len(matching)}
+	for _, run := range matching {
+		if run.Outcome == ci.Failed || run.Outcome == ci.Errored {
+			share.MatchingFailed++
+		}
+	}
+	share.ShareOfRuns = view.NewRate(share.MatchingRuns, share.Runs).Rate
+	share.ShareOfFailures = view.NewRate(share.MatchingFailed, share.Failed).Rate
+	return share
+}
+
+func searchJobs(runs []view.SearchRun, totals []store.RunTally) []view.SearchJob {
+	byJob := map[string][]view.SearchRun{}
+	for _, run := range runs {
+		byJob[run.Job] = append(byJob[run.Job], run)
+	}
+	jobs := []view.SearchJob{}
+	for _, job := range totals {
+		if matching := byJob[job.Name]; matching != nil {
+			jobs = append(jobs, view.SearchJob{Job: job.Name, SearchShare: searchShare(matching, job), Matches: matching})
+		}
+	}
+	slices.SortStableFunc(jobs, func(a, b view.SearchJob) int { return b.MatchingRuns - a.MatchingRuns })
+	return jobs
+}
+
+// runsBySignature lists a run under each signature of its matches, with only those matches.
+func runsBySignature(runs []view.SearchRun) map[string][]view.SearchRun {
+	groups := map[string][]view.SearchRun{}
+	for _, run := range runs {
+		matches := map[string][]view.SearchMatch{}
+		for _, m := range run.Matches {
+			matches[view.Value(m.Signature)] = append(matches[view.Value(m.Signature)], m)
+		}
+		for id, own := range matches {
+			run.Matches = own
+			groups[id] = append(groups[id], run)
+		}
+	}
+	return groups
+}
+
+func searchSignatures(runs []search.Run, groups map[string][]view.SearchRun, all store.RunTally) []view.SearchSignature {
+	titles := map[string]string{}
+	for _, run := range runs {
+		titles[run.Cause.ID] = run.Cause.Title
+		for _, text := range run.Texts {
+			titles[text.Signature.ID] = text.Signature.Title
+		}
+	}
+	signatures := []view.SearchSignature{}
+	for id, matching := range groups {
+		signatures = append(signatures, view.SearchSignature{
+			ID: view.OrNil(id), Title: view.OrNil(titles[id]), SearchShare: searchShare(matching, all), Matches: matching,
+		})
+	}
+	slices.SortFunc(signatures, func(a, b view.SearchSignature) int {
+		return cmp.Or(b.MatchingRuns-a.MatchingRuns, cmp.Compare(view.Value(a.ID), view.Value(b.ID)))
+	})
+	return signatures
+}
+
+func searchPayloads(runs []search.Run, totals []store.RunTally) []view.SearchPayload {
+	matching, streams := map[string]int{}, map[string]bool{}
+	for _, run := range runs {
+		if run.Counts {
+			matching[run.Payload]++
+			streams[run.Stream] = true
+		}
+	}
+	payloads := []view.SearchPayload{}
+	for _, payload := range totals {
+		if tag, _ := ci.ParseTag(payload.Name); streams[tag.Stream] {
+			payloads = append(payloads, view.SearchPayload{Stream: tag.Stream, Tag: tag.Name, Runs: payload.Runs, Matching: matching[tag.Name]})
+		}
+	}
+	return payloads
+}
+
+func searchBugs(matches []search.BugMatch) []view.SearchBug {
+	return slices.Compact(view.Map(matches, func(m search.BugMatch) view.SearchBug {
+		return view.SearchBug{Key: m.Bug.Key, URL: m.Bug.URL, Title: m.Bug.Title, Status: m.Bug.Status}
+	}))
+}
+
+// draftRule puts the patterns where the search found them: in the failures'
+// text, in their tests' names, or in logs.
+func draftRule(q view.SearchQuery, s searched) view.RuleFields {
+	var patterns []string
+	for _, p := range s.query.Patterns {
+		patterns = append(patterns, p.Explicit())
+	}
+	draft := view.RuleFields{Title: s.query.Patterns[0].String(), Text: patterns[0], Job: q.Name}
+	if len(patterns) > 1 {
+		draft.Text = "(?:" + strings.Join(patterns, ")|(?:") + ")"
+	}
+	var inText, inNames, inLogs int
+	for _, run := range s.Runs {
+		failures := slices.DeleteFunc(slices.Clone(run.Texts), func(text search.Text) bool { return text.Kind != search.JUnit })
+		switch {
+		case len(failures) == 0:
+			inLogs++
+		case slices.ContainsFunc(failures, func(text search.Text) bool { return text.Test == "" || !text.FirstLineOnly }):
+			inText++
+		default:
+			inNames++
+		}
+	}
+	if inNames > inText {
+		draft.Text, draft.Test = "", draft.Text
+	} else {
+		draft.Logs = inLogs > 0
+	}
+	return draft
+}

@@ -1,0 +1,81 @@
+package signatures
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/classify/paste"
+	"github.com/flaketrail/flaketrail/store"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+// Classify reads a paste, and adds what is known of its signatures.
+func (r Views) Classify(ctx context.Context, p view.Paste) (view.Classification, error) {
+	var results []paste.Result
+	for i, text := range slices.Concat([]string{p.Text}, p.Attachments) {
+		result, err := paste.Read(ctx, strings.NewReader(text))
+		if err != nil && i > 0 {
+			err = fmt.Errorf("attachment %d: %w", i, err)
+		}
+		if err != nil {
+			return view.Classification{}, err
+		}
+		results = append(results, result)
+	}
+	return r.Recognise(ctx, results)
+}
+
+// Recognise gives the failures of some pastes the signatures that they would have
+// if they were stored, with each one's history and bugs.
+func (r Views) Recognise(ctx context.Context, results []paste.Result) (view.Classification, error) {
+	rules, err := r.Store.RuleSet(ctx)
+	if err != nil {
+		return view.Classification{}, err
+	}
+	result := paste.Merge(results...)
+	for i, f := range result.Failures {
+		// A paste belongs to no job, so a rule that names one does not take it.
+		if taker := rules.Match("", f.Failure); taker != nil {
+			f.Signature = taker.Signature()
+		}
+		if present, err := r.Store.Signature(ctx, f.Signature.ID); err == nil {
+			f.Signature = present
+		} else if !errors.Is(err, ci.ErrNotFound) {
+			return view.Classification{}, err
+		}
+		result.Failures[i] = f
+	}
+	c := view.NewClassification(paste.Merge(result)) // a rule may have joined two
+	bugs, err := r.BugsOf(ctx, view.Map(c.Signatures, func(s view.PastedSignature) string { return s.ID }))
+	if err != nil {
+		return c, err
+	}
+	recent, _, err := r.Scope(ctx, view.Filter{Window: "30d"})
+	for i := 0; i < len(c.Signatures) && err == nil; i++ {
+		s := &c.Signatures[i]
+		s.Bugs = bugs[s.ID]
+		s.History, err = r.signatureHistory(ctx, s.ID, recent)
+	}
+	return c, err
+}
+
+func (r Views) signatureHistory(ctx context.Context, id string, recent store.Scope) (*view.SignatureHistory, error) {
+	first, last, err := r.Store.SeenBetween(ctx, id)
+	if err != nil || first == nil {
+		return nil, err
+	}
+	spread, err := r.Store.SignatureSpread(ctx, id, recent)
+	if err != nil {
+		return nil, err
+	}
+	history := &view.SignatureHistory{FirstSeen: first.UTC(), LastSeen: last.UTC(), Runs: spread.Runs, Led: spread.Led, Streams: view.All(spread.Streams)}
+	regressions, err := r.Store.Regressions(ctx, store.RegressionFilter{Signatures: []string{id}, Limit: 1})
+	if len(regressions) > 0 {
+		history.Regression = &regressions[0].Summary
+	}
+	return history, err
+}

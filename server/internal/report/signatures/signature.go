@@ -1,0 +1,154 @@
+package signatures
+
+import (
+	"context"
+	"time"
+
+	"github.com/flaketrail/flaketrail/server/internal/report/base"
+	"github.com/flaketrail/flaketrail/server/internal/report/searches"
+	"github.com/flaketrail/flaketrail/store"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+const (
+	DrawnStreams = 4
+	// chartedPayloads is as many bars as a chart can show legibly.
+	chartedPayloads = 120
+)
+
+// SignatureWindow is the window in which a signature's page opens: the last 30 days,
+// or for one that has not been seen since, the 30 days around its end.
+func (r Views) SignatureWindow(ctx context.Context, id string) (string, error) {
+	sig, err := r.Store.Signature(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	_, last, err := r.Store.SeenBetween(ctx, sig.ID)
+	if err != nil {
+		return "", err
+	}
+	newest, err := r.Store.NewestRun(ctx, store.Scope{})
+	if last == nil || last.After(newest.AddDate(0, 0, -21)) {
+		return "30d", err
+	}
+	return last.UTC().AddDate(0, 0, -23).Format(time.DateOnly) + ".." + last.UTC().AddDate(0, 0, 7).Format(time.DateOnly), err
+}
+
+// Signature returns a signature with its history.
+func (r Views) Signature(ctx context.Context, q view.SignatureQuery) (view.SignaturePage, error) {
+	sig, err := r.Store.Signature(ctx, q.ID)
+	if err != nil {
+		return view.SignaturePage{}, err
+	}
+	scope, window, err := r.Scope(ctx, q.Filter)
+	if err != nil {
+		return view.SignaturePage{}, err
+	}
+	page := view.SignaturePage{ID: sig.ID, Title: sig.Title, Component: view.OrNil(sig.Component), Window: window}
+	for _, add := range []func(context.Context, *view.SignaturePage, store.Scope) error{
+		r.addSightings,
+		r.addRates,
+		r.addRegressions,
+		r.addContrast,
+		r.addBugs,
+		searches.Views(r).AddRules,
+	} {
+		if err := add(ctx, &page, scope); err != nil {
+			return page, err
+		}
+	}
+	return page, nil
+}
+
+func (r Views) addSightings(ctx context.Context, page *view.SignaturePage, scope store.Scope) (err error) {
+	if page.FirstSeen, page.LastSeen, err = r.Store.SeenBetween(ctx, page.ID); err != nil {
+		return err
+	}
+	quotations, err := r.Store.Quotations(ctx, page.ID, scope)
+	if err != nil {
+		return err
+	}
+	page.Examples = view.Map(quotations, base.Evidence)
+	companions, err := r.Store.Companions(ctx, page.ID, scope)
+	page.Companions = view.Map(companions, func(c store.Companion) view.Companion { return view.Companion(c) })
+	return err
+}
+
+func (r Views) addRates(ctx context.Context, page *view.SignaturePage, scope store.Scope) error {
+	spread, err := r.Store.SignatureSpread(ctx, page.ID, scope)
+	if err != nil {
+		return err
+	}
+	page.Runs, page.Led, page.Roles, page.Tests = spread.Runs, spread.Led, spread.Roles, spread.Tests
+	page.Streams, page.Jobs = []view.SignatureRate{}, []view.JobShare{}
+	if spread.Runs == 0 {
+		return nil
+	}
+	page.Phase = &spread.Phase
+	if page.Uncounted, err = r.Uncounted(ctx, page.ID, scope, spread); err != nil || page.Uncounted != nil {
+		return err
+	}
+
+	exposure := store.Exposure{Scope: scope, SignatureID: page.ID, Phase: spread.Phase}
+	jobs, err := r.Store.SharesByJob(ctx, exposure)
+	if err != nil {
+		return err
+	}
+	var shown, runs int
+	for _, job := range jobs {
+		shown, runs = shown+job.Shown, runs+job.Runs
+		if job.Shown > 0 {
+			page.Jobs = append(page.Jobs, view.JobShare{Job: job.Name, Rate: view.NewRate(job.Shown, job.Runs)})
+		}
+	}
+	page.Total, page.CleanJobs = view.NewRate(shown, runs), len(jobs)-len(page.Jobs)
+
+	regressions, err := r.Store.Regressions(ctx, store.RegressionFilter{Signatures: []string{page.ID}, WithEffects: true})
+	if err != nil {
+		return err
+	}
+	for _, stream := range spread.Streams[:min(len(spread.Streams), DrawnStreams)] {
+		exposure.Stream = stream
+		payloads, err := r.PayloadShares(ctx, exposure)
+		if err != nil {
+			return err
+		}
+		page.Streams = append(page.Streams, view.SignatureRate{Stream: stream, Payloads: payloads, Ranges: RangesIn(stream, regressions)})
+	}
+	return nil
+}
+
+// Uncounted returns nil unless all of a signature's runs are left out of rates, where it would read as never seen.
+func (r Views) Uncounted(ctx context.Context, id string, scope store.Scope, spread store.SignatureSpread) (*view.Uncounted, error) {
+	if spread.Runs == 0 || len(spread.Streams) > 0 {
+		return nil, nil
+	}
+	newest, err := r.Store.Runs(ctx, store.RunSelection{Scope: scope, Signature: id}, store.RunPart{Limit: 1})
+	if err != nil || len(newest) == 0 {
+		return nil, err
+	}
+	u := &view.Uncounted{Why: "It has no rate: the runs that show it were aborted, or tested unmerged code or no payload."}
+	if newest[0].Aggregator {
+		u.Why = "It has no rate: it is the verdict of an aggregator, which only judges other runs."
+		u.Payload = view.OrNil(newest[0].Payload)
+	}
+	if len(spread.Tests) > 0 {
+		u.Test = &spread.Tests[0]
+	}
+	return u, nil
+}
+
+func (r Views) PayloadShares(ctx context.Context, e store.Exposure) ([]view.PayloadShare, error) {
+	tallies, err := r.Store.PayloadTallies(ctx, store.TallyQuery{Scope: e.Scope, Limit: chartedPayloads})
+	if err != nil {
+		return nil, err
+	}
+	shares, err := r.Store.SharesByPayload(ctx, e, view.Map(tallies, func(t store.PayloadTally) string { return t.Tag }))
+	byTag := map[string]store.Share{}
+	for _, share := range shares {
+		byTag[share.Name] = share
+	}
+	return view.Map(tallies, func(t store.PayloadTally) view.PayloadShare {
+		return view.PayloadShare{Tag: t.Tag, Phase: t.Phase, Rate: view.NewRate(byTag[t.Tag].Shown, byTag[t.Tag].Runs)}
+	}), err
+}

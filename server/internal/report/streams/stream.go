@@ -1,0 +1,195 @@
+package streams
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
+	"github.com/flaketrail/flaketrail/store"
+	"github.com/flaketrail/flaketrail/web/view"
+)
+
+func payloadRate(t store.PayloadTally) view.PayloadRate {
+	in := view.FailedIn{Infrastructure: t.FailedIn[0], Install: t.FailedIn[1], Upgrade: t.FailedIn[2], Test: t.FailedIn[3]}
+	in.Unknown = t.Failures - in.Infrastructure - in.Install - in.Upgrade - in.Test
+	p := view.PayloadRate{
+		Tag: t.Tag, Phase: t.Phase, BuiltAt: t.BuiltAt, Rate: view.NewRate(t.Failures, t.Runs),
+		FailedIn: in, PullRequests: t.PullCount, Blocking: t.Blocking,
+	}
+	if t.CauseID != "" {
+		p.LeadingCause = &view.LeadingCause{SignatureID: t.CauseID, Title: t.CauseTitle, Runs: t.CauseRuns}
+	}
+	return p
+}
+
+// streamScope is what a StreamQuery stands for.
+type streamScope struct {
+	stream store.StreamSummary
+	tally  store.TallyQuery
+	window view.Window
+}
+
+func (r Views) streamScope(ctx context.Context, q view.StreamQuery) (streamScope, error) {
+	streams, err := r.Store.Streams(ctx, q.Name)
+	if err != nil {
+		return streamScope{}, err
+	}
+	if len(streams) != 1 {
+		return streamScope{}, ci.Errorf(ci.ErrNotFound, "no stream is named %q", q.Name)
+	}
+	q.Stream = q.Name
+	scope, window, err := r.Scope(ctx, q.Filter)
+	return streamScope{streams[0], store.TallyQuery{Scope: scope, WithoutInfrastructure: q.Infrastructure == "out"}, window}, err
+}
+
+// StreamPayloads lists a stream's payloads, newest first.
+func (r Views) StreamPayloads(ctx context.Context, q view.PayloadsQuery) (view.List[view.PayloadRate], error) {
+	var list view.List[view.PayloadRate]
+	s, err := r.streamScope(ctx, q.StreamQuery)
+	if err != nil {
+		return list, err
+	}
+	if s.tally.Offset, err = q.Offset(); err != nil {
+		return list, err
+	}
+	s.tally.Limit = q.Limit + 1
+	tallies, err := r.Store.PayloadTallies(ctx, s.tally)
+	if len(tallies) > q.Limit {
+		tallies, list.NextCursor = tallies[:q.Limit], new(strconv.Itoa(s.tally.Offset+q.Limit))
+	}
+	list.Items = view.Map(tallies, payloadRate)
+	return list, err
+}
+
+const (
+	// drawnPayloads is as many columns as a heat map can show legibly.
+	drawnPayloads = 60
+	drawnCauses   = 15
+)
+
+// Stream returns a stream's payloads in a window, with the ranges and the heat maps of the newest.
+func (r Views) Stream(ctx context.Context, q view.StreamQuery) (view.StreamPage, error) {
+	s, err := r.streamScope(ctx, q)
+	if err != nil {
+		return view.StreamPage{}, err
+	}
+	tallies, err := r.Store.PayloadTallies(ctx, s.tally)
+	if err != nil {
+		return view.StreamPage{}, err
+	}
+	page := view.StreamPage{Window: s.window, Infrastructure: q.Infrastructure, Payloads: view.Map(tallies, payloadRate)}
+	page.StreamSummary = streamSummary(s.stream, page.Payloads[:min(len(tallies), drawnPayloads)])
+	regressions, err := r.Store.Regressions(ctx, store.RegressionFilter{Stream: q.Name, Since: s.tally.Since, Until: s.tally.Until})
+	if err != nil {
+		return page, err
+	}
+	page.Ranges = signatures.RangesIn(q.Name, regressions)
+
+	tags := view.Map(page.Recent, func(p view.PayloadRate) string { return p.Tag })
+	if page.Fixes, err = signatures.Views(r).VerifiedFixes(ctx, tags); err != nil {
+		return page, err
+	}
+	jobs, err := r.Store.JobCells(ctx, s.tally, tags)
+	if err != nil {
+		return page, err
+	}
+	causes, err := r.Store.CauseCells(ctx, s.tally, tags)
+	page.Jobs, page.Unexplained = JobRows(tags, jobs), unexplainedCells(tags, jobs)
+	page.Causes, page.MoreCauses = CauseRows(tags, causes, jobs, drawnCauses)
+	page.Spells = spells(page, regressions)
+	return page, err
+}
+
+// spells finds the payloads that were struck by a rise whose range lies in another stream, or in none.
+func spells(page view.StreamPage, regressions []ci.Regression) []view.Spell {
+	// A payload's runs start within about a day of its build.
+	const tested = 24 * time.Hour
+	found := []view.Spell{}
+	for _, reg := range regressions {
+		row := slices.IndexFunc(page.Causes, func(row view.HeatRow) bool { return row.ID == reg.Signature.ID })
+		if row < 0 || slices.ContainsFunc(reg.Ranges, func(r ci.Range) bool { return r.Stream == page.Name }) {
+			continue
+		}
+		spell := view.Spell{SignatureID: reg.Signature.ID, Title: reg.Signature.Title, Verdict: reg.Verdict}
+		for i, p := range page.Recent {
+			built := view.Value(p.BuiltAt)
+			if page.Causes[row].Cells[i].Failures > 0 && built.Add(tested).After(reg.BeganAt) && (reg.Open() || built.Before(reg.EndedAt)) {
+				spell.First, spell.Last = p.Tag, cmp.Or(spell.Last, p.Tag)
+			}
+		}
+		if spell.First != "" {
+			found = append(found, spell)
+		}
+	}
+	return found
+}
+
+// heatRows gathers cells into rows.
+type heatRows struct {
+	tags []string
+	rows map[string]*view.HeatRow
+}
+
+func (h heatRows) add(id, title, tag string, cell view.HeatCell) {
+	row := h.rows[id]
+	if row == nil {
+		row = &view.HeatRow{ID: id, Title: title, Cells: make([]view.HeatCell, len(h.tags))}
+		h.rows[id] = row
+	}
+	sum := &row.Cells[slices.Index(h.tags, tag)]
+	sum.Runs += cell.Runs
+	sum.Failures += cell.Failures
+	row.Failures += cell.Failures
+}
+
+// sorted puts the rows with most failures first.
+func (h heatRows) sorted() []view.HeatRow {
+	rows := slices.SortedFunc(maps.Values(h.rows), func(a, b *view.HeatRow) int { return cmp.Or(b.Failures-a.Failures, cmp.Compare(a.ID, b.ID)) })
+	return view.Map(rows, view.Value)
+}
+
+// JobRows is the heat map of jobs by payload.
+func JobRows(tags []string, cells []store.JobCell) []view.HeatRow {
+	h := heatRows{tags, map[string]*view.HeatRow{}}
+	for _, c := range cells {
+		h.add(c.Job, c.Job, c.Payload, view.HeatCell{Runs: c.Runs, Failures: c.Failures})
+	}
+	return h.sorted()
+}
+
+func unexplainedCells(tags []string, runs []store.JobCell) []view.HeatCell {
+	cells := make([]view.HeatCell, len(tags))
+	for _, c := range runs {
+		cell := &cells[slices.Index(tags, c.Payload)]
+		cell.Runs, cell.Failures = cell.Runs+c.Runs, cell.Failures+c.Unexplained
+	}
+	return cells
+}
+
+// CauseRows holds each of the commonest causes against the runs that reached its phase.
+func CauseRows(tags []string, cells []store.CauseCell, runs []store.JobCell, most int) (rows []view.HeatRow, leftOut int) {
+	h, phases := heatRows{tags, map[string]*view.HeatRow{}}, map[string]ci.Phase{}
+	for _, c := range cells {
+		h.add(c.SignatureID, c.Title, c.Payload, view.HeatCell{Failures: c.Runs})
+		if phase, ok := phases[c.SignatureID]; !ok || phase.Reached(c.Phase) {
+			phases[c.SignatureID] = c.Phase
+		}
+	}
+	rows = h.sorted()[:min(len(h.rows), most)]
+	for _, row := range rows {
+		for _, c := range runs {
+			if c.Phase.Reached(phases[row.ID]) {
+				row.Cells[slices.Index(tags, c.Payload)].Runs += c.Runs
+			}
+		}
+		for i, c := range row.Cells {
+			row.Cells[i].Runs = max(c.Runs, c.Failures) // a run that showed it could show it
+		}
+	}
+	return rows, len(h.rows) - len(rows)
+}
