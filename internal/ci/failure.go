@@ -1,9 +1,6 @@
 package ci
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // Phase is how far a run got. It is empty when the run left nothing that tells.
 type Phase string
@@ -19,10 +16,23 @@ const (
 // Phases lists the phases in the order in which a run passes them.
 var Phases = []Phase{PhaseInfrastructure, PhaseInstall, PhaseUpgrade, PhaseTest}
 
-// Reached reports whether a run that got as far as p also entered other.
-func (p Phase) Reached(other Phase) bool {
-	return p != "" && slices.Index(Phases, p) >= slices.Index(Phases, other)
+// Order returns the phase's index in Phases, or -1.
+func (p Phase) Order() int {
+	switch p {
+	case PhaseInfrastructure:
+		return 0
+	case PhaseInstall:
+		return 1
+	case PhaseUpgrade:
+		return 2
+	case PhaseTest:
+		return 3
+	}
+	return -1
 }
+
+// Reached reports whether a run that got as far as p also entered other.
+func (p Phase) Reached(other Phase) bool { return p != "" && p.Order() >= other.Order() }
 
 // Role is a failure's part in its run.
 type Role string
@@ -34,6 +44,9 @@ const (
 	Flake     Role = "flake"     // it passed on retry
 	Informing Role = "informing" // it cannot fail a run
 )
+
+// Fails reports whether a failure in this role has a part in failing its run.
+func (r Role) Fails() bool { return r == Cause || r == Effect }
 
 // Signature is what the failures of one fault share. The ID determines the other fields.
 type Signature struct {

@@ -1,6 +1,6 @@
 package view
 
-import "math"
+import "github.com/flaketrail/flaketrail/internal/ci"
 
 // Rate is how often something happened in the runs that could have shown it.
 type Rate struct {
@@ -11,21 +11,13 @@ type Rate struct {
 	High     *float64 `json:"high" doc:"Upper end of the 90% Wilson interval"`
 }
 
-// NewRate works out a rate and its interval. Wilson's interval stays honest for
-// the handful of runs that most payloads have.
+// NewRate works out a rate and its interval.
 func NewRate(failures, runs int) Rate {
 	r := Rate{Runs: runs, Failures: failures}
-	if runs == 0 {
-		return r
+	if runs > 0 {
+		count := ci.Count{Runs: runs, Shown: failures}
+		low, high := count.Interval()
+		r.Rate, r.Low, r.High = new(min(1, count.Rate())), &low, &high
 	}
-	const z = 1.645 // 90%, as for ranges
-	n := float64(runs)
-	p := min(1, float64(failures)/n)
-	centre := p + z*z/(2*n)
-	spread := z * math.Sqrt(p*(1-p)/n+z*z/(4*n*n))
-	scale := 1 + z*z/n
-	r.Rate = &p
-	r.Low = new(min(p, max(0, (centre-spread)/scale)))
-	r.High = new(max(p, min(1, (centre+spread)/scale)))
 	return r
 }

@@ -30,7 +30,7 @@ type split struct{ covered, all []Count }
 
 func (t *trial) split(spans []*span) split {
 	s := split{make([]Count, len(t.families)), make([]Count, len(t.families))}
-	t.eachCovered(spans, func(f, run int) { s.covered[f].add(t.marks[run]) })
+	t.eachCovered(spans, func(f, run int) { t.marks[run].addTo(&s.covered[f]) })
 	for f, family := range t.families {
 		s.all[f] = t.count(family)
 	}
@@ -86,7 +86,7 @@ func (t *trial) compareArchitectures(e *explanation) {
 		for _, m := range family.runs {
 			run := &t.Runs[m.run]
 			if t.Payloads[run.Payload].Release == t.release(e.spans[0]) && run.StartedAt.After(since) && !run.StartedAt.After(until) {
-				s.covered[f].add(t.marks[m.run])
+				t.marks[m.run].addTo(&s.covered[f])
 			}
 		}
 	}
@@ -144,7 +144,7 @@ func (s split) gain(in scope) float64 {
 	for f, covered := range s.covered {
 		if in[f] && covered.Runs > 0 {
 			struck = struck.Plus(covered)
-			gain += standingFit(s.all[f].minus(covered)) - standingFit(s.all[f])
+			gain += standingFit(s.all[f].Minus(covered)) - standingFit(s.all[f])
 		}
 	}
 	return gain + risenFit(struck)
@@ -158,7 +158,7 @@ func (s split) pooledGain(in scope) float64 {
 			struck, all = struck.Plus(covered), all.Plus(s.all[f])
 		}
 	}
-	return risenFit(struck) + standingFit(all.minus(struck)) - standingFit(all)
+	return risenFit(struck) + standingFit(all.Minus(struck)) - standingFit(all)
 }
 
 // risenFit's prior leans towards faults that fail most runs.
@@ -179,7 +179,7 @@ func (s split) quietOutside(in scope) bool {
 		if in[f] {
 			inside = inside.Plus(covered)
 		} else if covered.Runs > 0 {
-			outside, background = outside.Plus(covered), background.Plus(s.all[f].minus(covered))
+			outside, background = outside.Plus(covered), background.Plus(s.all[f].Minus(covered))
 		}
 	}
 	expected := background.Rate() * float64(outside.Runs)

@@ -122,7 +122,7 @@ func (t *trial) describeRuns(r *Rise, spans []*span, in scope) {
 		}
 		r.LastSeenAt = later(r.LastSeenAt, run.StartedAt)
 		r.Streams = append(r.Streams, t.Payloads[run.Payload].Stream)
-		if run.Failed && fails(sighting.Role) {
+		if run.Failed && sighting.Role.Fails() {
 			r.Lost[PeriodOf(run.StartedAt)]++
 		}
 		if run.Cause != "" {

@@ -37,9 +37,9 @@ func (s series) uneven() bool {
 	if all.Shown < 2 || mean > 0.8 {
 		return mean > 0.8
 	}
-	bar := math.Log(float64(len(s.history))) + 1 + all.bestFit()
+	bar := math.Log(float64(len(s.history))) + 1 + all.LogLikelihood()
 	for threshold := mean; threshold < 1; threshold *= 3 {
-		if in := s.densest(threshold); in.bestFit()+all.minus(in).bestFit() > bar {
+		if in := s.densest(threshold); in.LogLikelihood()+all.Minus(in).LogLikelihood() > bar {
 			return true
 		}
 	}
@@ -53,7 +53,7 @@ func (s series) densest(rate float64) Count {
 		most, excess  float64
 	)
 	for _, p := range s.history {
-		current, excess = current.Plus(Count{p.Runs, p.Failures}), excess+float64(p.Failures)-rate*float64(p.Runs)
+		current, excess = current.Plus(Count{Runs: p.Runs, Shown: p.Failures}), excess+float64(p.Failures)-rate*float64(p.Runs)
 		if excess > most {
 			best, most = current, excess
 		} else if excess < 0 {
@@ -61,12 +61,4 @@ func (s series) densest(rate float64) Count {
 		}
 	}
 	return best
-}
-
-// bestFit is the log likelihood of the runs at their own rate.
-func (c Count) bestFit() float64 {
-	if c.Shown == 0 || c.Shown == c.Runs {
-		return 0
-	}
-	return float64(c.Shown)*math.Log(c.Rate()) + float64(c.Runs-c.Shown)*math.Log(1-c.Rate())
 }

@@ -57,7 +57,7 @@ func (t *trial) series(a axis, in scope) []series {
 		}
 		for _, m := range family.runs {
 			if step := m.steps[a]; step != bisect.None {
-				counts[step].add(t.marks[m.run])
+				t.marks[m.run].addTo(&counts[step])
 			}
 		}
 	}
@@ -95,7 +95,7 @@ func (t *trial) series(a axis, in scope) []series {
 func (s series) count(from, to int) Count {
 	var c Count
 	for _, p := range s.history[from:to] {
-		c = c.Plus(Count{p.Runs, p.Failures})
+		c = c.Plus(Count{Runs: p.Runs, Shown: p.Failures})
 	}
 	return c
 }

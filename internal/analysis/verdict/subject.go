@@ -1,8 +1,7 @@
 package verdict
 
 import (
-	"slices"
-
+	"github.com/flaketrail/flaketrail/internal/analysis/exposure"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -23,7 +22,7 @@ type Sighting struct {
 	Role ci.Role
 }
 
-// A mark is what a run says about a subject. Its two bits are counted without a branch.
+// A mark is what a run says about a subject. The low bit adds to Count.Runs, and the high bit to Count.Shown.
 type mark uint8
 
 const (
@@ -42,30 +41,28 @@ type trial struct {
 // newTrial marks the runs of the families in scope, or of all if that is nil.
 func newTrial(w *Window, s Subject, in scope) *trial {
 	t := &trial{Window: w, subject: s, marks: make([]mark, len(w.Runs))}
-	failing := true
+	sighted := exposure.Subject{Phase: s.Phase}
 	for _, sighting := range s.Sightings {
 		t.marks[sighting.Run] = shown
-		failing = failing && fails(sighting.Role)
+		sighted.Harmless = sighted.Harmless || !sighting.Role.Fails()
 	}
-	// Some tests are reported only when they fail. Their absence is a pass.
-	byTests := false
-	for i := 0; s.Executed != nil && i < len(w.Runs) && !byTests; i++ {
-		byTests = t.marks[i] != shown && !w.Runs[i].Failed && s.Executed[w.Runs[i].TestSet]
+	var executed func(int32) bool
+	if s.Executed != nil {
+		executed = func(set int32) bool { return s.Executed[set] }
 	}
-	executed := func(run *Run) bool {
-		if run.TestSet == 0 {
-			// Without results, only a pass tells something, and only of what fails a run.
-			return failing && !run.Failed
+	rule := sighted.Rule(executed, func(yield func(exposure.Run) bool) {
+		for i := range w.Runs {
+			if t.marks[i] != shown && !yield(w.Runs[i].exposure()) {
+				return
+			}
 		}
-		return !byTests || s.Executed[run.TestSet]
-	}
-	phase := int8(slices.Index(ci.Phases, s.Phase))
+	})
 	for f, family := range w.families {
 		if in != nil && !in[f] {
 			continue
 		}
 		for _, m := range family.runs {
-			if m.phase >= phase && t.marks[m.run] != shown && (s.Executed == nil || executed(&w.Runs[m.run])) {
+			if t.marks[m.run] != shown && rule.Clean(m.exposure) {
 				t.marks[m.run] = clean
 			}
 		}
@@ -73,30 +70,21 @@ func newTrial(w *Window, s Subject, in scope) *trial {
 	return t
 }
 
-func fails(role ci.Role) bool { return role == ci.Cause || role == ci.Effect }
-
-// Count is how many runs could have shown a subject, and how many did.
-type Count struct {
-	Runs  int `json:"runs"`
-	Shown int `json:"shown"`
+func (r *Run) exposure() exposure.Run {
+	return exposure.Run{Phase: r.Phase, TestSet: r.TestSet, Failed: r.Failed}
 }
 
-func (c *Count) add(m mark) {
+// Count is how many runs could have shown a subject, and how many did.
+type Count = ci.Count
+
+func (m mark) addTo(c *Count) {
 	c.Runs += int(m & clean)
 	c.Shown += int(m >> 1)
 }
 
-// Plus returns the sum of two counts.
-func (c Count) Plus(o Count) Count { return Count{c.Runs + o.Runs, c.Shown + o.Shown} }
-
-func (c Count) minus(o Count) Count { return Count{c.Runs - o.Runs, c.Shown - o.Shown} }
-
-// Rate returns the share of the runs that showed it, or zero without runs.
-func (c Count) Rate() float64 { return float64(c.Shown) / float64(max(c.Runs, 1)) }
-
 func (t *trial) count(f family) (c Count) {
 	for _, m := range f.runs {
-		c.add(t.marks[m.run])
+		t.marks[m.run].addTo(&c)
 	}
 	return c
 }
@@ -111,7 +99,7 @@ func (w *Window) Tally(s Subject) map[Edge]Count {
 		if m != silent {
 			edge := Edge{w.Runs[i].From, w.Runs[i].Payload}
 			c := counts[edge]
-			c.add(m)
+			m.addTo(&c)
 			counts[edge] = c
 		}
 	}

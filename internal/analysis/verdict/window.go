@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
+	"github.com/flaketrail/flaketrail/internal/analysis/exposure"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -55,9 +56,9 @@ type family struct {
 // A member is what the search needs of a run. It is small and lies beside the
 // rest of its family, since thousands of signatures each pass over them.
 type member struct {
-	run   int32 // an index into Runs
-	steps [len(axes)]int32
-	phase int8 // an index into ci.Phases, or -1
+	run      int32 // an index into Runs
+	steps    [len(axes)]int32
+	exposure exposure.Run
 }
 
 // An axis is an order of the runs along which a rate may change.
@@ -105,7 +106,7 @@ func NewWindow(jobs []ci.Job, payloads []Payload, runs []Run) *Window {
 		f := &w.families[w.familyOf[run.Job]]
 		w.ticks[i] = int32(run.StartedAt.Sub(w.origin) / w.tick)
 		f.runs = append(f.runs, member{
-			run: int32(i), phase: int8(slices.Index(ci.Phases, run.Phase)),
+			run: int32(i), exposure: run.exposure(),
 			steps: [...]int32{byPayload: int32(run.Payload), bySource: int32(run.From), byClock: w.ticks[i]},
 		})
 	}
