@@ -22,7 +22,7 @@ func (in *Ingester) Analyse(ctx context.Context) error {
 		if err := in.reclassify(ctx); err != nil {
 			return err
 		}
-		return in.analyse(ctx)
+		return in.store.Analyst().Refresh(ctx)
 	})
 }
 

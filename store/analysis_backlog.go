@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 )
 
@@ -43,12 +44,7 @@ var claims = []string{
 }
 
 // StaleWindow is a window that must be analysed again.
-type StaleWindow struct {
-	Period     int
-	Streams    []string // whose runs or payloads changed
-	Signatures []string // whose failures changed
-	entries    []int64
-}
+type StaleWindow = analysis.StaleWindow
 
 // StaleWindows returns the windows that new runs, payloads and moved failures touch,
 // oldest first. They stay stale until MarkAnalysed.
@@ -64,7 +60,7 @@ func (s *Store) StaleWindows(ctx context.Context) ([]StaleWindow, error) {
 		SELECT period, array_remove(array_agg(DISTINCT stream), NULL), array_remove(array_agg(DISTINCT signature_id), NULL), array_agg(id)
 		FROM analysis_backlog GROUP BY period ORDER BY period`)
 	stale, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (w StaleWindow, err error) {
-		err = row.Scan(&w.Period, &w.Streams, &w.Signatures, &w.entries)
+		err = row.Scan(&w.Period, &w.Streams, &w.Signatures, &w.Entries)
 		return w, err
 	})
 	if err != nil {
@@ -77,7 +73,7 @@ func (s *Store) StaleWindows(ctx context.Context) ([]StaleWindow, error) {
 func (s *Store) MarkAnalysed(ctx context.Context, windows []StaleWindow) error {
 	var entries []int64
 	for _, w := range windows {
-		entries = append(entries, w.entries...)
+		entries = append(entries, w.Entries...)
 	}
 	if _, err := s.pool.Exec(ctx, `DELETE FROM analysis_backlog WHERE id = ANY ($1)`, entries); err != nil {
 		return fmt.Errorf("clear the backlog of the analysis: %w", err)

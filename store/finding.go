@@ -7,13 +7,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
-	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
-// Findings are the rises of the signatures that one window tested. The rises are
-// nil for a signature whose rate is flat, and empty for one that only seemed to rise.
-type Findings map[string][]verdict.Rise
+// Findings are the rises of the signatures that one window tested.
+type Findings = analysis.Findings
 
 // TestedSignatures returns the signatures that a window has tested, each with whether its rate was flat.
 func (s *Store) TestedSignatures(ctx context.Context, period int) (map[string]bool, error) {
@@ -69,10 +68,7 @@ func (s *Store) SaveFindings(ctx context.Context, period int, findings Findings)
 }
 
 // SignatureRises are one signature's rises in every window.
-type SignatureRises struct {
-	Signature ci.Signature
-	ByWindow  map[int][]verdict.Rise
-}
+type SignatureRises = analysis.SignatureRises
 
 // RisesNear returns the rises of each signature whose regressions may change with
 // the given windows, in the order of their ids, and the windows that exist.

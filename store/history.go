@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -26,18 +27,11 @@ type HistoryQuery struct {
 }
 
 // History is a window of runs, in which subjects can be looked up and bisected.
-type History struct {
-	*verdict.Window
-	// Details has what the release controller said of each of the window's payloads, without results.
-	Details []ci.Payload
-
-	scope Scope
-	place map[int64]int // of each run, by its id
-}
+type History = analysis.History
 
 // History reads a window of runs, in an order that does not depend on when they were stored.
 func (s *Store) History(ctx context.Context, q HistoryQuery) (*History, error) {
-	h := &History{scope: q.Scope, place: map[int64]int{}}
+	h := &History{Scope: analysis.Scope(q.Scope), Place: map[int64]int{}}
 	var (
 		p            params
 		runs         []verdict.Run
@@ -74,7 +68,7 @@ func (s *Store) History(ctx context.Context, q HistoryQuery) (*History, error) {
 			run.From = number(*from)
 		}
 		run.Phase, run.Cause = ci.Phase(unique.Make(phase).Value()), unique.Make(cause).Value()
-		h.place[run.ID], jobIDs[run.Job] = len(runs), 0
+		h.Place[run.ID], jobIDs[run.Job] = len(runs), 0
 		runs = append(runs, run)
 		return nil
 	})
@@ -114,6 +108,10 @@ func (s *Store) History(ctx context.Context, q HistoryQuery) (*History, error) {
 	return h, nil
 }
 
+func (r reads) ReadHistory(ctx context.Context, q analysis.HistoryQuery) (*History, error) {
+	return r.History(ctx, HistoryQuery{Scope(q.Scope), q.KeepPayload, q.KeepJob, q.Known, q.MaxRuns})
+}
+
 // historyJobs reads the jobs with the given ids, and sets each id's place among them.
 func (s *Store) historyJobs(ctx context.Context, places map[int]int) ([]ci.Job, error) {
 	rows, _ := s.pool.Query(ctx, `
@@ -131,11 +129,21 @@ func (s *Store) historyJobs(ctx context.Context, places map[int]int) ([]ci.Job, 
 	return jobs, err
 }
 
+// ownPulls is the number of pull requests of the payload p, among adjacent payloads. It is -1
+// if that is unknown, as it is when p's changelog starts before the previous payload.
+const ownPulls = `CASE WHEN ` + changelogStart + ` < lag(p.position) OVER (PARTITION BY p.stream ORDER BY p.position)
+	THEN -1 ELSE coalesce(p.pull_count, -1) END`
+
+// changelogStart is the position of the payload at which p's changelog starts. That
+// payload need not be stored: the position of a tag with a time is its last 17 characters.
+const changelogStart = `CASE WHEN p.built_at IS NOT NULL THEN right(p.changelog_from, 17) COLLATE "C"
+	ELSE (SELECT position FROM payloads WHERE tag = p.changelog_from) END`
+
 // historyPayloads reads the named payloads and those that were built between
 // them: one without runs can still be the culprit.
 func (s *Store) historyPayloads(ctx context.Context, h *History, tags []string) ([]verdict.Payload, error) {
 	rows, _ := s.pool.Query(ctx, `
-		SELECT p.tag, p.stream, p.release, coalesce(p.pull_count, -1), p.phase, p.pull_spec, p.controller
+		SELECT p.tag, p.stream, p.release, `+ownPulls+`, p.phase, p.pull_spec, p.controller
 		FROM (SELECT stream, release, min(position) AS first, max(position) AS last
 		      FROM payloads WHERE tag = ANY ($1) GROUP BY stream, release) span,
 		     LATERAL (SELECT * FROM payloads WHERE stream = span.stream AND position BETWEEN span.first AND span.last OFFSET 0) p

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -10,11 +9,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/exposure"
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
-// roles are in order of weight: a run that has a signature in several has it in the first.
+// roles are in order of gravity. A run that shows a signature in several roles counts in the gravest.
 var roles = []ci.Role{ci.Cause, ci.Effect, ci.Informing, ci.Flake}
 
 // SignatureSubjects calls visit for each of the signatures that the history shows,
@@ -38,11 +38,12 @@ func (s *Store) SignatureSubjects(ctx context.Context, h *History, ids []string,
 	)
 	_, err := pgx.ForEachRow(rows, []any{&id, &runs, &weights, &phases, &tests}, func() error {
 		var subject verdict.Subject
-		earliest, byTests := int16(len(ci.Phases)), map[int32]bool{}
+		var sighted exposure.Subject
 		for i, runID := range runs {
-			if place, ok := h.place[runID]; ok {
-				subject.Sightings = append(subject.Sightings, verdict.Sighting{Run: place, Role: roles[weights[i]-1]})
-				earliest, byTests[tests[i]] = min(earliest, phases[i]), true
+			if place, ok := h.Place[runID]; ok {
+				role := roles[weights[i]-1]
+				subject.Sightings = append(subject.Sightings, verdict.Sighting{Run: place, Role: role})
+				sighted.Add(role, ci.Phases[phases[i]-1], tests[i])
 			}
 		}
 		if len(subject.Sightings) == 0 {
@@ -55,10 +56,7 @@ func (s *Store) SignatureSubjects(ctx context.Context, h *History, ids []string,
 			return slices.Index(roles, a.Role) - slices.Index(roles, b.Role)
 		})
 		subject.Sightings = slices.CompactFunc(subject.Sightings, func(a, b verdict.Sighting) bool { return a.Run == b.Run })
-		subject.Phase = ci.Phases[earliest-1]
-		if !byTests[0] {
-			subject.Tests = slices.Sorted(maps.Keys(byTests))
-		}
+		subject.Phase, subject.Tests = sighted.Phase, sighted.Tests
 		visit(id, subject)
 		return nil
 	})
@@ -70,6 +68,14 @@ func (s *Store) SignatureSubjects(ctx context.Context, h *History, ids []string,
 
 // AddExecuted tells each subject that came from tests which of the history's runs executed one of them.
 func (s *Store) AddExecuted(ctx context.Context, h *History, subjects ...*verdict.Subject) error {
+	sets := map[int32]bool{}
+	for _, run := range h.Runs {
+		sets[run.TestSet] = true
+	}
+	return reads{s}.MarkExecuted(ctx, sets, subjects)
+}
+
+func (r reads) MarkExecuted(ctx context.Context, sets map[int32]bool, subjects []*verdict.Subject) error {
 	owners := testOwners{}
 	for i, subject := range subjects {
 		if len(subject.Tests) > 0 {
@@ -82,12 +88,8 @@ func (s *Store) AddExecuted(ctx context.Context, h *History, subjects ...*verdic
 	if len(owners) == 0 {
 		return nil
 	}
-	sets := map[int32]bool{}
-	for _, run := range h.Runs {
-		sets[run.TestSet] = true
-	}
 	delete(sets, 0) // the runs without test results
-	return s.eachExecuted(ctx, slices.Collect(maps.Keys(sets)), owners, len(subjects), func(set int32, subject int) {
+	return r.eachExecuted(ctx, slices.Collect(maps.Keys(sets)), owners, len(subjects), func(set int32, subject int) {
 		subjects[subject].Executed[set] = true
 	})
 }
@@ -101,7 +103,7 @@ func (s *Store) TestSubject(ctx context.Context, h *History, name string) (verdi
 	)
 	err := s.pool.QueryRow(ctx, `
 		WITH named AS (SELECT ARRAY (SELECT id FROM tests WHERE name = $1) AS ids)
-		SELECT ids, ARRAY (SELECT r.id FROM runs r WHERE r.failed_tests && ids AND `+h.scope.where("r", &p)+`) FROM named`,
+		SELECT ids, ARRAY (SELECT r.id FROM runs r WHERE r.failed_tests && ids AND `+Scope(h.Scope).where("r", &p)+`) FROM named`,
 		p...).Scan(&subject.Tests, &failed)
 	if err != nil {
 		return subject, fmt.Errorf("read the failures of a test: %w", err)
@@ -109,41 +111,8 @@ func (s *Store) TestSubject(ctx context.Context, h *History, name string) (verdi
 	if len(subject.Tests) == 0 {
 		return subject, ci.Errorf(ci.ErrNotFound, "no stored run has a test named %q", name)
 	}
-	subject.Sightings = h.sightings(failed)
+	subject.Sightings = h.Sightings(failed)
 	return subject, s.AddExecuted(ctx, h, &subject)
-}
-
-// RunsSubject returns the subject that the runs with the given ids showed. A run
-// could have shown it if it got as far as the one of them that stopped first.
-func (h *History) RunsSubject(ids []int64) verdict.Subject {
-	subject := verdict.Subject{Sightings: h.sightings(ids)}
-	if len(subject.Sightings) > 0 {
-		order := func(s verdict.Sighting) int { return slices.Index(ci.Phases, h.Runs[s.Run].Phase) }
-		first := slices.MinFunc(subject.Sightings, func(a, b verdict.Sighting) int { return cmp.Compare(order(a), order(b)) })
-		subject.Phase = h.Runs[first.Run].Phase
-	}
-	return subject
-}
-
-// FailureSubject returns the subject that every failed run showed.
-func (h *History) FailureSubject() verdict.Subject {
-	var subject verdict.Subject
-	for i, run := range h.Runs {
-		if run.Failed {
-			subject.Sightings = append(subject.Sightings, verdict.Sighting{Run: i, Role: ci.Cause})
-		}
-	}
-	return subject
-}
-
-func (h *History) sightings(ids []int64) []verdict.Sighting {
-	var sightings []verdict.Sighting
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
-		if place, ok := h.place[id]; ok {
-			sightings = append(sightings, verdict.Sighting{Run: place, Role: ci.Cause})
-		}
-	}
-	return sightings
 }
 
 // LastSighting returns when the newest run that counts and that showed a signature started, or the zero time.

@@ -231,7 +231,7 @@ func (s *Store) faultRecords(ctx context.Context, d *PayloadDetail, faults []adv
 	}
 	for _, id := range ids[:min(len(ids), sightedFaults)] {
 		record := d.Records[id]
-		if record.Sightings, err = s.SightingsBefore(ctx, []string{id}, began, evidenceSightings); err != nil {
+		if record.Sightings, err = s.SightingsBefore(ctx, []string{id}, began, 50); err != nil {
 			return err
 		}
 		d.Records[id] = record

@@ -7,25 +7,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
 // RegressionFilter narrows a list of regressions. The zero filter matches all.
-type RegressionFilter struct {
-	// Signatures keeps the regressions of these signatures.
-	Signatures []string
-	// WithEffects also keeps those that have one of Signatures among their effects.
-	WithEffects bool
-	Stream      string
-	Verdict     ci.Verdict
-	Open        bool // only those that have not ended
-	// Since and Until keep those that lasted into the span between them.
-	Since, Until time.Time
-	// BeganBefore and BeforeID continue a list after the regression that has them.
-	BeganBefore time.Time
-	BeforeID    int64
-	Limit       int // zero for all
-}
+type RegressionFilter = analysis.RegressionFilter
 
 // Regressions lists regressions, the latest to begin first.
 func (s *Store) Regressions(ctx context.Context, f RegressionFilter) ([]ci.Regression, error) {

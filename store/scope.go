@@ -7,19 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
 // Scope selects runs. The zero value selects all of them.
-type Scope struct {
-	Release string // of the job
-	Stream  string
-	// Job is a job's name, which stands for its whole family, or else part of a name.
-	Job     string
-	Variant ci.VariantFilter
-	Since   time.Time
-	Until   time.Time // exclusive
-}
+type Scope analysis.Scope
 
 // params collects the arguments of a statement that is put together from conditions.
 type params []any
@@ -56,6 +49,9 @@ func (sc Scope) jobConditions(p *params) []string {
 	if sc.Job != "" {
 		conditions = append(conditions, fmt.Sprintf(`coalesce(
 			family = (SELECT family FROM jobs WHERE %[1]s IN (name, family) LIMIT 1), strpos(name, %[1]s) > 0)`, p.add(sc.Job)))
+	}
+	if sc.Families != nil {
+		conditions = append(conditions, "family = ANY ("+p.add(sc.Families)+")")
 	}
 	// Only the known dimensions become column names.
 	for _, d := range ci.Dimensions {

@@ -8,7 +8,12 @@ package analysis
 
 // Reads is all that an Analyst asks of the database. Each subject declares its
 // part in its own file, and embeds it here.
-type Reads interface{}
+type Reads interface {
+	historyReads
+	refreshReads
+	regressionReads
+	suspectReads
+}
 
 // Analyst makes claims from what is stored. It is safe for concurrent use.
 type Analyst struct{ db Reads }

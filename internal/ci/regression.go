@@ -27,10 +27,16 @@ type Regression struct {
 	EndedAt    time.Time   // zero while it is open
 	RunsLost   int         // failed runs that the rise explains
 	Streams    []string    // of its ranges and of the runs that showed it
+	// Chance is zero for a rise that the runs establish. Otherwise it is the probability that the
+	// failures are only chance, and the range says where the fault came in if they are not.
+	Chance float64
 }
 
 // Open reports whether the rise has not been seen to end.
 func (r Regression) Open() bool { return r.EndedAt.IsZero() }
+
+// Tentative reports whether too few runs show the rise to establish it. Such a regression is never stored.
+func (r Regression) Tentative() bool { return r.Chance > 0 }
 
 // Range is the payloads of one stream that may have introduced a regression:
 // those after LastGood, up to and including FirstBad.

@@ -10,6 +10,19 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
+// Evidence is what is known about one fault.
+type Evidence struct {
+	Signature ci.Signature
+	Excerpt   string   // of one of its failures
+	Tests     []string // the names of the tests that it failed
+	Jobs      []string // the names of the jobs that showed it
+	Streams   []Stream
+	// Sightings are the runs that showed the signature before the rise.
+	Sightings []ci.Sighting
+	// Chance is the probability that no change caused the failures at all.
+	Chance float64
+}
+
 // Each factor is how much likelier its clue is for the culprit than for a bystander.
 const (
 	// A word of the subject that no other change has, in the failure's title or test, or only in its excerpt.
@@ -35,10 +48,10 @@ type clue struct {
 	firm   bool // it could carry a revert
 }
 
-// A scene is the evidence, prepared for matching many changes against it.
-type scene struct {
+// A matcher holds the evidence in the form in which many changes are matched against it.
+type matcher struct {
 	Evidence
-	leads     []lead
+	hints     []hint
 	words     map[string]float64 // the failure's, each with its factor
 	platforms []string           // of all its jobs; nil if one has none
 
@@ -46,47 +59,47 @@ type scene struct {
 	withWord map[string]int     // how many candidates' subjects have each word
 }
 
-func newScene(e Evidence, candidates []*candidate) *scene {
-	s := &scene{
-		Evidence: e, leads: leadsOf(e), platforms: jobPlatforms(e.Jobs),
+func newMatcher(e Evidence, candidates []*candidate) *matcher {
+	m := &matcher{
+		Evidence: e, hints: hintsOf(e), platforms: jobPlatforms(e.Jobs),
 		words: map[string]float64{}, inRepo: map[string]float64{}, withWord: map[string]int{},
 	}
 	for _, w := range words(e.Excerpt) {
-		s.words[w.stem] = excerptWordFactor
+		m.words[w.stem] = excerptWordFactor
 	}
 	for _, w := range words(e.Signature.Title + "\n" + strings.Join(e.Tests, "\n")) {
-		s.words[w.stem] = headlineWordFactor
+		m.words[w.stem] = headlineWordFactor
 	}
 	for _, c := range candidates {
 		if c.Kind == ci.PullRequest {
-			s.inRepo[c.Repo] += c.place
+			m.inRepo[c.Repo] += c.place
 			for _, w := range words(c.Subject) {
-				s.withWord[w.stem]++
+				m.withWord[w.stem]++
 			}
 		}
 	}
-	return s
+	return m
 }
 
 // clues returns what speaks for and against a change, the weightiest first.
-func (s *scene) clues(c *candidate) []clue {
-	found := []clue{s.ownership(c)}
+func (m *matcher) clues(c *candidate) []clue {
+	found := []clue{m.ownership(c)}
 	if c.Kind == ci.PullRequest {
-		found = append(found, s.revert(c), s.presubmit(c), s.wording(c), s.platform(c), nature(c))
+		found = append(found, m.revert(c), m.presubmit(c), m.wording(c), m.platform(c), harmless(c))
 	}
 	found = slices.DeleteFunc(found, func(c clue) bool { return c.factor == 0 })
 	slices.SortStableFunc(found, func(a, b clue) int { return cmp.Compare(b.factor, a.factor) })
 	return found
 }
 
-// ownership follows the best lead to the change. A lead points at a repository,
+// ownership weighs the best hint that names the change. A hint points at a repository,
 // so the repository's pull requests share its weight.
-func (s *scene) ownership(c *candidate) clue {
+func (m *matcher) ownership(c *candidate) clue {
 	names := namesOf(c.Change)
-	var best lead
-	for _, l := range s.leads {
-		if l.factor > best.factor && slices.Contains(names, l.name) {
-			best = l
+	var best hint
+	for _, h := range m.hints {
+		if h.factor > best.factor && slices.Contains(names, h.name) {
+			best = h
 		}
 	}
 	if best.factor == 0 {
@@ -94,20 +107,20 @@ func (s *scene) ownership(c *candidate) clue {
 	}
 	rivals := 1.0
 	if c.Kind == ci.PullRequest {
-		rivals = max(1, s.inRepo[c.Repo])
+		rivals = max(1, m.inRepo[c.Repo])
 	}
 	return clue{1 + best.factor/rivals, best.reason, best.factor >= operandFactor}
 }
 
 // wording weighs the words that a subject shares with the failure. One that many subjects have says little.
-func (s *scene) wording(c *candidate) clue {
+func (m *matcher) wording(c *candidate) clue {
 	own := words(c.Repo + " " + strings.Join(c.Images, " "))
 	factor := 1.0
 	var shared []string
 	for _, w := range words(c.Subject) {
 		// The repository's own name is ownership's clue, and must not count twice.
-		if s.words[w.stem] > 0 && !slices.ContainsFunc(own, func(o word) bool { return o.stem == w.stem }) {
-			factor *= 1 + (s.words[w.stem]-1)/math.Sqrt(float64(s.withWord[w.stem]))
+		if m.words[w.stem] > 0 && !slices.ContainsFunc(own, func(o word) bool { return o.stem == w.stem }) {
+			factor *= 1 + (m.words[w.stem]-1)/math.Sqrt(float64(m.withWord[w.stem]))
 			shared = append(shared, "“"+w.text+"”")
 		}
 	}
@@ -119,10 +132,10 @@ func (s *scene) wording(c *candidate) clue {
 
 // presubmit weighs the runs that showed the failure while they held the change unmerged.
 // If runs without the change showed it then too, the branch already had it.
-func (s *scene) presubmit(c *candidate) clue {
+func (m *matcher) presubmit(c *candidate) clue {
 	with, without := 0.0, 0.0
 	var first ci.Sighting
-	for _, seen := range s.Sightings {
+	for _, seen := range m.Sightings {
 		if !slices.ContainsFunc(seen.Pulls, func(p ci.Pull) bool { return p.Number == c.Number && strings.EqualFold(p.Repo, c.Repo) }) {
 			without++
 			continue
@@ -143,8 +156,8 @@ func (s *scene) presubmit(c *candidate) clue {
 }
 
 // revert looks for the change's revert where the failure ended.
-func (s *scene) revert(c *candidate) (found clue) {
-	for _, stream := range s.Streams {
+func (m *matcher) revert(c *candidate) (found clue) {
+	for _, stream := range m.Streams {
 		for _, fix := range stream.Fix {
 			switch {
 			case Reverts(fix, c.Change):
@@ -157,21 +170,21 @@ func (s *scene) revert(c *candidate) (found clue) {
 	return found
 }
 
-func (s *scene) platform(c *candidate) clue {
+func (m *matcher) platform(c *candidate) clue {
 	named := platformsIn(c.Repo + " " + c.Subject)
 	switch {
-	case len(named) == 0 || len(s.platforms) == 0:
+	case len(named) == 0 || len(m.platforms) == 0:
 		return clue{}
-	case !slices.ContainsFunc(s.platforms, func(p string) bool { return slices.Contains(named, p) }):
+	case !slices.ContainsFunc(m.platforms, func(p string) bool { return slices.Contains(named, p) }):
 		return clue{factor: otherPlatformFactor, reason: fmt.Sprintf("It is about %s, where the failure was not seen.", named[0])}
-	case len(s.platforms) == 1:
-		return clue{factor: samePlatformFactor, reason: fmt.Sprintf("It is about %s, the only platform that showed the failure.", s.platforms[0])}
+	case len(m.platforms) == 1:
+		return clue{factor: samePlatformFactor, reason: fmt.Sprintf("It is about %s, the only platform that showed the failure.", m.platforms[0])}
 	}
 	return clue{}
 }
 
-// nature is what speaks against a change, whatever failed.
-func nature(c *candidate) clue {
+// harmless weighs what makes a change unlikely to break anything, whatever failed.
+func harmless(c *candidate) clue {
 	switch {
 	case c.undone:
 		return clue{factor: undoneFactor, reason: "A change and its revert came in the same payload, and this is one of them."}

@@ -17,17 +17,6 @@ import (
 	"github.com/flaketrail/flaketrail/internal/phrase"
 )
 
-// Evidence is what is known about one fault.
-type Evidence struct {
-	Signature ci.Signature
-	Excerpt   string   // of one of its failures
-	Tests     []string // the names of the tests that it failed
-	Jobs      []string // the names of the jobs that showed it
-	Streams   []Stream
-	// Sightings are the runs that showed the signature before the rise.
-	Sightings []ci.Sighting
-}
-
 // Stream is a fault's range in one stream.
 type Stream struct {
 	Name string
@@ -44,6 +33,8 @@ type Payload struct {
 	// Known is false if its changelog is not stored, or if it stands for all earlier payloads too.
 	Known   bool
 	Changes []ci.Change
+	// After is set if the changelog spans pruned payloads: its changes came in any payload after this tag, up to Tag.
+	After string
 }
 
 // What a change weighs before any evidence.
@@ -68,7 +59,7 @@ type candidate struct {
 	ci.Suspect
 	fits   map[string]float64 // by stream; 1 in the payload that fits the onset best
 	place  float64            // the product over all streams
-	undone bool               // its own payload takes it back
+	undone bool               // it came in one payload with its revert, or is that revert
 }
 
 // Rank returns the likeliest culprits first. Their probabilities leave a share for "none of these".
@@ -77,12 +68,12 @@ func Rank(e Evidence) []ci.Suspect {
 	if len(candidates) == 0 {
 		return nil
 	}
-	scene := newScene(e, candidates)
+	matcher := newMatcher(e, candidates)
 	total := unlistedWeight * breadth
 	suspects := make([]ci.Suspect, len(candidates))
 	for i, c := range candidates {
 		s := ci.Suspect{Change: c.Change, Payload: c.Payload, Probability: kindWeights[c.Kind] * c.place}
-		for _, clue := range scene.clues(c) {
+		for _, clue := range matcher.clues(c) {
 			s.Probability *= clue.factor
 			s.Reasons = append(s.Reasons, clue.reason)
 			if clue.firm {
@@ -94,7 +85,7 @@ func Rank(e Evidence) []ci.Suspect {
 		suspects[i] = s
 	}
 	for i := range suspects {
-		suspects[i].Probability *= (1 - unknown) * (1 - unlistedShare) / total
+		suspects[i].Probability *= (1 - e.Chance) * (1 - unknown) * (1 - unlistedShare) / total
 	}
 	return Shortlist(suspects)
 }
@@ -155,8 +146,7 @@ func gather(streams []Stream) (candidates []*candidate, breadth, unknown float64
 					byKey[Key(change)], candidates = c, append(candidates, c)
 				}
 				if _, again := c.fits[stream.Name]; !again {
-					c.Reasons = append(c.Reasons, fmt.Sprintf("It came with %s, which brought the failure with probability %s.",
-						payload.Tag, phrase.Probability(payload.Probability)))
+					c.Reasons = append(c.Reasons, payload.reason())
 				}
 				c.fits[stream.Name] = max(c.fits[stream.Name], fit)
 			}
@@ -166,6 +156,13 @@ func gather(streams []Stream) (candidates []*candidate, breadth, unknown float64
 		c.intersect(streams, unknownIn)
 	}
 	return candidates, breadth, unknown
+}
+
+func (p Payload) reason() string {
+	if p.After != "" {
+		return fmt.Sprintf("It came after %s and no later than %s. Payloads between them were pruned, so no changelog says with which.", p.After, p.Tag)
+	}
+	return fmt.Sprintf("It came with %s, which brought the failure with probability %s.", p.Tag, phrase.Probability(p.Probability))
 }
 
 // likelihood is how well one change in the payload fits the onset. The onset's

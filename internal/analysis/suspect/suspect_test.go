@@ -191,7 +191,7 @@ func TestEveryRowOfTheTablesLeadsSomewhere(t *testing.T) {
 			}
 			e.Streams = only(change)
 			if got := Rank(e); !strings.HasPrefix(got[0].Reasons[0], "It changes ") {
-				t.Errorf("%s does not lead to %s: %+v", row, name, got)
+				t.Errorf("%s does not hint to %s: %+v", row, name, got)
 			}
 		}
 	}

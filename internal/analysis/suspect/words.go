@@ -12,7 +12,7 @@ var (
 	token = regexp.MustCompile(`[A-Za-z][A-Za-z0-9]*`)
 	hump  = regexp.MustCompile(`([a-z0-9])([A-Z][a-z])|([A-Z]{2,})([A-Z][a-z]{2})`)
 	// boilerplate is the part of a test's name or failure that says nothing about this one.
-	// The owner's tags are leads, and must not count twice.
+	// The owner's tags are hints, and must not count twice.
 	boilerplate = regexp.MustCompile(`\[(?:Suite:|Monitor:|Skipped:|apigroup:|Jira:|sig-|bz-)[^\]]*\]|\[(?:OCPFeatureGate|Feature):|` +
 		`(?m)^(?:Test Failed!|Message: Failed: Passed|=== (?:RUN|PAUSE|CONT)).*`)
 )

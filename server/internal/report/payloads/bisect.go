@@ -172,7 +172,7 @@ func (r Views) rises(ctx context.Context, h *store.History, signature ci.Signatu
 	for i, rise := range rises {
 		g := rise.Regression(signature)
 		var err error
-		if g.Suspects, err = r.Store.Suspects(ctx, g); err != nil {
+		if g.Suspects, err = r.Store.Analyst().Suspects(ctx, g); err != nil {
 			return nil, err
 		}
 		earlier, err := r.Store.SightingsBefore(ctx, []string{signature.ID}, g.BeganAt, earlierSightings)

@@ -10,7 +10,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
-// How much likelier the culprit is to be in a repository that a lead points at.
+// How much likelier the culprit is to be in a repository that a hint points at.
 // A component's own repository has about one merge in 150, and causes about half
 // of that component's regressions. The others are set by how indirect they are.
 const (
@@ -22,8 +22,8 @@ const (
 	jobFactor       = 5
 )
 
-// A lead is a name that the failure points at, which a repository or an image may have.
-type lead struct {
+// A hint is a name that the failure points at, which a repository or an image may have.
+type hint struct {
 	name   string
 	factor float64
 	reason string
@@ -37,15 +37,15 @@ var (
 	mention = regexp.MustCompile(`clusteroperator/([a-z0-9-]+)|\b([a-z][a-z0-9]*(?:-[a-z0-9]+)+)`)
 )
 
-// leadsOf returns every name that a failure points at.
-func leadsOf(e Evidence) []lead {
-	var leads []lead
+// hintsOf returns every name that a failure points at.
+func hintsOf(e Evidence) []hint {
+	var hints []hint
 	add := func(name string, factor float64, format string, args ...any) {
 		if name != "" {
-			leads = append(leads, lead{name, factor, fmt.Sprintf(format, args...)})
+			hints = append(hints, hint{name, factor, fmt.Sprintf(format, args...)})
 		}
 	}
-	// A component leads to its own repository, and less surely to those of what it runs.
+	// A component points at its own repository, and less surely to those of what it runs.
 	component := func(name string, factor float64, what string) {
 		add(short(name), factor, "It changes %s, %s.", name, what)
 		for _, part := range partsOf(name) {
@@ -98,7 +98,7 @@ func leadsOf(e Evidence) []lead {
 			}
 		}
 	}
-	return leads
+	return hints
 }
 
 // mentions returns the names in a text, and what each begins with: a pod is named after its workload.
