@@ -18,7 +18,7 @@ import (
 
 const (
 	day = 24 * time.Hour
-	// What happened longer before the newest run is history, such as a wider --since brings in.
+	// An event this much older than the newest run is not announced. A wider --since brings in such events.
 	newsHorizon = 30 * day
 	// A fix is watched for so long after its signature's last failure. A new failure starts the watch again.
 	watchHorizon = 90 * day
@@ -149,7 +149,7 @@ func (n noticer) judged(ctx context.Context, sig ci.Signature, j fix.Judgement) 
 	if j.Fix == nil {
 		return nil
 	}
-	// The news is as old as the run that decided it.
+	// The event is dated by the run that decided it.
 	var decided time.Time
 	clean := 0
 	for _, r := range j.Readings[slices.IndexFunc(j.Readings, func(r fix.Reading) bool { return r.Tag == j.Since }):] {
@@ -180,7 +180,7 @@ func (n noticer) judged(ctx context.Context, sig ci.Signature, j fix.Judgement) 
 	return n.store.RecordEvent(ctx, notice)
 }
 
-// staleness keys each event by the last success, so that one spell is announced once.
+// staleness keys each event by the last success, so that one stale period is announced once.
 func (n noticer) staleness(ctx context.Context, limit time.Duration) error {
 	sources, err := n.store.Sources(ctx)
 	if err != nil {
@@ -221,7 +221,7 @@ func (p *pass) postEvents(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// postNextEvent outlasts a stop, which between the post and its mark would have the event posted again.
+// postNextEvent ignores cancellation: stopping between the post and its record would post the event twice.
 func (p *pass) postNextEvent(ctx context.Context) (marked bool, err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), postGrace)
 	defer cancel()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -14,7 +15,7 @@ import (
 )
 
 const (
-	// A run has its id before its first file, so it can appear behind newer ones until Prow gives it up.
+	// A run gets its id before it uploads a file, so it can appear behind newer runs. Prow gives it up after 48 hours.
 	listingOverlap = 48 * time.Hour
 	// sampleSize is the least number of a job's recent passing runs whose logs are kept.
 	sampleSize = 3
@@ -109,7 +110,7 @@ func (p *pass) discoverJob(ctx context.Context, folder prow.JobFolder, cursors m
 		return err
 	}
 
-	// The cursor follows the runs and not the clock, which may be wrong. So may an id.
+	// The cursor advances to the newest run, not to the clock, which may be wrong. An id from the future is ignored.
 	if newest, ok := prow.BuildTime(listed[len(listed)-1].BuildID); ok && newest.Before(time.Now().Add(time.Hour)) {
 		cursor.Until = later(cursor.Until, newest)
 	}
@@ -141,20 +142,21 @@ func (p *pass) queueNew(ctx context.Context, unseen, wanted []ci.Location) error
 
 // drain waits until no worker, in any process, has a run left to read.
 func (p *pass) drain(ctx context.Context) error {
-	for {
+	return retry(ctx, drainInterval, func() error {
 		open, err := p.store.OpenJobs(ctx, p.runQueue)
 		if err != nil {
-			return err
+			return backoff.Permanent(err)
 		}
 		p.update(func(s *Summary) { s.Waiting = open })
-		// Counting a long queue costs more, and its end is further off.
-		if open == 0 || !pause(ctx, drainInterval+time.Duration(open)*100*time.Microsecond) {
+		if open == 0 {
 			return ctx.Err()
 		}
-	}
+		// A long queue is counted less often: counting it costs more, and its end is further off.
+		return &backoff.RetryAfterError{Duration: drainInterval + time.Duration(open)*100*time.Microsecond}
+	})
 }
 
-// topUpSamples reads a few passing runs again with their logs, for jobs too quiet for chance to have sampled.
+// topUpSamples reads a few passing runs again with their logs, for jobs with too few runs in the random sample.
 func (p *pass) topUpSamples(ctx context.Context) error {
 	runs, err := p.store.MissingSamples(ctx, sampleSize)
 	if err != nil || len(runs) == 0 {

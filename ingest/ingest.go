@@ -68,7 +68,7 @@ type Ingester struct {
 	jobs        *prow.JobPattern
 	bucket      *prow.Bucket
 	controllers []*release.Client
-	queue       *river.Client[pgx.Tx] // only inserts; each spell of work has a client of its own
+	queue       *river.Client[pgx.Tx] // only inserts; workAs makes the clients that work jobs
 	runQueue    string
 	passQueue   string
 }

@@ -6,9 +6,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/store"
 )
 
@@ -69,21 +71,31 @@ func (in *Ingester) Sync(ctx context.Context, opts SyncOptions) (Summary, error)
 
 	p := &pass{Ingester: in, since: in.since(), progress: opts.Progress}
 	var awaySince time.Time
-	for {
+	err := retry(ctx, reconnectPause, func() error {
 		began := time.Now()
 		p.update(func(s *Summary) { s.Stage, s.Problems, s.Warnings = Waiting, nil, nil })
 		err := in.store.WithLock(ctx, store.LockOptions{Name: passLock}, p.run)
 		if ctx.Err() != nil || !databaseAway(err) {
-			return p.summary, err
+			return backoff.Permanent(err)
 		}
+		// A pass that worked for a long time before it failed has met a new outage.
 		if awaySince.IsZero() || time.Since(began) > outagePatience {
 			awaySince = time.Now()
 			in.log.Warn("the database is unavailable; the pass resumes when it is back", "error", err)
 		}
-		if time.Since(awaySince) > outagePatience || !pause(ctx, reconnectPause) {
-			return p.summary, err
+		if time.Since(awaySince) > outagePatience {
+			return backoff.Permanent(err)
 		}
-	}
+		return err
+	})
+	return p.summary, err
+}
+
+// retry calls work until it succeeds, its error is a backoff.PermanentError, or ctx ends.
+func retry(ctx context.Context, interval time.Duration, work func() error) error {
+	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, work() },
+		backoff.WithBackOff(backoff.NewConstantBackOff(interval)), backoff.WithMaxElapsedTime(0))
+	return err
 }
 
 // databaseAway reports whether an error from the store may pass by itself.
@@ -123,6 +135,9 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 	if err := p.dropOldRuns(ctx); err != nil {
+		return err
+	}
+	if err := p.store.ReparseJobs(ctx, prow.ParseJob); err != nil {
 		return err
 	}
 	p.enter(Analysing)
@@ -203,14 +218,4 @@ func (p *pass) recordSource(ctx context.Context, kind store.SourceKind, name str
 		p.update(func(s *Summary) { s.Problems = append(s.Problems, failure) })
 	}
 	return p.store.RecordSource(ctx, kind, name, failure)
-}
-
-// pause waits, and reports whether ctx is still alive afterwards.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -23,7 +23,7 @@ import (
 const (
 	// Each request is retried too, so a run is set aside after few failed readings.
 	failedReadings = 3
-	// A run that many dying processes were reading may be what kills them.
+	// A run is set aside after this many processes died while reading it, since it may be what kills them.
 	interruptedReadings = 12
 	readingTimeout      = 30 * time.Minute
 	// sampleOneIn is the share of passing runs whose logs are kept.
@@ -45,7 +45,7 @@ func (in *Ingester) runJobs(runs []ci.Location, sample bool) []river.InsertManyP
 	opts := &river.InsertOpts{Queue: in.runQueue, UniqueOpts: river.UniqueOpts{
 		ByArgs:  true,
 		ByQueue: true,
-		// Not the completed ones: an unfinished run is read again.
+		// A completed job does not block a new one, because a run that had not ended is read again.
 		ByState: []rivertype.JobState{rivertype.JobStateAvailable, rivertype.JobStatePending,
 			rivertype.JobStateRetryable, rivertype.JobStateRunning, rivertype.JobStateScheduled},
 	}}
@@ -127,7 +127,7 @@ func (in *Ingester) read(ctx context.Context, sample bool, open func() (ci.Run, 
 	if err != nil {
 		return record, err
 	}
-	// Chance is a hash of the run, so that every process chooses the same sample.
+	// The sample is drawn by a hash of the run, so that every process chooses the same one.
 	chosen := crc32.ChecksumIEEE([]byte(run.String()))%sampleOneIn == 0
 	sample = (sample || chosen) && run.Outcome == ci.Success && !run.Aggregator
 	report, err := diagnose.Run(ctx, run, files, diagnose.Options{Sample: sample, Budget: in.opts.RunBudget})

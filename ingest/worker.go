@@ -11,6 +11,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivertype"
+	"golang.org/x/time/rate"
 
 	"github.com/flaketrail/flaketrail/store"
 )
@@ -18,28 +19,22 @@ import (
 const (
 	reconnectPause = 2 * time.Second
 	rescueInterval = 2 * time.Second
-	// A job waits this out in its worker, or a full disk would have the whole backlog downloaded again and again.
+	// A job that cannot be saved keeps its worker this long. Otherwise a full disk would have the whole backlog downloaded again and again.
 	refusedPause = 15 * time.Second
 )
 
 // work does the jobs of the named queues until ctx ends. It outlasts a database that goes away.
 func (in *Ingester) work(ctx context.Context, queues ...string) {
-	var warned time.Time
-	for {
-		// Each spell has a new id, so that jobs which the last one could not finish count as a dead worker's.
+	warnings := rate.Sometimes{Interval: time.Minute}
+	_ = retry(ctx, reconnectPause, func() error { // its error says only that ctx has ended
+		// Each River client has a new id, so that jobs which the last one could not finish count as a dead worker's.
 		id := "worker-" + rand.Text()
 		err := in.store.WithLock(ctx, store.LockOptions{Name: id}, func(ctx context.Context) error { return in.workAs(ctx, id, queues) })
-		if ctx.Err() != nil {
-			return
+		if ctx.Err() == nil {
+			warnings.Do(func() { in.log.Warn("work has stopped, and resumes when the database is back", "error", err) })
 		}
-		if time.Since(warned) > time.Minute {
-			warned = time.Now()
-			in.log.Warn("work has stopped, and resumes when the database is back", "error", err)
-		}
-		if !pause(ctx, reconnectPause) {
-			return
-		}
-	}
+		return err
+	})
 }
 
 func (in *Ingester) workAs(ctx context.Context, id string, queues []string) error {
@@ -55,7 +50,7 @@ func (in *Ingester) workAs(ctx context.Context, id string, queues []string) erro
 		Queues:       map[string]river.QueueConfig{},
 		// River's default of 100 ms would cap a worker at ten runs a second.
 		FetchCooldown: 5 * time.Millisecond,
-		// A backfill's pass takes hours. Readings bound themselves, and RescueJobs finds the dead.
+		// A backfill's pass takes hours. Reading a run has its own timeout, and RescueJobs frees the jobs of dead workers.
 		JobTimeout:                  -1,
 		CompletedJobRetentionPeriod: time.Hour,
 	}
@@ -71,7 +66,7 @@ func (in *Ingester) workAs(ctx context.Context, id string, queues []string) erro
 	if err != nil {
 		return fmt.Errorf("start the workers: %w", err)
 	}
-	for alive := true; alive; alive = pause(ctx, rescueInterval) {
+	for pace := rate.NewLimiter(rate.Every(rescueInterval), 1); pace.Wait(ctx) == nil; {
 		if err := in.tend(ctx, queues); err != nil {
 			in.log.Debug("could not tend the queue", "error", err)
 		}
@@ -98,7 +93,9 @@ func (in *Ingester) snoozeIfAway(ctx context.Context, err error) error {
 		return river.JobSnooze(0)
 	case databaseAway(err):
 		in.log.Error("the database cannot take writes; the job waits", "error", err)
-		pause(ctx, refusedPause)
+		wait, cancel := context.WithTimeout(ctx, refusedPause)
+		defer cancel()
+		<-wait.Done()
 		return river.JobSnooze(0)
 	}
 	return err

@@ -23,7 +23,7 @@ type Classifier struct {
 func (s *Store) Reclassify(ctx context.Context, c Classifier) (int, error) {
 	var runs []int64
 	err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
-		if _, err := tx.Exec(ctx, holdRulesStill); err != nil {
+		if _, err := tx.Exec(ctx, lockRulesShared); err != nil {
 			return err
 		}
 		rows, _ := tx.Query(ctx, `

@@ -22,6 +22,9 @@ func (s *Store) SaveRegressions(ctx context.Context, signatures []string, regres
 	if err != nil {
 		return err
 	}
+	if regressions, err = s.withRetained(ctx, old, regressions); err != nil {
+		return err
+	}
 	ids := inheritIDs(old, regressions)
 	batch := &pgx.Batch{}
 	batch.Queue(`DELETE FROM regressions WHERE signature_id = ANY ($1) AND id <> ALL ($2)`, signatures, ids)

@@ -3,12 +3,19 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
-const dropBatch = 500
+const (
+	dropBatch = 500
+	// onsetBaseline is how long before a regression the runs that tell its onset may have started.
+	onsetBaseline = 14 * 24 * time.Hour
+)
 
 // DropRunsBefore deletes the runs that started before a time, with the text and
 // the test sets that only they used, and returns their number. Payloads, changelogs,
@@ -28,25 +35,84 @@ func (s *Store) DropRunsBefore(ctx context.Context, before time.Time) (int, erro
 }
 
 func dropOldestRuns(ctx context.Context, tx pgx.Tx, before time.Time) (int, error) {
-	if _, err := tx.Exec(ctx, holdRulesStill); err != nil {
+	if _, err := tx.Exec(ctx, lockRulesShared); err != nil {
 		return 0, err
 	}
 	var runs, excerpts []int64
 	var sets []int32
+	var first, last *time.Time
 	err := tx.QueryRow(ctx, `
-		WITH old AS (SELECT id, test_set_id FROM runs WHERE started_at < $1 ORDER BY started_at LIMIT $2)
+		WITH old AS (SELECT id, test_set_id, started_at FROM runs WHERE started_at < $1 ORDER BY started_at LIMIT $2)
 		SELECT ARRAY(SELECT id FROM old), ARRAY(SELECT DISTINCT test_set_id FROM old WHERE test_set_id IS NOT NULL),
-			ARRAY(SELECT excerpt_id FROM failures JOIN old ON id = run_id UNION SELECT excerpt_id FROM run_logs JOIN old ON id = run_id)`,
-		before, dropBatch).Scan(&runs, &sets, &excerpts)
+			ARRAY(SELECT excerpt_id FROM failures JOIN old ON id = run_id UNION SELECT excerpt_id FROM run_logs JOIN old ON id = run_id),
+			min(started_at), max(started_at) FROM old`,
+		before, dropBatch).Scan(&runs, &sets, &excerpts, &first, &last)
 	if err != nil || len(runs) == 0 {
 		return 0, err
 	}
-	// A run that is being saved and loses a shared row to this fails on its key, and is read again.
+	// If a run is being saved that needs an excerpt or a test set deleted here, its foreign key fails and it is read again.
 	batch := &pgx.Batch{}
 	batch.Queue(`DELETE FROM runs WHERE id = ANY($1)`, runs)
 	batch.Queue(`DELETE FROM test_sets s WHERE id = ANY($1) AND NOT EXISTS (SELECT FROM runs WHERE test_set_id = s.id)`, sets)
 	batch.Queue(`
 		DELETE FROM excerpts e WHERE id = ANY($1)
 			AND NOT EXISTS (SELECT FROM failures WHERE excerpt_id = e.id) AND NOT EXISTS (SELECT FROM run_logs WHERE excerpt_id = e.id)`, excerpts)
+	// The cursors no longer cover the dropped runs, so a pass that looks that far back lists them again.
+	batch.Queue(`UPDATE job_cursors SET listed_from = $1 WHERE listed_from < $1`, before)
+	// The baseline is at most half of what is retained, so that a short retention leaves new regressions free to narrow.
+	batch.Queue(`UPDATE regressions SET dropped_from = $1 WHERE dropped_from IS NULL AND began_at <= $2`,
+		first, last.Add(min(onsetBaseline, max(0, time.Since(before)/2))))
+	// The analysis cannot end a regression whose failures are all gone. It ends here, if its streams have run since.
+	batch.Queue(`
+		UPDATE regressions r SET ended_at = $1 FROM signatures s
+		WHERE s.id = r.signature_id AND r.ended_at IS NULL AND r.began_at <= $1
+			AND NOT EXISTS (SELECT FROM failures WHERE signature_id IN (s.id, s.successor))
+			AND EXISTS (SELECT FROM runs WHERE counts AND stream = ANY (r.streams) AND started_at >= $2)`, last, before)
 	return len(runs), tx.SendBatch(ctx, batch).Close()
+}
+
+// withRetained returns the fresh regressions together with those of the old ones whose
+// runs retention has dropped. The remaining runs cannot tell how such a regression began,
+// so a fresh one that continues it gives only its end.
+func (s *Store) withRetained(ctx context.Context, old, fresh []ci.Regression) ([]ci.Regression, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT r.id, coalesce(s.successor, '') FROM regressions r JOIN signatures s ON s.id = r.signature_id
+		WHERE dropped_from IS NOT NULL AND NOT EXISTS (SELECT FROM runs WHERE started_at = dropped_from)`)
+	successors := map[int64]string{}
+	var id int64
+	var successor string
+	if _, err := pgx.ForEachRow(rows, []any{&id, &successor}, func() error { successors[id] = successor; return nil }); err != nil {
+		return nil, fmt.Errorf("look for regressions whose runs were dropped: %w", err)
+	}
+	// A regression follows its failures to the signature that a rule or a new classifier gave them.
+	moved := slices.Clone(old)
+	for i, r := range moved {
+		if successors[r.ID] != "" && slices.ContainsFunc(fresh, func(f ci.Regression) bool { return f.Signature.ID == successors[r.ID] }) {
+			moved[i].Signature = ci.Signature{ID: successors[r.ID]}
+		}
+	}
+	ids, all := inheritIDs(moved, fresh), slices.Clone(fresh)
+	for _, r := range old {
+		if _, retained := successors[r.ID]; !retained {
+			continue
+		}
+		if i := slices.Index(ids, r.ID); i >= 0 {
+			all[i] = withEndOf(r, fresh[i])
+		} else {
+			all = append(all, r)
+		}
+	}
+	return all, nil
+}
+
+// withEndOf returns r with the signature and the end of a later account of it.
+func withEndOf(r, later ci.Regression) ci.Regression {
+	r.Signature, r.EndedAt, r.RunsLost = later.Signature, later.EndedAt, max(r.RunsLost, later.RunsLost)
+	r.Ranges = slices.Clone(r.Ranges)
+	for _, rng := range later.Ranges {
+		if i := slices.IndexFunc(r.Ranges, func(own ci.Range) bool { return own.Stream == rng.Stream }); i >= 0 {
+			r.Ranges[i].FixedIn = rng.FixedIn
+		}
+	}
+	return r
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -150,15 +151,15 @@ type ruleEdit struct {
 }
 
 func (s *Store) editRules(ctx context.Context, actor string, edit func(*ruleEdit) error) (RuleOutcome, error) {
-	if err := s.saves.take(ctx); err != nil {
+	if err := s.saves.Acquire(ctx, 1); err != nil {
 		return RuleOutcome{}, err
 	}
-	defer s.saves.give()
+	defer s.saves.Release(1)
 	var e *ruleEdit
 	var refusal error
 	change := func(tx pgx.Tx) (err error) {
 		e = &ruleEdit{tx: tx, actor: actor}
-		if _, err := tx.Exec(ctx, holdRulesAlone); err != nil {
+		if _, err := tx.Exec(ctx, lockRulesExclusive); err != nil {
 			return err
 		}
 		if e.rules, err = readRules(ctx, tx); err != nil {
@@ -169,11 +170,13 @@ func (s *Store) editRules(ctx context.Context, actor string, edit func(*ruleEdit
 		}
 		return e.applyToHistory(ctx)
 	}
-	err := pgx.BeginFunc(ctx, s.pool, change)
-	// Analysis marks the same runs and signatures, in an order of its own.
-	for retries := 0; deadlocked(err) && retries < 3; retries++ {
-		err = pgx.BeginFunc(ctx, s.pool, change)
-	}
+	// The analysis updates the same runs and signatures in another order, so the two can deadlock.
+	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
+		if err = pgx.BeginFunc(ctx, s.pool, change); deadlocked(err) {
+			return none, err
+		}
+		return none, backoff.Permanent(err)
+	}, backoff.WithMaxTries(4), backoff.WithMaxElapsedTime(0))
 	switch {
 	case refusal != nil:
 		return RuleOutcome{}, refusal

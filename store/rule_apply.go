@@ -13,12 +13,12 @@ import (
 	"github.com/flaketrail/flaketrail/internal/classify/rule"
 )
 
-// Whoever writes failures holds the rules still from its first statement on, and
-// whoever changes the rules holds them alone. So each run is either stored before
-// a change, which then rewrites it, or after it and under the new rules.
+// A transaction that writes failures takes the rules lock shared in its first statement,
+// and one that edits rules takes it exclusively. So each run is either stored before an
+// edit, which then rewrites it, or after it and under the new rules.
 const (
-	holdRulesStill = `SELECT pg_advisory_xact_lock_shared(hashtextextended('rules', 0))`
-	holdRulesAlone = `SELECT pg_advisory_xact_lock(hashtextextended('rules', 0))`
+	lockRulesShared    = `SELECT pg_advisory_xact_lock_shared(hashtextextended('rules', 0))`
+	lockRulesExclusive = `SELECT pg_advisory_xact_lock(hashtextextended('rules', 0))`
 )
 
 // ruleBatch is how many runs, with their logs, are in memory at a time.
@@ -80,7 +80,7 @@ func (s *Store) RuleSet(ctx context.Context) (*rule.Set, error) {
 }
 
 // applyRules sets the signatures and the cause of runs whose failures were just
-// written or reclassified. The transaction must have begun with holdRulesStill.
+// written or reclassified. The transaction must have begun with lockRulesShared.
 func (s *Store) applyRules(ctx context.Context, tx pgx.Tx, runs []int64) error {
 	current, err := s.currentRules(ctx, tx)
 	if err == nil && current.version.count > 0 {

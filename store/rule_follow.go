@@ -37,7 +37,7 @@ func (s *Store) followRules(ctx context.Context, row runRow) error {
 		return err
 	}
 	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, holdRulesAlone); err != nil {
+		if _, err := tx.Exec(ctx, lockRulesExclusive); err != nil {
 			return err
 		}
 		moved := moveCounts{}

@@ -38,11 +38,11 @@ type runRow struct {
 // backlog. It changes nothing if the record is the same as before, if a newer
 // classifier has seen the run, or if it is a local folder's copy of a bucket's run.
 func (s *Store) SaveRun(ctx context.Context, rec RunRecord) error {
-	if err := s.saves.take(ctx); err != nil {
+	if err := s.saves.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer s.saves.give()
-	// Shared rows are stored first and apart, so that runs never wait for each other's transactions.
+	defer s.saves.Release(1)
+	// Rows that runs share are stored first, outside the transaction, so that runs never wait for each other.
 	row, err := s.internRun(ctx, rec)
 	if err == nil {
 		err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return s.writeRun(ctx, tx, row) })
@@ -98,17 +98,8 @@ func (s *Store) internRun(ctx context.Context, rec RunRecord) (row runRow, err e
 
 // internNames stores the job, the payloads and the signatures that a run names, and returns the job's id.
 func (s *Store) internNames(ctx context.Context, rec RunRecord) (jobID int32, err error) {
-	job, v := rec.Job, rec.Job.Variant
-	_, err = s.pool.Exec(ctx, `
-		INSERT INTO jobs (name, family, release, platform, architecture, network, topology, upgrade, feature_set, from_release)
-		SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10 WHERE NOT EXISTS (SELECT FROM jobs WHERE name = $1)
-		ON CONFLICT DO NOTHING`,
-		storable(job.Name), storable(job.Family), job.Release, v.Platform, v.Architecture, v.Network, v.Topology, v.Upgrade, v.FeatureSet, v.FromRelease)
-	if err == nil {
-		err = s.pool.QueryRow(ctx, `SELECT id FROM jobs WHERE name = $1`, storable(job.Name)).Scan(&jobID)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("store its job: %w", err)
+	if jobID, err = s.saveJob(ctx, rec.Job); err != nil {
+		return 0, err
 	}
 	for _, tag := range []string{rec.Run.Payload, rec.Run.FromPayload} {
 		if err := s.internPayload(ctx, tag); err != nil {
@@ -159,7 +150,7 @@ func (s *Store) writeRun(ctx context.Context, tx pgx.Tx, row runRow) error {
 	var bucket string
 	var digest []byte
 	first := &pgx.Batch{}
-	first.Queue(holdRulesStill)
+	first.Queue(lockRulesShared)
 	// Two workers may read one run at once; the second must see what the first wrote.
 	first.Queue(`SELECT pg_advisory_xact_lock($1, hashtext($2))`, row.jobID, run.BuildID)
 	first.Queue(`DELETE FROM backlog WHERE job = $1 AND build_id = $2`, storable(run.Job), run.BuildID)
@@ -194,14 +185,14 @@ func (s *Store) writeRun(ctx context.Context, tx pgx.Tx, row runRow) error {
 	if err := s.applyRules(ctx, tx, []int64{id}); err != nil {
 		return err
 	}
-	// A signature that has failures again leads to itself.
+	// A signature that has failures again needs no successor.
 	_, err = tx.Exec(ctx, `
 		UPDATE signatures SET successor = NULL
 		WHERE successor IS NOT NULL AND id IN (SELECT signature_id FROM failures WHERE run_id = $1)`, id)
 	return err
 }
 
-// clearRun removes what hangs from a run, and has what it counted towards analysed again.
+// clearRun deletes a run's failures, logs and details, and queues their signatures for analysis.
 func clearRun(ctx context.Context, tx pgx.Tx, id int64) error {
 	_, err := tx.Exec(ctx, `
 		WITH old AS (DELETE FROM failures WHERE run_id = $1 RETURNING signature_id, started_at),

@@ -15,10 +15,10 @@ import (
 
 // scanHistory waits for a turn and calls read on one snapshot of the database.
 func (s *Store) scanHistory(ctx context.Context, read func(pgx.Tx) error) error {
-	if err := s.searches.take(ctx); err != nil {
+	if err := s.searches.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer s.searches.give()
+	defer s.searches.Release(1)
 	tx, err := s.pool.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly})
 	if err != nil {
 		return err

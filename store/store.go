@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"strings"
 	"sync/atomic"
@@ -14,6 +15,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
@@ -37,8 +41,10 @@ type Store struct {
 	testSets *testSetCache
 	rules    atomic.Pointer[compiledRules]
 	choices  atomic.Pointer[rememberedChoices]
-	searches turns
-	saves    turns // of runs and rules, which all wait while a rule is applied to history
+	jobQueue *river.Client[pgx.Tx] // works no jobs
+	// These keep two kinds of work to a share of the connections, so that pages always have the rest.
+	searches *semaphore.Weighted
+	saves    *semaphore.Weighted // of runs and rules, which all wait while a rule is applied to history
 }
 
 // Open connects to a database and brings its schema up to date. It refuses a
@@ -64,8 +70,15 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
-	s := &Store{pool: pool, tests: newTestCache(), testSets: newTestSetCache(), searches: newTurns(config.MaxConns / 4), saves: newTurns(config.MaxConns * 3 / 8)}
-	if err := s.migrate(ctx); err != nil {
+	s := &Store{
+		pool: pool, tests: newTestCache(), testSets: newTestSetCache(),
+		searches: semaphore.NewWeighted(max(1, int64(config.MaxConns)/4)),
+		saves:    semaphore.NewWeighted(max(1, int64(config.MaxConns)*3/8)),
+	}
+	if s.jobQueue, err = river.NewClient(riverpgxv5.New(pool), &river.Config{Logger: slog.New(slog.DiscardHandler)}); err == nil {
+		err = s.migrate(ctx)
+	}
+	if err != nil {
 		pool.Close()
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 // relative to the run. Implementations are safe for concurrent use.
 type Artifacts interface {
 	// List returns the files below dir whose whole name matches glob, in text
-	// order. In a glob, * stays within a segment and ** crosses segments.
+	// order. The glob has doublestar's syntax: ** crosses folders only as a whole segment.
 	List(ctx context.Context, dir, glob string) ([]Artifact, error)
 
 	// Read calls parse with the file's decompressed content. After a broken

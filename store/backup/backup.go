@@ -2,15 +2,14 @@
 package backup
 
 import (
-	"bufio"
-	"bytes"
-	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -73,15 +72,12 @@ func Restore(ctx context.Context, r io.Reader, opts Options) error {
 
 // Open returns the backup that r holds, gzipped or not, or says that it holds none.
 func Open(r io.Reader) (io.Reader, error) {
-	buffered := bufio.NewReader(r)
-	if head, _ := buffered.Peek(2); bytes.Equal(head, []byte{0x1f, 0x8b}) {
-		unzipped, err := gzip.NewReader(buffered)
-		if err != nil {
-			return nil, ci.Errorf(ci.ErrInvalid, "the file is damaged: %w", err)
-		}
-		buffered = bufio.NewReader(unzipped)
+	buffered := textfile.Gunzip(r)
+	head, err := buffered.Peek(len(magic))
+	if errors.Is(err, ci.ErrInvalid) {
+		return nil, err
 	}
-	if head, _ := buffered.Peek(len(magic)); string(head) != magic {
+	if string(head) != magic {
 		return nil, ci.Errorf(ci.ErrInvalid, `it is not a file that "flaketrail backup" wrote`)
 	}
 	return buffered, nil

@@ -18,6 +18,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+	"golang.org/x/time/rate"
+
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -83,21 +86,29 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 		opts.Logger.Info("waiting for the database to start", "log", f.path(logName))
 	})
 	defer slow.Stop()
-	for {
+	s, err := poll(ctx, pollInterval, func() (*Server, error) {
 		held, err := f.tryLock()
 		if err == nil {
-			return own(ctx, f, held, opts)
+			s, err := own(ctx, f, held, opts)
+			return s, backoff.Permanent(err)
 		}
 		if !errors.Is(err, errLocked) {
-			return nil, err
+			return nil, backoff.Permanent(err)
 		}
 		if c, ok := f.readClaim(); ok && ping(ctx, c.socketDir, databaseName) == nil {
 			return &Server{folder: f, claim: c, close: func() error { return nil }}, nil
 		}
-		if err := sleep(ctx, pollInterval); err != nil {
-			return nil, fmt.Errorf("wait for the command that owns %s: %w", f.dir, err)
-		}
+		return nil, err
+	})
+	if err != nil && ctx.Err() != nil {
+		return nil, fmt.Errorf("wait for the database in %s: %w", f.dir, err)
 	}
+	return s, err
+}
+
+// poll calls try until it succeeds, its error is a backoff.PermanentError, or ctx ends.
+func poll[T any](ctx context.Context, interval time.Duration, try backoff.Operation[T]) (T, error) {
+	return backoff.Retry(ctx, try, backoff.WithBackOff(backoff.NewConstantBackOff(interval)), backoff.WithMaxElapsedTime(0))
 }
 
 // own starts the server and keeps it running. It takes over the held lock.
@@ -172,7 +183,7 @@ func (s *Server) Watch(ctx context.Context) (context.Context, context.CancelFunc
 	ctx, cancel := context.WithCancelCause(ctx)
 	if !s.owner {
 		go func() {
-			for sleep(ctx, watchInterval) == nil {
+			for pace := rate.NewLimiter(rate.Every(watchInterval), 1); pace.Wait(ctx) == nil; {
 				if err := s.Err(); err != nil {
 					cancel(err)
 				}
@@ -184,12 +195,3 @@ func (s *Server) Watch(ctx context.Context) (context.Context, context.CancelFunc
 
 // Close stops the server if this process owns it, and waits until it has ended.
 func (s *Server) Close() error { return s.close() }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
-}

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 const (
@@ -28,22 +30,19 @@ var errBackendsLeft = errors.New("processes of an earlier Postgres still use the
 
 // start returns a postmaster that accepts connections.
 func (c *cluster) start(ctx context.Context) (*process, error) {
-	deadline := time.Now().Add(leftoverTimeout)
-	for {
-		err := c.clearDeadPostmaster()
-		if err == nil {
-			var p *process
-			if p, err = c.launch(ctx); err == nil {
-				return p, nil
-			}
+	p, err := backoff.Retry(ctx, func() (p *process, err error) {
+		if err = c.clearDeadPostmaster(); err == nil {
+			p, err = c.launch(ctx)
 		}
-		if errors.Is(err, errBackendsLeft) && time.Now().Before(deadline) {
-			err = sleep(ctx, watchInterval)
+		if errors.Is(err, errBackendsLeft) {
+			return nil, err
 		}
-		if err != nil {
-			return nil, fmt.Errorf("start Postgres in %s: %w", c.dir, err)
-		}
+		return p, backoff.Permanent(err)
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(watchInterval)), backoff.WithMaxElapsedTime(leftoverTimeout))
+	if err != nil {
+		return nil, fmt.Errorf("start Postgres in %s: %w", c.dir, err)
 	}
+	return p, nil
 }
 
 // supervise restarts the postmaster whenever it dies, and stops it when ctx ends.
@@ -56,17 +55,14 @@ func (c *cluster) supervise(ctx context.Context, p *process) {
 		case <-p.done:
 		}
 		c.opts.Logger.Warn("the embedded Postgres ended; restarting it", "reason", p.err, "log", c.path(logName))
-		for delay := watchInterval; ; delay = min(2*delay, maxRestartDelay) {
-			var err error
-			if p, err = c.start(ctx); err == nil {
-				break
-			}
-			if ctx.Err() == nil {
+		var err error
+		p, err = backoff.Retry(ctx, func() (*process, error) { return c.start(ctx) }, backoff.WithMaxElapsedTime(0),
+			backoff.WithBackOff(&backoff.ExponentialBackOff{InitialInterval: watchInterval, Multiplier: 2, MaxInterval: maxRestartDelay}),
+			backoff.WithNotify(func(err error, delay time.Duration) {
 				c.opts.Logger.Error("cannot restart the embedded Postgres", "error", err, "retry_in", delay)
-			}
-			if sleep(ctx, delay) != nil {
-				return
-			}
+			}))
+		if err != nil {
+			return
 		}
 		c.opts.Logger.Info("the embedded Postgres is back")
 	}
@@ -88,19 +84,21 @@ func (c *cluster) launch(ctx context.Context) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	for ping(ctx, c.socketDir, adminDatabase) != nil {
+	_, err = poll(ctx, pollInterval, func() (*process, error) {
 		select {
 		case <-p.done:
 			said := lastLines(log, logStart)
 			if strings.Contains(said, "pre-existing shared memory block") {
-				return nil, fmt.Errorf("%w: %s", errBackendsLeft, said)
+				return nil, backoff.Permanent(fmt.Errorf("%w: %s", errBackendsLeft, said))
 			}
-			return nil, fmt.Errorf("it ended (%s), and %s says: %s", cmd.ProcessState, c.path(logName), said)
-		case <-ctx.Done():
-			p.stop()
-			return nil, context.Cause(ctx)
-		case <-time.After(pollInterval):
+			return nil, backoff.Permanent(fmt.Errorf("it ended (%s), and %s says: %s", cmd.ProcessState, c.path(logName), said))
+		default:
+			return p, ping(ctx, c.socketDir, adminDatabase)
 		}
+	})
+	if err != nil {
+		p.stop()
+		return nil, err
 	}
 	return p, nil
 }

@@ -14,7 +14,7 @@ import (
 // stopTimeout is how long a shutdown may take before a harsher signal follows.
 const stopTimeout = 30 * time.Second
 
-// A process is a child that somebody waits for.
+// A process is a running child, with a goroutine that waits for its end.
 type process struct {
 	cmd  *exec.Cmd
 	done chan struct{}

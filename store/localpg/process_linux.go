@@ -12,7 +12,7 @@ import (
 const (
 	// endsWithOwner says that the kernel stops the server when its owner is killed.
 	endsWithOwner = true
-	// inheritedFolder leads a child to the folder that is its first extra file,
+	// inheritedFolder is the path by which a child reaches the folder that is its first extra file,
 	// whatever the modes of that folder's parents.
 	inheritedFolder = "/proc/self/fd/3"
 )

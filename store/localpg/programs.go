@@ -77,7 +77,7 @@ func candidates(name string) []string {
 		if !filepath.IsAbs(dir) {
 			continue
 		}
-		// A link to postgres leads to its siblings, which may have none.
+		// Only postgres may be linked into the PATH, so the other programs are looked for beside the link's target.
 		if server, err := filepath.EvalSymlinks(filepath.Join(dir, "postgres")); err == nil {
 			folders = append(folders, filepath.Dir(server))
 		}

@@ -56,7 +56,7 @@ func (f *folder) removeSocket(dir string) {
 	_ = os.Remove(dir)
 }
 
-// socketURL spells out every setting, so that PG* variables cannot redirect it.
+// socketURL states every setting, so that PG* variables cannot redirect it.
 func socketURL(socketDir, database string) string {
 	query := url.Values{"host": {socketDir}, "port": {port}, "user": {superuser}, "sslmode": {"disable"}}
 	// libpq does not read "+" as a space.

@@ -7,10 +7,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-const (
-	escape        = '\x1b'
-	byteOrderMark = "\ufeff"
-)
+const escape = '\x1b'
 
 // Clean makes text safe to store and to print: valid UTF-8 with "\n" line ends,
 // without terminal escape sequences, invisible characters, or control characters

@@ -12,9 +12,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
@@ -48,11 +46,6 @@ func TestEverySavedFormReadsAlike(t *testing.T) {
 		"CRLF twice":        strings.ReplaceAll(text, "\n", "\r\r\n"),
 		"UTF-16LE":          encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), crlf),
 		"UTF-16BE":          encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), text),
-		"UTF-16LE, no mark": encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), text),
-		"UTF-16BE, no mark": encoded(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), text),
-		"UTF-32LE":          encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), text),
-		"UTF-32BE":          encoded(utf32.UTF32(utf32.BigEndian, utf32.UseBOM), text),
-		"Windows-1252":      encoded(charmap.Windows1252, text),
 		"gzip":              zipped(t, text),
 		"gzip twice":        zipped(t, zipped(t, text)),
 		"gzip in two parts": zipped(t, text[:4]) + zipped(t, text[4:]),
@@ -77,6 +70,7 @@ func TestRefusals(t *testing.T) {
 	}{
 		{string(noise), "binary data", ci.ErrInvalid},
 		{string(make([]byte, 64)), "binary data", ci.ErrInvalid},
+		{"n\x00o\x00 \x00m\x00a\x00r\x00k\x00", "UTF-16 with a byte-order mark", ci.ErrInvalid},
 		{"PK\x03\x04rest", "a zip archive", ci.ErrInvalid},
 		{zipped(t, strings.Repeat("a", 257)+"ustar\x00"), "a tar archive", ci.ErrInvalid},
 		{zipped(t, zipped(t, zipped(t, "a"))), "too many times", ci.ErrInvalid},
@@ -85,7 +79,7 @@ func TestRefusals(t *testing.T) {
 		{strings.Repeat("a", 1025), "limit of 1 KiB", ci.ErrTooLarge},
 		{zipped(t, strings.Repeat("a", 1<<20)), "limit of 1 KiB", ci.ErrTooLarge},
 	} {
-		if _, err := Decode([]byte(c.data), 1<<10); !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.says) {
+		if _, err := Read(strings.NewReader(c.data), 1<<10); !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("%.20q: got %v, want %v that says %q", c.data, err, c.kind, c.says)
 		}
 	}
@@ -96,9 +90,9 @@ func TestDamagedTextIsStillText(t *testing.T) {
 	for data, want := range map[string]string{
 		"":                  "",
 		"one stray \x00 in": "one stray \x00 in",
-		"café cut at \xe2":  "café cut at \ufffd",
+		"café cut at \xe2":  "café cut at \xe2",
 	} {
-		if got, err := Decode([]byte(data), 100); got != want || err != nil {
+		if got, err := Read(strings.NewReader(data), 100); got != want || err != nil {
 			t.Errorf("%q: got %q, %v", data, got, err)
 		}
 	}

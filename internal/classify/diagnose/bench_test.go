@@ -158,7 +158,7 @@ func newBenchRun(run ci.Run, all files) benchRun {
 // realRuns loads the runs that have JUnit files. It leaves out aggregators, whose
 // JUnit diagnose does not need, and files that the baseline cannot parse.
 func realRuns(b *testing.B, folders []string) (runs []benchRun) {
-	const wanted = "{build-log.txt,artifacts/**junit**.xml,artifacts/*/*/build-log.txt,artifacts/*/gather-extra/artifacts/{*.json,nodes/*/journal*}}"
+	const wanted = "{build-log.txt,artifacts/**/*junit*{,/**/*}.xml,artifacts/*/*/build-log.txt,artifacts/*/gather-extra/artifacts/{*.json,nodes/*/journal*}}"
 	for _, folder := range folders {
 		run, artifacts, err := prow.OpenFolder(b.Context(), folder, time.Now())
 		if err != nil {

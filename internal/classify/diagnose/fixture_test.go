@@ -12,9 +12,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/classify/diagnose"
-	"github.com/flaketrail/flaketrail/internal/upstream/gcs"
 )
 
 const (
@@ -37,13 +38,12 @@ var failedRun = ci.Run{
 type files map[string]string
 
 func (f files) List(_ context.Context, dir, glob string) (listed []ci.Artifact, err error) {
-	wanted, err := gcs.CompileGlob(glob)
 	for _, name := range slices.Sorted(maps.Keys(f)) {
-		if err == nil && strings.HasPrefix(name, dir) && wanted.MatchString(name) {
+		if strings.HasPrefix(name, dir) && doublestar.MatchUnvalidated(glob, name) {
 			listed = append(listed, ci.Artifact{Name: name, Size: int64(len(f[name]))})
 		}
 	}
-	return listed, err
+	return listed, nil
 }
 
 func (f files) Read(_ context.Context, name string, parse func(io.Reader) error) error {

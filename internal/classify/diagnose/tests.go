@@ -17,11 +17,13 @@ import (
 // maxRunText bounds the names and failure texts held over all of a run's JUnit files.
 const maxRunText = 32 << 20
 
+// junitFiles have "junit" anywhere in their path: monitor tests have it only in the name of their folder.
+const junitFiles = "**/*junit*{,/**/*}.xml"
+
 func (e *evidence) readJUnit(ctx context.Context, r *reader) {
-	// Monitor tests have "junit" only in the name of their folder.
-	dir, glob := "artifacts", "**junit**.xml"
+	dir, glob := "artifacts", junitFiles
 	if e.run.Bucket == "" {
-		dir, glob = "", "{*.xml,**junit**.xml}" // people save single files beside the log
+		dir, glob = "", "{*.xml,"+junitFiles+"}" // people save single files beside the log
 	}
 	listed := slices.DeleteFunc(r.list(ctx, dir, glob), func(a ci.Artifact) bool { return strings.Contains(a.Name, "/must-gather/") })
 	var files []junit.File

@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"maps"
@@ -85,7 +86,7 @@ func realLines(b *testing.B, folders []string) (lines []string) {
 	for _, folder := range folders {
 		// A run without a readable build log adds nothing.
 		content, _ := os.ReadFile(filepath.Join(folder, "build-log.txt"))
-		if text, err := textfile.Decode(content, benchLogSize); err == nil && text != "" {
+		if text, err := textfile.Read(bytes.NewReader(content), benchLogSize); err == nil && text != "" {
 			lines = append(lines, strings.Split(text, "\n")...)
 		}
 	}

@@ -15,8 +15,6 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
-
-	"github.com/flaketrail/flaketrail/internal/upstream/gcs"
 )
 
 // object is a file as GCS holds it.
@@ -132,11 +130,7 @@ func (c *CI) render(r *Run) []object {
 }
 
 func (c *CI) listing(query url.Values, hollow bool) reply {
-	shared := sharedFolder(query)
-	glob, err := gcs.CompileGlob(cmp.Or(strings.TrimPrefix(query.Get("matchGlob"), shared), "**"))
-	if err != nil {
-		return storageError(http.StatusBadRequest)
-	}
+	glob := regexp.MustCompile("(?s)^" + globStars.Replace(regexp.QuoteMeta(cmp.Or(query.Get("matchGlob"), "**"))) + "$")
 	prefix, shallow := query.Get("prefix"), query.Get("delimiter") == "/"
 	size := cmp.Or(c.trouble.PageSize, 1000)
 	if hollow {
@@ -150,7 +144,7 @@ func (c *CI) listing(query url.Values, hollow bool) reply {
 		if slash := strings.Index(name[len(prefix):], "/"); shallow && slash >= 0 {
 			name, isFolder = name[:len(prefix)+slash+1], true
 		}
-		if (len(folders) > 0 && folders[len(folders)-1] == name) || !glob.MatchString(strings.TrimPrefix(name, shared)) {
+		if (len(folders) > 0 && folders[len(folders)-1] == name) || !glob.MatchString(name) {
 			continue
 		}
 		if len(items)+len(folders) == size {
@@ -176,11 +170,5 @@ func (c *CI) listing(query url.Values, hollow bool) reply {
 	return jsonReply(http.StatusOK, page)
 }
 
-// sharedFolder is the folder that a listing's glob and prefix share. Without it, the globs of all runs compile to the same few.
-func sharedFolder(query url.Values) string {
-	shared := query.Get("prefix")
-	for !strings.HasPrefix(query.Get("matchGlob"), shared) {
-		shared = shared[:strings.LastIndex(strings.TrimSuffix(shared, "/"), "/")+1]
-	}
-	return shared
-}
+// globStars translates the wildcards that GCS is known to honour. Unlike in a glob library, ** crosses folders even within a name.
+var globStars = strings.NewReplacer(`\*\*/`, `(?:.*/)?`, `\*\*`, `.*`, `\*`, `[^/]*`)

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
@@ -67,7 +68,7 @@ type Client struct {
 	http    *http.Client
 
 	mu    sync.Mutex
-	slots map[string]chan struct{} // by host
+	slots map[string]*semaphore.Weighted // by host
 }
 
 // New returns a client that sends no credentials.
@@ -85,7 +86,7 @@ func New(o Options) *Client {
 		IdleConnTimeout:     90 * time.Second,
 		TLSHandshakeTimeout: 10 * time.Second,
 	}
-	return &Client{options: o, http: &http.Client{Transport: transport}, slots: map[string]chan struct{}{}}
+	return &Client{options: o, http: &http.Client{Transport: transport}, slots: map[string]*semaphore.Weighted{}}
 }
 
 // Get calls read with the body of address, without its content encoding. After a
@@ -101,24 +102,24 @@ func (c *Client) Get(ctx context.Context, address string, read func(io.Reader) e
 	}
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.Multiplier, pauses.MaxInterval = c.options.Backoff, 2, 30*time.Second
-	for try := 1; ; try++ {
-		err := c.try(ctx, target, try > 1, read)
-		if err != nil && ctx.Err() != nil {
-			return ctx.Err()
+	tries := 0
+	_, err = backoff.Retry(ctx, func() (none struct{}, _ error) {
+		tries++
+		err := c.try(ctx, target, tries > 1, read)
+		fault, passing := errors.AsType[*passingFault](err)
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return none, backoff.Permanent(ctx.Err())
+		case !passing:
+			return none, backoff.Permanent(err)
+		case tries >= c.options.Attempts, fault.retryAfter > maxRetryAfter, fault.unreachable() && tries >= maxDialAttempts:
+			return none, backoff.Permanent(ci.Errorf(ci.ErrUnavailable, "%s is unavailable: %w (try %d)", target.Host, fault.err, tries))
+		case fault.retryAfter > 0:
+			return none, &backoff.RetryAfterError{Duration: fault.retryAfter}
 		}
-		var fault *passingFault
-		if !errors.As(err, &fault) {
-			return err
-		}
-		if try >= c.options.Attempts || fault.retryAfter > maxRetryAfter || (fault.unreachable() && try >= maxDialAttempts) {
-			return ci.Errorf(ci.ErrUnavailable, "%s is unavailable: %w (try %d)", target.Host, fault.err, try)
-		}
-		select {
-		case <-time.After(max(pauses.NextBackOff(), fault.retryAfter)):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+		return none, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
+	return err
 }
 
 // JSON gets address and decodes it. A reply that complete rejects is asked for
@@ -148,19 +149,11 @@ func JSON[T any](ctx context.Context, c *Client, address string, complete func(*
 	return value, err
 }
 
-// acquire waits for one of the host's connections and returns its release.
-func (c *Client) acquire(ctx context.Context, host string) (func(), error) {
+func (c *Client) connectionsTo(host string) *semaphore.Weighted {
 	c.mu.Lock()
-	slots := c.slots[host]
-	if slots == nil {
-		slots = make(chan struct{}, c.options.Connections)
-		c.slots[host] = slots
+	defer c.mu.Unlock()
+	if c.slots[host] == nil {
+		c.slots[host] = semaphore.NewWeighted(int64(c.options.Connections))
 	}
-	c.mu.Unlock()
-	select {
-	case slots <- struct{}{}:
-		return func() { <-slots }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	return c.slots[host]
 }

@@ -199,7 +199,7 @@ func TestRetryAfter(t *testing.T) {
 		"60": time.Minute, "": 0, "-3": 0, "soon": 0,
 		"Mon, 01 Jun 2026 12:00:30 GMT": 30 * time.Second, "Mon, 01 Jun 2026 11:00:00 GMT": 0,
 	} {
-		if got := retryAfter(header, now); got != want {
+		if got, _ := RetryAfter(header, now); got != want {
 			t.Errorf("%q: got %s, want %s", header, got, want)
 		}
 	}

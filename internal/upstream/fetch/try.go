@@ -9,18 +9,16 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"sync"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
-
+	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
 // Up to this much of an unread body is drained, which is cheaper than a new connection.
 const maxDrain = 64 << 10
 
-// passingFault is a failure that another try may not meet.
+// passingFault is a failure that is worth another try.
 type passingFault struct {
 	err        error
 	retryAfter time.Duration
@@ -34,11 +32,11 @@ func (f *passingFault) unreachable() bool {
 }
 
 func (c *Client) try(ctx context.Context, target *url.URL, retry bool, read func(io.Reader) error) (err error) {
-	release, err := c.acquire(ctx, target.Host)
-	if err != nil {
+	connections := c.connectionsTo(target.Host)
+	if err := connections.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer release()
+	defer connections.Release(1)
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -78,12 +76,12 @@ func (c *Client) try(ctx context.Context, target *url.URL, retry bool, read func
 	}
 
 	if reply.Header.Get("Content-Encoding") == "gzip" {
-		err = Gunzip(body, read)
+		err = read(textfile.Gunzip(body))
 	} else {
 		err = read(body)
 	}
 	if err != nil {
-		body.drain(reply.ContentLength) // read may have choked just before the break
+		body.drain(reply.ContentLength) // read's error may come from a transfer that is about to break
 	}
 	switch {
 	case body.broken != nil: // whatever read made of it
@@ -98,7 +96,8 @@ func refusal(reply *http.Response) error {
 	status := fmt.Sprintf("HTTP %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
 	switch code := reply.StatusCode; {
 	case code == http.StatusRequestTimeout || code == http.StatusTooManyRequests || code >= 500:
-		return &passingFault{err: errors.New(status), retryAfter: retryAfter(reply.Header.Get("Retry-After"), time.Now())}
+		wait, _ := RetryAfter(reply.Header.Get("Retry-After"), time.Now())
+		return &passingFault{err: errors.New(status), retryAfter: wait}
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		return ci.Errorf(ci.ErrNoAccess, "no access (%s)", status)
 	case code == http.StatusNotFound || code == http.StatusGone:
@@ -107,15 +106,15 @@ func refusal(reply *http.Response) error {
 	return ci.Errorf(ci.ErrInvalid, "refused (%s)", status)
 }
 
-// retryAfter reads both forms of the header: seconds and a date.
-func retryAfter(header string, now time.Time) time.Duration {
+// RetryAfter reads both forms of the header, seconds and a date, and reports whether it is either.
+func RetryAfter(header string, now time.Time) (time.Duration, bool) {
 	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
+		return time.Duration(seconds) * time.Second, true
 	}
 	if at, err := http.ParseTime(header); err == nil {
-		return max(at.Sub(now), 0)
+		return max(at.Sub(now), 0), true
 	}
-	return 0
+	return 0, false
 }
 
 // transfer is a reply's body as it arrives. The stall timer runs only inside
@@ -144,17 +143,4 @@ func (t *transfer) drain(length int64) {
 	if t.broken == nil && length-t.bytes <= maxDrain {
 		_, _ = io.CopyN(io.Discard, t, maxDrain+1) // Read records a failure
 	}
-}
-
-// A gzip reader holds a 32 KiB window and its tables, more than most files are long.
-var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
-
-// Gunzip calls read with the decompressed content of r.
-func Gunzip(r io.Reader, read func(io.Reader) error) error {
-	unzipped := gzipReaders.Get().(*gzip.Reader)
-	defer gzipReaders.Put(unzipped)
-	if err := unzipped.Reset(r); err != nil {
-		return fmt.Errorf("decompress: %w", err)
-	}
-	return read(unzipped)
 }

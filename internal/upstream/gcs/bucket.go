@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
@@ -23,12 +26,8 @@ type bucketFiles struct {
 }
 
 func (b bucketFiles) List(ctx context.Context, dir, glob string) ([]ci.Artifact, error) {
-	wanted, err := CompileGlob(glob)
-	if err != nil {
-		return nil, err
-	}
 	query := Query{Prefix: b.prefix + asFolder(dir)}
-	if !strings.ContainsAny(b.prefix, globSyntax) {
+	if !strings.ContainsAny(b.prefix, `*?[]{},\`) {
 		query.glob = b.prefix + widen(glob)
 	}
 	listing, err := b.client.List(ctx, b.bucket, query)
@@ -37,7 +36,7 @@ func (b bucketFiles) List(ctx context.Context, dir, glob string) ([]ci.Artifact,
 	}
 	var files []ci.Artifact
 	for _, object := range listing.Objects {
-		if name, ok := strings.CutPrefix(object.Name, b.prefix); ok && wanted.MatchString(name) {
+		if name, ok := strings.CutPrefix(object.Name, b.prefix); ok && doublestar.MatchUnvalidated(glob, name) {
 			files = append(files, ci.Artifact{Name: name, Size: object.Size})
 		}
 	}
@@ -53,13 +52,15 @@ func (b bucketFiles) Read(ctx context.Context, name string, parse func(io.Reader
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case !slices.ContainsFunc(requestFaults, func(kind error) bool { return errors.Is(err, kind) }):
-		return fileError(name, err) // its content encoding is damaged
 	}
 	return fmt.Errorf("read gs://%s/%s%s: %w", b.bucket, b.prefix, name, err)
 }
 
-var requestFaults = []error{ci.ErrNotFound, ci.ErrNoAccess, ci.ErrInvalid, ci.ErrUnavailable}
+var beyondStars = regexp.MustCompile(`(?:\**(?:\*\*/|[{\[].*[}\]]|\?)\**)+`)
+
+// widen returns a glob for GCS that matches at least as much. It uses only * and **, the
+// syntax that GCS is known to honour; there ** crosses folders even within a name.
+func widen(glob string) string { return beyondStars.ReplaceAllLiteralString(glob, "**") }
 
 func asFolder(dir string) string {
 	if dir = strings.Trim(dir, "/"); dir == "" || dir == "." {

@@ -72,49 +72,23 @@ func FuzzDecode(f *testing.F) {
 		if fault := (*ci.FileError)(nil); err != nil && !errors.As(err, &fault) {
 			t.Errorf("%v is not a fault of the file", err)
 		}
-		if len(text) > 2*limit { // UTF-16 can grow by half
+		if int64(len(text)) > limit {
 			t.Errorf("read %d bytes past a limit of %d", len(text), limit)
 		}
 	})
 }
 
-func TestGlob(t *testing.T) {
+func TestWiden(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct {
-		glob, name string
-		want       bool
-	}{
-		{"**junit**.xml", "artifacts/junit/e2e-monitor-tests.xml", true},
-		{"**junit**.xml", "artifacts/junit.xml.bak", false},
-		{"*.xml", "a/b.xml", false},
-		{"**/journal", "journal", true},
-		{"**/journal", "nodes/old-journal", false},
-		{"a/{b,c/d}.json", "a/c/d.json", true},
-		{"a,b}", "a,b}", true},
-		{"log-[0-9]?", "log-1a", true},
-		{"a.b", "axb", false},
+	for glob, want := range map[string]string{
+		"**/*junit*{,/**/*}.xml":           "**junit**.xml",
+		"**/cluster{version,-data_*}.json": "**cluster**.json",
+		"artifacts/*/*/build-log.txt":      "artifacts/*/*/build-log.txt",
+		"a/**/[a-c]?*":                     "a/**",
+		"{a,{b,c}}.json":                   "**.json",
 	} {
-		compiled, err := CompileGlob(c.glob)
-		if err != nil || compiled.MatchString(c.name) != c.want {
-			t.Errorf("%q on %q: want %v (error %v)", c.glob, c.name, c.want, err)
+		if got := widen(glob); got != want {
+			t.Errorf("widen(%q) = %q, want %q", glob, got, want)
 		}
 	}
-	if _, err := CompileGlob("{open"); !errors.Is(err, ci.ErrInvalid) {
-		t.Errorf("an open brace gave %v", err)
-	}
-}
-
-// What the server is asked for must cover what the client keeps.
-func FuzzWiden(f *testing.F) {
-	f.Add("**/cluster{version,-data_*}.json", "a/b/cluster-data_1.json")
-	f.Add("a/**/[a-c]?*", "a/b1")
-	f.Fuzz(func(t *testing.T, glob, name string) {
-		narrow, err := CompileGlob(glob)
-		if err != nil || !narrow.MatchString(name) {
-			return
-		}
-		if wide, err := CompileGlob(widen(glob)); err != nil || !wide.MatchString(name) {
-			t.Errorf("%q matches %q, but %q does not (error %v)", glob, name, widen(glob), err)
-		}
-	})
 }

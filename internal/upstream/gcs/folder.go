@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -19,23 +21,19 @@ func Folder(dir string) ci.Artifacts { return folderFiles{os.DirFS(dir)} }
 type folderFiles struct{ root fs.FS }
 
 func (f folderFiles) List(ctx context.Context, dir, glob string) ([]ci.Artifact, error) {
-	wanted, err := CompileGlob(glob)
-	if err != nil {
-		return nil, err
-	}
 	top := strings.TrimSuffix(asFolder(dir), "/")
 	if top == "" {
 		top = "."
 	}
 	var files []ci.Artifact
-	err = fs.WalkDir(f.root, top, func(path string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(f.root, top, func(path string, entry fs.DirEntry, err error) error {
 		if absent(err) {
 			return nil
 		}
 		if err != nil {
 			return err
 		}
-		if name := strings.TrimSuffix(path, ".gz"); !entry.IsDir() && path != top && wanted.MatchString(name) {
+		if name := strings.TrimSuffix(path, ".gz"); !entry.IsDir() && path != top && doublestar.MatchUnvalidated(glob, name) {
 			if info, err := fs.Stat(f.root, path); err == nil && info.Mode().IsRegular() {
 				files = append(files, ci.Artifact{Name: name, Size: info.Size()})
 			}

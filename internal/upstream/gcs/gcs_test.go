@@ -65,7 +65,8 @@ func TestArtifacts(t *testing.T) {
 				dir, glob string
 				want      []string
 			}{
-				{"artifacts", "**junit**.xml", []string{"artifacts/e2e/junit/monitor.xml", "artifacts/junit_operator.xml"}},
+				{"artifacts", "**/*junit*{,/**/*}.xml", []string{"artifacts/e2e/junit/monitor.xml", "artifacts/junit_operator.xml"}},
+				{"", "{*.txt,**/*junit*{,/**/*}.xml}", []string{"artifacts-other/junit.xml", "artifacts/e2e/junit/monitor.xml", "artifacts/junit_operator.xml", "build-log.txt"}},
 				{"", "*", []string{"build-log.txt"}},
 				{"artifacts/e2e/", "**/{journal,*.log}", []string{"artifacts/e2e/nodes/a/journal", "artifacts/e2e/secret.log"}},
 				{"absent", "**", nil},
@@ -126,7 +127,7 @@ func TestReadTellsADamagedFileFromAFailedRequest(t *testing.T) {
 		if strings.HasSuffix(r.URL.Path, "cut") {
 			w.Header().Set("Content-Length", "1000")
 		}
-		_, _ = io.WriteString(w, "not gzip at all")
+		_, _ = io.WriteString(w, "\x1f\x8bnot gzip at all")
 	}))
 	defer server.Close()
 	files := gcs.New(server.URL, fetch.New(fetch.Options{Attempts: 1})).Artifacts("bucket", "run")

@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -12,9 +13,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/time/rate"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/upstream/fetch"
 )
 
 const (
@@ -74,48 +77,45 @@ func (e *endpoint) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.URL.Scheme != e.base.Scheme || !strings.EqualFold(r.URL.Host, e.base.Host) {
 		return nil, faultf(ci.LookupUnreachable, "%s redirects to another host, which is not followed. Check its URL.", e.tracker.Name())
 	}
-	for try := 1; ; try++ {
+	sent := 0
+	return backoff.Retry(r.Context(), func() (*http.Response, error) {
 		if err := e.awaitTurn(r.Context()); err != nil {
 			return nil, err
 		}
+		sent++
 		reply, body, err := e.send(r)
 		if err != nil {
-			return nil, err
+			return nil, backoff.Permanent(err)
 		}
 		limited := isLimited(reply, body)
 		if limited || reply.Header.Get("X-RateLimit-Remaining") == "0" && reply.Header.Get("X-RateLimit-Reset") != "" {
 			e.hold(time.Now().Add(holdFor(reply.Header)))
 		}
 		switch {
-		case limited && try == maxTries:
-			return nil, e.limited()
+		case limited && sent == maxTries:
+			return nil, backoff.Permanent(e.limited())
 		case limited:
-		case reply.StatusCode >= http.StatusInternalServerError && try == 1:
-			if err := sleep(r.Context(), serverPause); err != nil {
-				return nil, err
-			}
-		default:
-			return reply, nil
+			return nil, backoff.RetryAfter(0) // awaitTurn decides whether the limit is waited out
+		case reply.StatusCode >= http.StatusInternalServerError && sent == 1:
+			return nil, &backoff.RetryAfterError{Duration: serverPause}
 		}
-	}
+		return reply, nil
+	})
 }
 
+// awaitTurn returns nil when a request may be sent, and otherwise an error that tells backoff.Retry what to do.
 func (e *endpoint) awaitTurn(ctx context.Context) error {
 	until := e.heldTo()
 	if wait := time.Until(until); wait > 0 {
 		if deadline, ok := ctx.Deadline(); wait > shortWait || ok && deadline.Before(until) {
-			return e.limited()
+			return backoff.Permanent(e.limited())
 		}
-		if err := sleep(ctx, wait); err != nil {
-			return err
-		}
+		return &backoff.RetryAfterError{Duration: wait}
 	}
-	turn := e.pace.Reserve()
-	err := sleep(ctx, turn.Delay())
-	if err != nil {
-		turn.Cancel()
+	if e.pace.Wait(ctx) != nil { // it fails at once if the turn would come after the deadline
+		return backoff.Permanent(cmp.Or(ctx.Err(), context.DeadlineExceeded))
 	}
-	return err
+	return nil
 }
 
 // send reads the whole reply, so that its time and size are bounded here for every caller.
@@ -155,25 +155,12 @@ func isLimited(reply *http.Response, body []byte) bool {
 
 func holdFor(h http.Header) time.Duration {
 	wait := defaultHold
-	if seconds, err := strconv.ParseInt(h.Get("Retry-After"), 10, 32); err == nil {
-		wait = time.Duration(seconds) * time.Second
-	} else if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
-		wait = time.Until(at)
+	if asked, ok := fetch.RetryAfter(h.Get("Retry-After"), time.Now()); ok {
+		wait = asked
 	} else if epoch, err := strconv.ParseInt(h.Get("X-RateLimit-Reset"), 10, 64); err == nil && h.Get("X-RateLimit-Remaining") == "0" {
 		wait = time.Until(time.Unix(epoch, 0))
 	}
 	return min(max(wait, serverPause), longestHold)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-timer.C:
-		return ctx.Err()
-	}
 }
 
 // An answer is a reply whose status is still to be judged.

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/redact"
 	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
@@ -64,13 +63,6 @@ type classifiedMessage struct {
 }
 
 func classifyMessage(line []byte) (classifiedMessage, error) {
-	if !utf8.Valid(line) {
-		text, err := textfile.Decode(line, maxMessageLine)
-		if err != nil {
-			return classifiedMessage{}, err
-		}
-		line = []byte(text)
-	}
 	var message struct {
 		ID   json.RawMessage `json:"id"`
 		Text *string         `json:"text"`
