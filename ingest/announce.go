@@ -103,7 +103,7 @@ func (n noticer) recordRegression(ctx context.Context, r ci.Regression, notice s
 		return err
 	}
 	if !notice.Silent && r.Open() {
-		report, err := n.store.FixReport(ctx, r.Signature.ID)
+		report, err := n.store.Analyst().FixReport(ctx, r.Signature.ID, false)
 		if err != nil {
 			return err
 		}
@@ -132,7 +132,7 @@ func (n noticer) fixes(ctx context.Context) error {
 		return err
 	}
 	for _, sig := range signatures {
-		report, err := n.store.FixReport(ctx, sig.ID)
+		report, err := n.store.Analyst().FixReport(ctx, sig.ID, false)
 		if err != nil {
 			return err
 		}

@@ -128,7 +128,7 @@ func TestTrends(t *testing.T) {
 			"limit=1&cursor=1":                {route},
 			"window=3d&title=volume":          {volumeTest + " 5/2/1 lost 1"},
 			"platform=gcp":                    {},
-			"of=signatures":                   {"the volume is still attached 8/3/1 lost 1", "the route was refused 11/1/2 lost 2", "the sandbox is missing 0/1/0 lost 0"},
+			"of=signatures":                   {"the volume is still attached 8/3/1 lost 1", "the route was refused 11/1/2 lost 2", "the sandbox is missing 13/1/0 lost 0"},
 			"of=signatures&by=lost&title=lea": {"no lease is free in aws-quota-slice 14/0/1 lost 1"},
 		} {
 			list := servertest.JSON[view.FlakeList](site.Get("/api/v1/flakes?" + query))

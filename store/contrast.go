@@ -17,7 +17,7 @@ const contrastRuns = 10
 // failed, and of the sampled passing runs of the same jobs that are nearest in time.
 func (s *Store) ContrastRuns(ctx context.Context, signatureID string, scope Scope) (failed, passing []contrast.Run, err error) {
 	var p params
-	// Among its newest failures, those runs come first that it was a cause of.
+	// Among its newest failures, runs in which it was a cause come before those in which it was an effect.
 	rows, _ := s.pool.Query(ctx, `
 		SELECT r.id FROM (
 			SELECT run_id, role FROM failures f

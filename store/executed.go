@@ -59,11 +59,17 @@ func (o testOwners) add(test int32, subject int) {
 	block.subjects[test%64] = append(block.subjects[test%64], subject)
 }
 
-func (o testOwners) of(test int32) []int {
-	if block := o[test/64]; block != nil {
-		return block.subjects[test%64]
+func (s reads) EachExecuted(ctx context.Context, sets []int32, tests [][]int32, visit func(set int32, list int)) error {
+	owners := testOwners{}
+	for i, list := range tests {
+		for _, test := range list {
+			owners.add(test, i)
+		}
 	}
-	return nil
+	if len(owners) == 0 {
+		return nil
+	}
+	return s.eachExecuted(ctx, sets, owners, len(tests), visit)
 }
 
 // eachExecuted calls visit once for each set and each of the subjects that has a test in it.

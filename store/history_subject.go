@@ -56,7 +56,7 @@ func (s *Store) SignatureSubjects(ctx context.Context, h *History, ids []string,
 			return slices.Index(roles, a.Role) - slices.Index(roles, b.Role)
 		})
 		subject.Sightings = slices.CompactFunc(subject.Sightings, func(a, b verdict.Sighting) bool { return a.Run == b.Run })
-		subject.Phase, subject.Tests = sighted.Phase, sighted.Tests
+		subject.Signature, subject.Phase, subject.Tests = id, sighted.Phase, sighted.Tests
 		visit(id, subject)
 		return nil
 	})

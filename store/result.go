@@ -192,7 +192,7 @@ func (s *Store) TestSignatures(ctx context.Context, test *Test, scope Scope) ([]
 	query := `
 		SELECT s.id, s.title, t.role, t.runs, t.lost, r.started_at, j.name, r.build_id, r.bucket, r.path, f.artifact, e.body FROM (
 			SELECT f.signature_id, mode() WITHIN GROUP (ORDER BY f.role) AS role, count(DISTINCT r.id) AS runs,
-				count(DISTINCT r.id) FILTER (WHERE r.cause_id = f.signature_id AND f.test_id = ANY(r.failed_tests)) AS lost,
+				count(DISTINCT r.id) FILTER (WHERE ` + lostRun + ` AND r.cause_id = f.signature_id AND f.test_id = ANY(r.failed_tests)) AS lost,
 				(array_agg(ARRAY[r.id, f.position] ORDER BY r.started_at DESC, f.position))[1:1] AS newest
 			FROM runs r JOIN LATERAL (SELECT signature_id, role, test_id, position FROM failures WHERE run_id = r.id AND test_id = ANY($1) OFFSET 0) f ON true
 			WHERE r.counts AND (r.failed_tests && $1 OR r.flaked_tests && $1) AND ` + scope.where("r", &p) + ` GROUP BY 1

@@ -72,7 +72,7 @@ func (q RunSelection) where(p *params) string {
 			" AND " + p.add(q.Role) + " IN ('', role) AND " + span.where("f", p) + ")"
 	}
 	if q.LostTo != nil {
-		where += " AND " + lostTo(q.LostTo, q.Scope, p)
+		where += " AND " + lostRun + " AND r.cause_id = ANY(" + p.add(q.LostTo) + ")"
 	}
 	if q.Test != "" {
 		where += " AND (r.failed_tests || r.flaked_tests) && ARRAY(SELECT id FROM tests WHERE name = " + p.add(q.Test) + ")"

@@ -51,57 +51,6 @@ func (s *Store) SignatureSpread(ctx context.Context, signatureID string, scope S
 	return spread, nil
 }
 
-// Exposure asks how often a signature showed in the runs that reached its phase.
-type Exposure struct {
-	Scope
-	SignatureID string
-	Others      []string // signatures that count as the same
-	Phase       ci.Phase
-}
-
-// Share is how many of a payload's or a job's runs showed a signature.
-type Share struct {
-	Name  string
-	Runs  int // that could have shown it
-	Shown int
-}
-
-// SharesByPayload counts all the runs of the given payloads, whenever they ran.
-func (s *Store) SharesByPayload(ctx context.Context, e Exposure, payloads []string) ([]Share, error) {
-	var p params
-	runs := "r.payload = ANY(" + p.add(payloads) + ") AND " + TallyQuery{Scope: e.Scope}.counted(&p)
-	return s.shares(ctx, e, "r.payload", runs, p)
-}
-
-// SharesByJob counts the runs in the scope that count in a payload's rates.
-func (s *Store) SharesByJob(ctx context.Context, e Exposure) ([]Share, error) {
-	var p params
-	runs := "r.counts AND " + e.where("r", &p)
-	return s.shares(ctx, e, "j.name", runs, p)
-}
-
-func (s *Store) shares(ctx context.Context, e Exposure, by, runs string, p params) ([]Share, error) {
-	var reached []ci.Phase
-	for _, phase := range ci.Phases {
-		if phase.Reached(e.Phase) {
-			reached = append(reached, phase)
-		}
-	}
-	query := `
-		WITH selected AS MATERIALIZED (SELECT r.id, r.phase, r.started_at, ` + by + ` AS name FROM runs r JOIN jobs j ON j.id = r.job_id WHERE ` + runs + `),
-		shown AS MATERIALIZED (
-			SELECT DISTINCT run_id FROM failures WHERE signature_id = ANY(` + p.add(append([]string{e.SignatureID}, e.Others...)) + `)
-				AND started_at BETWEEN (SELECT min(started_at) FROM selected) AND (SELECT max(started_at) FROM selected))
-		SELECT name, count(*), count(run_id) FROM selected LEFT JOIN shown ON run_id = id
-		WHERE run_id IS NOT NULL OR phase = ANY(` + p.add(reached) + `) GROUP BY name ORDER BY 3 DESC, name`
-	rows, _ := s.pool.Query(ctx, query, p...)
-	shares, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Share])
-	if err != nil {
-		return nil, fmt.Errorf("count the runs that could have shown signature %s: %w", e.SignatureID, err)
-	}
-	return shares, nil
-}
-
 // Quotation is a failure's excerpt, with where it came from.
 type Quotation struct {
 	ci.Location

@@ -7,11 +7,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
 // TrendSteps is the number of equal spans of time in a SignatureTally's trend.
-const TrendSteps = 14
+const TrendSteps = analysis.TrendSteps
 
 // SignatureSelection asks for the signatures that a scope's runs show.
 type SignatureSelection struct {
@@ -45,7 +46,7 @@ func (s *Store) SignatureTallies(ctx context.Context, q SignatureSelection) ([]S
 		kept += " AND strpos(lower(s.title || ' ' || s.component), lower(" + p.add(q.Text) + ")) > 0"
 	}
 	if q.NewAndUnlinked {
-		runs += " AND " + lostRun // as in triage: an aggregator repeats other runs, and a presubmit's fault may be its own
+		runs += " AND " + lostRun
 		kept += " AND t.led > 0 AND first.at >= " + p.add(q.Since) + " AND NOT EXISTS (SELECT FROM links WHERE signature_id = s.id AND kind = 'bug')"
 	}
 	// Failures are reached through their runs, so that the cost follows the window.

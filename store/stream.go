@@ -69,8 +69,7 @@ type TallyQuery struct {
 
 // counted is the condition on the runs r that are tallied.
 func (q TallyQuery) counted(p *params) string {
-	jobs := Scope{Release: q.Release, Job: q.Job, Variant: q.Variant}
-	return RunSelection{Scope: jobs, Counted: true, WithoutInfrastructure: q.WithoutInfrastructure}.where(p)
+	return RunSelection{Scope: q.jobsOnly(), Counted: true, WithoutInfrastructure: q.WithoutInfrastructure}.where(p)
 }
 
 // PayloadTallies returns a stream's payloads, newest first.

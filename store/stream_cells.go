@@ -64,7 +64,7 @@ func (s *Store) CauseCells(ctx context.Context, q TallyQuery, payloads []string)
 	return cells, nil
 }
 
-// earliestPhase is an aggregate over failures f.
+// earliestPhase is an aggregate over failures f: the first of their phases in a run's order.
 func earliestPhase(p *params) string {
 	return fmt.Sprintf("(%[1]s::text[])[coalesce(min(array_position(%[1]s::text[], f.phase)), 1)]", p.add(ci.Phases))
 }

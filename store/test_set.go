@@ -127,7 +127,7 @@ func unpackTestIDs(packed []byte) []int32 {
 func (s *Store) internTestSet(ctx context.Context, ids []int32) (int32, error) {
 	packed := packTestIDs(ids)
 	hash := hashOf(packed)
-	// What a concurrent run inserted first is found on the next turn.
+	// If a concurrent run inserts the set first, the INSERT returns nothing and the next SELECT finds it.
 	for {
 		var id int32
 		err := s.pool.QueryRow(ctx, `SELECT id FROM test_sets WHERE hash = $1`, hash[:]).Scan(&id)

@@ -89,7 +89,7 @@ func heatCells(ctx context.Context, s view.StreamPage, cells []view.HeatCell, ru
 func causeHeatMap(ctx context.Context, s view.StreamPage) heatMap {
 	h := heatMap{Label: "Cause", Columns: payloadTags(s.Recent), Empty: "None of these runs failed.", NoLegend: true}
 	for _, row := range s.Causes {
-		cells := heatCells(ctx, s, row.Cells, nil, []string{"signature", row.ID, "role", string(ci.Cause)})
+		cells := heatCells(ctx, s, row.Cells, nil, []string{"signature", row.ID})
 		h.Rows = append(h.Rows, heatRow{Text: row.Title, URL: SignatureURL(row.ID), Cells: cells})
 	}
 	if slices.ContainsFunc(s.Unexplained, func(c view.HeatCell) bool { return c.Failures > 0 }) {

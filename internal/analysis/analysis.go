@@ -9,6 +9,9 @@ package analysis
 // Reads is all that an Analyst asks of the database. Each subject declares its
 // part in its own file, and embeds it here.
 type Reads interface {
+	fixReads
+	flakeReads
+	rateReads
 	historyReads
 	refreshReads
 	regressionReads

@@ -25,7 +25,7 @@ type Regression struct {
 	Effects    []Signature // signatures that rose with it, in the same runs
 	BeganAt    time.Time   // start of the first run that the rise explains
 	EndedAt    time.Time   // zero while it is open
-	RunsLost   int         // failed runs that the rise explains
+	RunsLost   int         // failed runs of the rise whose leading cause is Signature
 	Streams    []string    // of its ranges and of the runs that showed it
 	// Chance is zero for a rise that the runs establish. Otherwise it is the probability that the
 	// failures are only chance, and the range says where the fault came in if they are not.

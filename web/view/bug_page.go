@@ -17,7 +17,7 @@ type BugSummary struct {
 	Bug
 	Signatures []BugSignature `json:"signatures"`
 	Runs       int            `json:"runs" doc:"Runs that show one of its signatures, in any role"`
-	RunsLost   int            `json:"runs_lost" doc:"Failed runs of merged code in which one is a cause or an effect"`
+	RunsLost   int            `json:"runs_lost" doc:"Failed runs of merged code whose leading cause is one of them"`
 	LastSeen   *time.Time     `json:"last_seen" doc:"In any stored run"`
 }
 

@@ -25,7 +25,7 @@ type Regression struct {
 	Summary     string     `json:"summary" doc:"The verdict in one sentence"`
 	BeganAt     time.Time  `json:"began_at" doc:"Start of the first run that it explains"`
 	EndedAt     *time.Time `json:"ended_at" doc:"Start of the last run that it explains; null while it is open"`
-	RunsLost    int        `json:"runs_lost" doc:"Failed runs that it explains"`
+	RunsLost    int        `json:"runs_lost" doc:"Failed runs of the rise whose leading cause it is"`
 	Streams     []string   `json:"streams" doc:"Of its ranges and of the runs that showed it"`
 	Ranges      []Range    `json:"ranges" doc:"For source-version, in the stream upgraded from. An outage has none."`
 	// ConfinedTo maps dimensions to values.

@@ -1,12 +1,11 @@
 package fix
 
 import (
-	"html"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
 )
@@ -51,7 +50,7 @@ func Find(clues Clues, changes []Landed) []Fix {
 			continue // changelogs can overlap
 		}
 		named := slices.ContainsFunc(clues.Named, func(url string) bool { return strings.EqualFold(url, c.URL) })
-		undone := slices.IndexFunc(fixes, func(f Fix) bool { return inStream(f) && reverts(c.Change, f.Change) })
+		undone := slices.IndexFunc(fixes, func(f Fix) bool { return inStream(f) && suspect.Reverts(c.Change, f.Change) })
 		switch {
 		case named:
 			fixes = append(fixes, Fix{Landed: c, Reason: "a person named this pull request"})
@@ -67,9 +66,9 @@ func Find(clues Clues, changes []Landed) []Fix {
 }
 
 func (clues Clues) reason(c ci.Change) string {
-	for _, suspect := range clues.Suspects {
-		if reverts(c, suspect) {
-			return "it reverts the suspect " + suspect.Name()
+	for _, s := range clues.Suspects {
+		if suspect.Reverts(c, s) {
+			return "it reverts the suspect " + s.Name()
 		}
 	}
 	if slices.Contains(clues.Culprits, c.URL) {
@@ -86,20 +85,11 @@ func (clues Clues) reason(c ci.Change) string {
 	return ""
 }
 
-var (
-	closes      = regexp.MustCompile(`(?i)\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? #(\d+)\b`)
-	revertWord  = regexp.MustCompile(`(?i)\brevert(?:s|ed|ing)?\b`)
-	relandWord  = regexp.MustCompile(`(?i)\b(?:reapply|re-?land|unrevert)\b`)
-	pullNumber  = regexp.MustCompile(`(?i)(?:#|\bPR[ -]?|/pull/)(\d+)\b`)
-	nonWordRuns = regexp.MustCompile(`[^\pL\pN]+`)
-)
+var closes = regexp.MustCompile(`(?i)\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? #(\d+)\b`)
 
 // bugsNamedBy leaves out what a revert only quotes from the title that it undoes.
 func bugsNamedBy(c ci.Change) []string {
-	subject := c.Subject
-	if words := revertWord.FindAllStringIndex(subject, -1); len(words)%2 == 1 {
-		subject = subject[:words[0][0]]
-	}
+	subject := suspect.OwnWords(c)
 	keys := slices.Clone(c.Bugs)
 	for _, ref := range bugref.Find(subject) {
 		keys = append(keys, ref.Key)
@@ -108,32 +98,6 @@ func bugsNamedBy(c ci.Change) []string {
 		keys = append(keys, strings.ToLower(c.Repo)+"#"+m[1])
 	}
 	return keys
-}
-
-// reverts reports whether c undoes earlier, which it may name by number or by title.
-func reverts(c, earlier ci.Change) bool {
-	if c.Repo == "" || !strings.EqualFold(c.Repo, earlier.Repo) || c.URL == earlier.URL {
-		return false
-	}
-	// The revert of a revert quotes the same title, and brings the change back.
-	depth := func(subject string) int {
-		return len(revertWord.FindAllString(subject, -1)) + 2*len(relandWord.FindAllString(subject, -1))
-	}
-	if depth(c.Subject) != depth(earlier.Subject)+1 {
-		return false
-	}
-	for _, m := range pullNumber.FindAllStringSubmatch(c.Subject, -1) {
-		if m[1] == strconv.Itoa(earlier.Number) {
-			return true
-		}
-	}
-	title := words(revertWord.ReplaceAllString(earlier.Subject, ""))
-	return strings.TrimSpace(title) != "" && strings.Contains(words(revertWord.ReplaceAllString(c.Subject, "")), title)
-}
-
-// words reduces a title to its words, with a space on either side of each.
-func words(title string) string {
-	return nonWordRuns.ReplaceAllString(" "+strings.ToLower(html.UnescapeString(title))+" ", " ")
 }
 
 func streamOf(payload string) string {

@@ -47,7 +47,7 @@ type Payload struct {
 	Tag string
 	Tally
 	ChangesUnknown bool
-	LastRun        time.Time // only passed on, to tell news from history
+	LastRun        time.Time // the start of its newest run; Judge does not use it
 }
 
 // History is what is known of one signature in one stream.
@@ -119,7 +119,7 @@ func (j Judgement) Gone() bool {
 			clean += r.Runs
 		}
 	}
-	return j.State == Fixed || len(failing) > 0 && clean >= recentRate(failing).runsNeeded(retryRisk)
+	return j.State == Fixed || len(failing) > 0 && clean >= runsNeeded(recentRate(failing), retryRisk)
 }
 
 // Judge walks a stream from its oldest payload to its newest.
@@ -149,7 +149,7 @@ type walk struct {
 	payloads []Payload
 	ahead    []Fix // not reached yet
 	held     []Fix
-	stretch  int // the first payload that the next verdict speaks for
+	stretch  int // the first payload whose state is still to be settled
 }
 
 // takeChanges applies the fixes and reverts that payload i is the first to hold.
@@ -206,7 +206,7 @@ func (w *walk) takeRuns(i int) {
 
 func (w *walk) enter(state State, i int) { w.State, w.Since, w.stretch = state, w.payloads[i].Tag, i }
 
-// settle gives a verdict to the whole stretch that ends at payload i: the
+// settle gives a state to the whole stretch that ends at payload i: the
 // payload that brought a fix reads "fixed" even if later ones supplied the runs.
 func (w *walk) settle(state State, i int) {
 	w.enter(state, w.stretch)
@@ -218,10 +218,9 @@ func (w *walk) settle(state State, i int) {
 // setBar works out the clean runs needed from the payloads before end. If the
 // history starts after the fix, the later failures are all there is to go by.
 func (w *walk) setBar(end int, risk float64) {
-	if w.Before = recentRate(w.payloads[:end]); w.Before.Failures == 0 {
-		w.Before = recentRate(w.payloads)
+	before := recentRate(w.payloads[:end])
+	if before.Shown == 0 {
+		before = recentRate(w.payloads)
 	}
-	if w.Needed = minCleanRuns; w.Before.Failures > 0 {
-		w.Needed = w.Before.runsNeeded(risk)
-	}
+	w.Before, w.Needed = Tally{before.Runs, before.Shown}, runsNeeded(before, risk)
 }

@@ -1,6 +1,10 @@
 package fix
 
-import "math"
+import (
+	"math"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
 
 const (
 	// A fix is verified once so many runs are clean that, unfixed, one would have failed with 95% probability.
@@ -14,44 +18,40 @@ const (
 	riseEvidence = 5
 )
 
-// Tally counts the runs that could have shown a signature, and those that did.
+// Tally is a ci.Count under the field names that the released API has.
 type Tally struct{ Runs, Failures int }
 
-func (t Tally) plus(o Tally) Tally { return Tally{t.Runs + o.Runs, t.Failures + o.Failures} }
+func (t Tally) count() ci.Count { return ci.Count{Runs: t.Runs, Shown: t.Failures} }
 
-func (t Tally) rate() float64 { return float64(t.Failures) / float64(t.Runs) }
+// CleanRunsNeeded returns how many clean runs in a row verify the fix of a fault
+// that showed this often: 29 for a rate of 10%.
+func CleanRunsNeeded(before ci.Count) int { return runsNeeded(before, verifyRisk) }
 
-func (t Tally) logLikelihood() float64 {
-	if t.Failures == 0 || t.Failures == t.Runs {
-		return 0
+func runsNeeded(before ci.Count, risk float64) int {
+	if before.Shown == 0 {
+		return minCleanRuns
 	}
-	return float64(t.Failures)*math.Log(t.rate()) + float64(t.Runs-t.Failures)*math.Log(1-t.rate())
-}
-
-// runsNeeded is 29 for a rate of 10% at verifyRisk. The tally must hold a failure.
-func (t Tally) runsNeeded(risk float64) int {
 	// Three failures in three runs do not show a rate of 100%.
-	rate := min(t.rate(), float64(t.Failures+1)/float64(t.Runs+2))
+	rate := min(before.Rate(), float64(before.Shown+1)/float64(before.Runs+2))
 	return max(minCleanRuns, int(math.Ceil(math.Log(risk)/math.Log(1-rate))))
 }
 
-// recentRate returns the tally since the fault's last clear rise, or of all the
+// recentRate returns the count since the fault's last clear rise, or of all the
 // payloads if it has none. Starting at a flake's first failure instead would
 // overstate its rate, and so verify a fix too soon.
-func recentRate(payloads []Payload) Tally {
-	var all, before Tally
+func recentRate(payloads []Payload) ci.Count {
+	var all, before ci.Count
 	for _, p := range payloads {
-		all = all.plus(p.Tally)
+		all = all.Plus(p.count())
 	}
 	best, bestEvidence := all, float64(riseEvidence)
 	for _, p := range payloads {
-		since := Tally{all.Runs - before.Runs, all.Failures - before.Failures}
-		if before.Runs > 0 && since.Runs > 0 && since.rate() > before.rate() {
-			if evidence := before.logLikelihood() + since.logLikelihood() - all.logLikelihood(); evidence > bestEvidence {
-				best, bestEvidence = since, evidence
-			}
+		since := all.Minus(before)
+		evidence := before.LogLikelihood() + since.LogLikelihood() - all.LogLikelihood()
+		if since.Rate() > before.Rate() && evidence > bestEvidence {
+			best, bestEvidence = since, evidence
 		}
-		before = before.plus(p.Tally)
+		before = before.Plus(p.count())
 	}
 	return best
 }

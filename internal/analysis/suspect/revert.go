@@ -1,6 +1,7 @@
 package suspect
 
 import (
+	"html"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,6 +20,16 @@ var (
 
 // IsRevert reports whether a change says that it reverts something. A subject that only mentions a revert does not.
 func IsRevert(c ci.Change) bool { return c.Kind == ci.PullRequest && revertWord.MatchString(c.Subject) }
+
+// OwnWords returns a change's subject without what a revert quotes of the change that it
+// undoes. The revert of a revert brings that change back, and so keeps the quotation.
+func OwnWords(c ci.Change) string {
+	start := revertWord.FindString(c.Subject)
+	if revertWord.MatchString(strings.TrimLeft(c.Subject[len(start):], `: "`)) || start == "" {
+		return c.Subject
+	}
+	return start
+}
 
 func namesItsTarget(revert ci.Change) bool {
 	return strings.Contains(revert.Subject, `"`) || len(numbersIn(revert)) > 0
@@ -49,7 +60,9 @@ func Reverts(revert, c ci.Change) bool {
 		}
 		target, revert.Subject = quoted[:end], before+quoted[end:]
 	}
-	bare := func(subject string) string { return ticket.ReplaceAllString(strings.Trim(subject, ": "), "") }
+	bare := func(subject string) string {
+		return ticket.ReplaceAllString(strings.Trim(html.UnescapeString(subject), ": "), "")
+	}
 	return slices.Contains(numbersIn(revert), c.Number) || bare(target) != "" && strings.EqualFold(bare(target), bare(c.Subject))
 }
 

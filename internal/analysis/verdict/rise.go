@@ -122,7 +122,9 @@ func (t *trial) describeRuns(r *Rise, spans []*span, in scope) {
 		}
 		r.LastSeenAt = later(r.LastSeenAt, run.StartedAt)
 		r.Streams = append(r.Streams, t.Payloads[run.Payload].Stream)
-		if run.Failed && sighting.Role.Fails() {
+		// A failed run is lost to its leading cause alone; see exposure.Loss.
+		leads := t.subject.Signature == "" || t.subject.Signature == run.Cause
+		if run.Failed && sighting.Role.Fails() && leads {
 			r.Lost[PeriodOf(run.StartedAt)]++
 		}
 		if run.Cause != "" {

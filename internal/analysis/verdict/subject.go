@@ -7,6 +7,8 @@ import (
 
 // Subject is what is bisected: a signature, a test, a job or a search.
 type Subject struct {
+	// Signature is the id of a signature, and empty for any other subject.
+	Signature string
 	Sightings []Sighting
 	// Phase is what a run must reach to show it. Empty counts every run.
 	Phase ci.Phase

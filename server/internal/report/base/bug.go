@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/url"
-	"slices"
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/fix"
@@ -34,18 +33,13 @@ func (r *Sources) BugsIn(ctx context.Context, signatureIDs []string, payload, fr
 		if len(list) == 0 {
 			continue
 		}
-		report, err := r.Store.FixReport(ctx, id)
+		report, err := r.Store.Analyst().FixReport(ctx, id, false)
 		if err != nil {
 			return nil, err
 		}
-		judged := payload
-		if report.BySource {
-			judged = fromPayload
-		}
-		tag, _ := ci.ParseTag(judged)
-		if at := slices.IndexFunc(report.Streams, func(j fix.Judgement) bool { return j.Stream == tag.Stream }); at >= 0 {
+		if judgement, state, known := report.At(payload, fromPayload); known {
 			for i := range list {
-				list[i].Fix = new(FixState(report.Streams[at], report.Streams[at].At(judged)))
+				list[i].Fix = new(FixState(judgement, state))
 			}
 		}
 	}

@@ -39,10 +39,10 @@ func (r Views) bugSummaries(ctx context.Context, scope store.Scope) ([]view.BugS
 	if err != nil {
 		return nil, err
 	}
-	tolls, err := r.Store.Tolls(ctx, groups, scope)
+	counts, err := r.Store.Tolls(ctx, groups, scope)
 	var summaries []view.BugSummary
 	for key, bug := range bugs {
-		summaries = append(summaries, r.bugSummary(bug, byBug[key], tolls[key]))
+		summaries = append(summaries, r.bugSummary(bug, byBug[key], counts[key]))
 	}
 	slices.SortFunc(summaries, func(a, b view.BugSummary) int {
 		return cmp.Or(b.RunsLost-a.RunsLost, b.Runs-a.Runs, cmp.Compare(a.Key, b.Key))
@@ -50,8 +50,8 @@ func (r Views) bugSummaries(ctx context.Context, scope store.Scope) ([]view.BugS
 	return summaries, err
 }
 
-func (r Views) bugSummary(bug ci.LinkedBug, links []store.LinkedSignature, toll store.Toll) view.BugSummary {
-	summary := view.BugSummary{Bug: r.LinkedBug(bug), Runs: toll.Runs, RunsLost: toll.RunsLost}
+func (r Views) bugSummary(bug ci.LinkedBug, links []store.LinkedSignature, count store.Toll) view.BugSummary {
+	summary := view.BugSummary{Bug: r.LinkedBug(bug), Runs: count.Runs, RunsLost: count.RunsLost}
 	summary.Signatures = view.Map(links, func(l store.LinkedSignature) view.BugSignature {
 		if view.Value(l.LastSeen).After(view.Value(summary.LastSeen)) {
 			summary.LastSeen = l.LastSeen
@@ -99,13 +99,13 @@ func (r Views) Bug(ctx context.Context, q view.BugQuery) (view.BugPage, error) {
 		return view.BugPage{}, err
 	}
 	ids := view.Map(links, func(l store.LinkedSignature) string { return l.ID })
-	tolls, err := r.Store.Tolls(ctx, map[string][]string{bug.Key: ids}, scope)
+	counts, err := r.Store.Tolls(ctx, map[string][]string{bug.Key: ids}, scope)
 	if err != nil {
 		return view.BugPage{}, err
 	}
-	page := view.BugPage{BugSummary: r.bugSummary(bug, links, tolls[bug.Key]), Window: window}
+	page := view.BugPage{BugSummary: r.bugSummary(bug, links, counts[bug.Key]), Window: window}
 	for i, sig := range page.Signatures {
-		report, err := r.Store.FixReport(ctx, sig.ID)
+		report, err := r.Store.Analyst().FixReport(ctx, sig.ID, false)
 		if err != nil {
 			return page, err
 		}
@@ -120,31 +120,15 @@ func (r Views) Bug(ctx context.Context, q view.BugQuery) (view.BugPage, error) {
 
 // bugRates counts a run once, however many of the signatures it shows.
 func (r Views) bugRates(ctx context.Context, ids []string, scope store.Scope) ([]view.SignatureRate, error) {
-	exposure := store.Exposure{Scope: scope, Others: ids, Phase: ci.PhaseTest}
 	var streams []string
 	for _, id := range ids {
 		spread, err := r.Store.SignatureSpread(ctx, id, scope)
 		if err != nil {
 			return nil, err
 		}
-		if spread.Runs > 0 && exposure.Phase.Reached(spread.Phase) {
-			exposure.Phase = spread.Phase
-		}
 		streams = append(streams, slices.DeleteFunc(spread.Streams, func(s string) bool { return slices.Contains(streams, s) })...)
 	}
-	regressions, err := r.Store.Regressions(ctx, store.RegressionFilter{Signatures: ids, WithEffects: true})
-	if err != nil {
-		return nil, err
-	}
-	rates := []view.SignatureRate{}
-	for _, exposure.Stream = range streams[:min(len(streams), signatures.DrawnStreams)] {
-		payloads, err := signatures.Views(r).PayloadShares(ctx, exposure)
-		if err != nil {
-			return nil, err
-		}
-		rates = append(rates, view.SignatureRate{Stream: exposure.Stream, Payloads: payloads, Ranges: signatures.RangesIn(exposure.Stream, regressions)})
-	}
-	return rates, nil
+	return signatures.Views(r).StreamRates(ctx, ids, scope, streams)
 }
 
 // LostTo returns the signatures whose lost runs a query for a bug's runs selects; nil if it names no bug.

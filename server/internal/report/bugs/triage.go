@@ -2,20 +2,12 @@ package bugs
 
 import (
 	"context"
-	"slices"
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/analysis/fix"
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
-)
-
-const (
-	// A signature has gone once it has not been seen for so long, even if its jobs have stopped.
-	goneAfter = 14 * 24 * time.Hour
-	// One that was seen this recently has not, so its runs need not be counted.
-	freshFor = 12 * time.Hour
 )
 
 // Triage returns the day's work.
@@ -36,7 +28,7 @@ func (r Views) Triage(ctx context.Context, q view.TriageQuery) (view.Triage, err
 	if err != nil {
 		return out, err
 	}
-	t := triage{store: r.Store, reports: map[string]store.FixReport{}, hasOpenBug: map[string]bool{}}
+	t := triage{analyst: r.Store.Analyst(), standings: map[string]analysis.Standing{}, hasOpenBug: map[string]bool{}}
 	if t.newest, err = r.Store.NewestRun(ctx, store.Scope{}); err != nil {
 		return out, err
 	}
@@ -68,44 +60,34 @@ func (r Views) Triage(ctx context.Context, q view.TriageQuery) (view.Triage, err
 
 // triage judges each signature at most once.
 type triage struct {
-	store      *store.Store
+	analyst    *analysis.Analyst
 	newest     time.Time
-	reports    map[string]store.FixReport
+	standings  map[string]analysis.Standing
 	hasOpenBug map[string]bool
 }
 
-// failingStreams returns the streams from which a signature has not gone.
-func (t triage) failingStreams(ctx context.Context, sig view.BugSignature) (failing []fix.Judgement, err error) {
-	if view.Value(sig.LastSeen).Before(t.newest.Add(-goneAfter)) {
-		return nil, nil
-	}
-	report, ok := t.reports[sig.ID]
+func (t triage) standing(ctx context.Context, sig view.BugSignature) (s analysis.Standing, err error) {
+	s, ok := t.standings[sig.ID]
 	if !ok {
-		if report, err = t.store.FixReportWithRuns(ctx, sig.ID); err != nil {
-			return nil, err
-		}
-		t.reports[sig.ID] = report
+		s, err = t.analyst.Standing(ctx, sig.ID, view.Value(sig.LastSeen), t.newest)
+		t.standings[sig.ID] = s
 	}
-	return slices.DeleteFunc(slices.Clone(report.Streams), func(j fix.Judgement) bool {
-		return j.Gone() || j.LastFailing().LastRun.Before(t.newest.Add(-goneAfter))
-	}), nil
+	return s, err
 }
 
-// stillFailing keeps the signatures that fail with nobody on them. One whose fix awaits clean runs has not failed since.
+// stillFailing keeps the signatures that still fail and have no open bug.
 func (t triage) stillFailing(ctx context.Context, linked []view.BugSignature) (kept []view.BugSignature, err error) {
 	for _, sig := range linked {
 		if t.hasOpenBug[sig.ID] {
 			continue
 		}
-		failing, err := t.failingStreams(ctx, sig)
+		standing, err := t.standing(ctx, sig)
 		if err != nil {
 			return nil, err
 		}
-		for _, j := range failing {
-			if j.State != fix.Waiting {
-				j.Readings = nil // the signature's own page has them
-				sig.Streams = append(sig.Streams, signatures.StreamFix(j))
-			}
+		for _, j := range standing.Failing {
+			j.Readings = nil // the signature's own page has them
+			sig.Streams = append(sig.Streams, signatures.StreamFix(j))
 		}
 		if len(sig.Streams) > 0 {
 			kept = append(kept, sig)
@@ -116,13 +98,10 @@ func (t triage) stillFailing(ctx context.Context, linked []view.BugSignature) (k
 
 func (t triage) allGone(ctx context.Context, signatures []view.BugSignature) (bool, error) {
 	for _, sig := range signatures {
-		age := t.newest.Sub(view.Value(sig.LastSeen))
-		if age < freshFor {
+		if !analysis.MayHaveGone(view.Value(sig.LastSeen), t.newest) {
 			return false, nil
 		}
-		failing, err := t.failingStreams(ctx, sig)
-		// Without a stream, as when only presubmits show it, no clean runs can speak for it.
-		if err != nil || len(failing) > 0 || age <= goneAfter && len(t.reports[sig.ID].Streams) == 0 {
+		if standing, err := t.standing(ctx, sig); err != nil || !standing.Gone {
 			return false, err
 		}
 	}

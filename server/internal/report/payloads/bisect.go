@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/fix"
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/phrase"
@@ -259,8 +259,8 @@ func answer(b view.Bisection, tested int, bad string) (view.BisectResult, string
 		s += " in the streams that have it"
 	}
 	if shown < runs {
-		clean := math.Ceil(math.Log(0.05) / math.Log(1-float64(shown)/float64(runs)))
-		s += fmt.Sprintf(", so it takes %s in a row to be 95%% sure of a fix", phrase.Count(int(clean), "clean run"))
+		clean := fix.CleanRunsNeeded(ci.Count{Runs: runs, Shown: shown})
+		s += fmt.Sprintf(", so it takes %s in a row to be 95%% sure of a fix", phrase.Count(clean, "clean run"))
 	}
 	return view.Steady, s + "."
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/server/internal/report/base"
 	"github.com/flaketrail/flaketrail/server/internal/report/streams"
@@ -35,11 +36,11 @@ func (r Views) Comparison(ctx context.Context, q view.ComparisonQuery) (view.Com
 	if err != nil {
 		return c, err
 	}
-	causes, err := r.Store.CauseCells(ctx, tally, tags)
+	pair := analysis.RateQuery{Scope: analysis.Scope(tally.Scope), Payloads: tags, OnlyPayloads: true}
+	rows, more, err := streams.Views(r).CauseRows(ctx, pair, comparedCauses)
 	if err != nil {
 		return c, err
 	}
-	rows, more := streams.CauseRows(tags, causes, jobs, comparedCauses)
 	c.Causes, c.MoreCauses, c.Jobs = compared(rows), more, compared(streams.JobRows(tags, jobs))
 	for _, job := range c.Jobs {
 		c.Good.Rate = view.NewRate(c.Good.Failures+job.Good.Failures, c.Good.Runs+job.Good.Runs)

@@ -1,9 +1,12 @@
 package signatures
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/server/internal/report/base"
 	"github.com/flaketrail/flaketrail/server/internal/report/searches"
 	"github.com/flaketrail/flaketrail/store"
@@ -11,7 +14,7 @@ import (
 )
 
 const (
-	DrawnStreams = 4
+	drawnStreams = 4
 	// chartedPayloads is as many bars as a chart can show legibly.
 	chartedPayloads = 120
 )
@@ -89,33 +92,20 @@ func (r Views) addRates(ctx context.Context, page *view.SignaturePage, scope sto
 		return err
 	}
 
-	exposure := store.Exposure{Scope: scope, SignatureID: page.ID, Phase: spread.Phase}
-	jobs, err := r.Store.SharesByJob(ctx, exposure)
+	rate, err := r.Store.Analyst().Rate(ctx, analysis.RateQuery{Scope: analysis.Scope(scope), By: analysis.ByJob}, page.ID)
 	if err != nil {
 		return err
 	}
-	var shown, runs int
-	for _, job := range jobs {
-		shown, runs = shown+job.Shown, runs+job.Runs
-		if job.Shown > 0 {
-			page.Jobs = append(page.Jobs, view.JobShare{Job: job.Name, Rate: view.NewRate(job.Shown, job.Runs)})
+	for job, count := range rate.Parts {
+		if count.Shown > 0 {
+			page.Jobs = append(page.Jobs, view.JobShare{Job: job, Rate: view.NewRate(count.Shown, count.Runs)})
 		}
 	}
-	page.Total, page.CleanJobs = view.NewRate(shown, runs), len(jobs)-len(page.Jobs)
-
-	regressions, err := r.Store.Regressions(ctx, store.RegressionFilter{Signatures: []string{page.ID}, WithEffects: true})
-	if err != nil {
-		return err
-	}
-	for _, stream := range spread.Streams[:min(len(spread.Streams), DrawnStreams)] {
-		exposure.Stream = stream
-		payloads, err := r.PayloadShares(ctx, exposure)
-		if err != nil {
-			return err
-		}
-		page.Streams = append(page.Streams, view.SignatureRate{Stream: stream, Payloads: payloads, Ranges: RangesIn(stream, regressions)})
-	}
-	return nil
+	slices.SortFunc(page.Jobs, func(a, b view.JobShare) int { return cmp.Or(b.Failures-a.Failures, cmp.Compare(a.Job, b.Job)) })
+	total := rate.Total()
+	page.Phase, page.Total, page.CleanJobs = view.OrNil(rate.Phase), view.NewRate(total.Shown, total.Runs), len(rate.Parts)-len(page.Jobs)
+	page.Streams, err = r.StreamRates(ctx, []string{page.ID}, scope, spread.Streams)
+	return err
 }
 
 // Uncounted returns nil unless all of a signature's runs are left out of rates, where it would read as never seen.
@@ -138,17 +128,30 @@ func (r Views) Uncounted(ctx context.Context, id string, scope store.Scope, spre
 	return u, nil
 }
 
-func (r Views) PayloadShares(ctx context.Context, e store.Exposure) ([]view.PayloadShare, error) {
-	tallies, err := r.Store.PayloadTallies(ctx, store.TallyQuery{Scope: e.Scope, Limit: chartedPayloads})
-	if err != nil {
-		return nil, err
+// StreamRates returns the rate of some signatures, taken as one, on the newest payloads of the first few streams.
+func (r Views) StreamRates(ctx context.Context, ids []string, scope store.Scope, streams []string) ([]view.SignatureRate, error) {
+	rates := []view.SignatureRate{}
+	regressions, err := r.Store.Regressions(ctx, store.RegressionFilter{Signatures: ids, WithEffects: true})
+	if err != nil || len(streams) == 0 {
+		return rates, err
 	}
-	shares, err := r.Store.SharesByPayload(ctx, e, view.Map(tallies, func(t store.PayloadTally) string { return t.Tag }))
-	byTag := map[string]store.Share{}
-	for _, share := range shares {
-		byTag[share.Name] = share
+	q := analysis.RateQuery{Scope: analysis.Scope(scope), By: analysis.ByPayload}
+	for _, scope.Stream = range streams[:min(len(streams), drawnStreams)] {
+		payloads, err := r.Store.PayloadTallies(ctx, store.TallyQuery{Scope: scope, Limit: chartedPayloads})
+		if err != nil {
+			return nil, err
+		}
+		rate := view.SignatureRate{Stream: scope.Stream, Payloads: []view.PayloadShare{}, Ranges: RangesIn(scope.Stream, regressions)}
+		for _, p := range payloads {
+			q.Payloads, rate.Payloads = append(q.Payloads, p.Tag), append(rate.Payloads, view.PayloadShare{Tag: p.Tag, Phase: p.Phase})
+		}
+		rates = append(rates, rate)
 	}
-	return view.Map(tallies, func(t store.PayloadTally) view.PayloadShare {
-		return view.PayloadShare{Tag: t.Tag, Phase: t.Phase, Rate: view.NewRate(byTag[t.Tag].Shown, byTag[t.Tag].Runs)}
-	}), err
+	counted, err := r.Store.Analyst().Rate(ctx, q, ids...)
+	for _, rate := range rates {
+		for i, p := range rate.Payloads {
+			rate.Payloads[i].Rate = view.NewRate(counted.Parts[p.Tag].Shown, counted.Parts[p.Tag].Runs)
+		}
+	}
+	return rates, err
 }

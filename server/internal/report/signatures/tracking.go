@@ -29,7 +29,7 @@ func (r Views) SignatureBugs(ctx context.Context, q view.TrackingQuery) (view.Si
 	if err != nil {
 		return out, err
 	}
-	report, err := r.Store.FixReport(ctx, sig.ID)
+	report, err := r.Store.Analyst().FixReport(ctx, sig.ID, false)
 	if err != nil {
 		return out, err
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
 	"github.com/flaketrail/flaketrail/store"
@@ -98,9 +99,9 @@ func (r Views) Stream(ctx context.Context, q view.StreamQuery) (view.StreamPage,
 	if err != nil {
 		return page, err
 	}
-	causes, err := r.Store.CauseCells(ctx, s.tally, tags)
 	page.Jobs, page.Unexplained = JobRows(tags, jobs), unexplainedCells(tags, jobs)
-	page.Causes, page.MoreCauses = CauseRows(tags, causes, jobs, drawnCauses)
+	drawn := analysis.RateQuery{Scope: analysis.Scope(s.tally.Scope), Payloads: tags, WithoutInfrastructure: s.tally.WithoutInfrastructure}
+	page.Causes, page.MoreCauses, err = r.CauseRows(ctx, drawn, drawnCauses)
 	page.Spells = spells(page, regressions)
 	return page, err
 }
@@ -171,25 +172,24 @@ func unexplainedCells(tags []string, runs []store.JobCell) []view.HeatCell {
 	return cells
 }
 
-// CauseRows holds each of the commonest causes against the runs that reached its phase.
-func CauseRows(tags []string, cells []store.CauseCell, runs []store.JobCell, most int) (rows []view.HeatRow, leftOut int) {
-	h, phases := heatRows{tags, map[string]*view.HeatRow{}}, map[string]ci.Phase{}
+// CauseRows is the heat map of the commonest causes on a query's payloads. A cell is the
+// signature's rate as on its own page, so it counts the runs that show it in any role.
+func (r Views) CauseRows(ctx context.Context, q analysis.RateQuery, most int) (rows []view.HeatRow, leftOut int, err error) {
+	cells, err := r.Store.CauseCells(ctx, store.TallyQuery{Scope: store.Scope(q.Scope), WithoutInfrastructure: q.WithoutInfrastructure}, q.Payloads)
+	if err != nil {
+		return nil, 0, err
+	}
+	causes := heatRows{q.Payloads, map[string]*view.HeatRow{}}
 	for _, c := range cells {
-		h.add(c.SignatureID, c.Title, c.Payload, view.HeatCell{Failures: c.Runs})
-		if phase, ok := phases[c.SignatureID]; !ok || phase.Reached(c.Phase) {
-			phases[c.SignatureID] = c.Phase
+		causes.add(c.SignatureID, c.Title, c.Payload, view.HeatCell{Failures: c.Runs})
+	}
+	rows, q.By = causes.sorted()[:min(len(causes.rows), most)], analysis.ByPayload
+	rates, err := r.Store.Analyst().Rates(ctx, q, view.Map(rows, func(row view.HeatRow) []string { return []string{row.ID} }))
+	for i, rate := range rates {
+		rows[i].Failures = rate.Total().Shown
+		for column, tag := range q.Payloads {
+			rows[i].Cells[column] = view.HeatCell{Runs: rate.Parts[tag].Runs, Failures: rate.Parts[tag].Shown}
 		}
 	}
-	rows = h.sorted()[:min(len(h.rows), most)]
-	for _, row := range rows {
-		for _, c := range runs {
-			if c.Phase.Reached(phases[row.ID]) {
-				row.Cells[slices.Index(tags, c.Payload)].Runs += c.Runs
-			}
-		}
-		for i, c := range row.Cells {
-			row.Cells[i].Runs = max(c.Runs, c.Failures) // a run that showed it could show it
-		}
-	}
-	return rows, len(h.rows) - len(rows)
+	return rows, len(causes.rows) - len(rows), err
 }

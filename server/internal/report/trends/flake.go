@@ -1,98 +1,42 @@
 package trends
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"slices"
 	"strings"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
-const (
-	// A rate ranks once it rests on rankedRuns, or on rankedFlakes in fewer. Even the
-	// lower end of the interval of 1 in 1 is 27%, which would beat most real flakes.
-	rankedRuns   = 10
-	rankedFlakes = 5
-	// A trend needs trendRuns in each half, which must differ by trendDeviations: a
-	// list has hundreds of rows, and a looser bar would flag dozens by chance.
-	trendRuns       = 5
-	trendDeviations = 3
-	latestSteps     = 2
-)
-
 func resultsView(r store.Results) view.Results { return view.NewResults(r.Runs, r.Flaked, r.Failed) }
 
-func flakedRuns(r store.Results) int { return r.Flaked }
-func failedRuns(r store.Results) int { return r.Failed }
-func lostRuns(r store.Results) int   { return r.Lost }
-
-// trendOf follows one of the counts through the steps.
-func trendOf(steps *store.Trend, count func(store.Results) int) view.Trend {
-	var halves [2]store.Results
-	t := view.Trend{Steps: make([]view.HeatCell, len(steps))}
-	for i, step := range steps {
-		t.Steps[i] = view.HeatCell{Runs: step.Runs, Failures: count(step)}
-		halves[2*i/len(steps)] = halves[2*i/len(steps)].Plus(step)
-	}
-	t.Earlier, t.Later = view.NewRate(count(halves[0]), halves[0].Runs), view.NewRate(count(halves[1]), halves[1].Runs)
-	if min(t.Earlier.Runs, t.Later.Runs) < trendRuns {
-		return t
-	}
-	before, after := float64(t.Earlier.Runs), float64(t.Later.Runs)
-	pooled := float64(t.Earlier.Failures+t.Later.Failures) / (before + after)
-	chance := trendDeviations * math.Sqrt(pooled*(1-pooled)*(1/before+1/after))
-	// A spike that is over is not rising, and a fault that has just come back is not falling.
-	var latest store.Results
-	for i := len(steps) - 1; i >= len(steps)-latestSteps || latest.Runs < trendRuns; i-- {
-		latest = latest.Plus(steps[i])
-	}
-	now := float64(count(latest)) / float64(latest.Runs)
-	switch change := *t.Later.Rate - *t.Earlier.Rate; {
-	case change > chance && now > pooled:
-		t.Direction = new(view.Rising)
-	case change < -chance && now < pooled:
-		t.Direction = new(view.Falling)
-	default:
-		t.Direction = new(view.Flat)
+func trendOf(steps *analysis.Trend, m analysis.Measure) view.Trend {
+	earlier, later := steps.Halves(m)
+	t := view.Trend{Earlier: view.NewRate(earlier.Shown, earlier.Runs), Later: view.NewRate(later.Shown, later.Runs)}
+	t.Steps = view.Map(steps[:], func(step analysis.Results) view.HeatCell {
+		return view.HeatCell{Runs: step.Runs, Failures: m.Of(step).Shown}
+	})
+	if sign, known := steps.Direction(m); known {
+		t.Direction = new([...]view.Direction{view.Falling, view.Flat, view.Rising}[sign+1])
 	}
 	return t
 }
 
 // rankFlakes ranks those that flaked, or with view.ByRunsLost those that cost a run.
-func rankFlakes(tallies []store.FlakeTally, by string) []view.Flake {
-	count := flakedRuns
+func rankFlakes(tallies []analysis.FlakeTally, by string) []view.Flake {
+	measure := analysis.FlakedRuns
 	if by == view.ByRunsLost {
-		count = lostRuns
+		measure = analysis.LostRuns
 	}
-	type ranked struct {
-		*view.Flake
-		score float64
-	}
-	var all []ranked
-	for i := range tallies {
-		t := &tallies[i]
-		total := t.Trend.Total()
-		if count(total) == 0 {
-			continue
+	return view.Map(analysis.RankFlakes(tallies, measure), func(f analysis.RankedFlake) view.Flake {
+		total := f.Trend.Total()
+		return view.Flake{
+			Title: f.Title, SignatureID: view.OrNil(f.SignatureID), Results: resultsView(total), Lost: total.Lost,
+			FewRuns: f.FewRuns, Trend: trendOf(&f.Trend, measure), Bugs: []view.Bug{},
 		}
-		f := ranked{&view.Flake{
-			Title: t.Title, SignatureID: view.OrNil(t.SignatureID), Results: resultsView(total), Lost: total.Lost,
-			FewRuns: total.Runs < rankedRuns && count(total) < rankedFlakes, Trend: trendOf(&t.Trend, count), Bugs: []view.Bug{},
-		}, view.Value(view.NewRate(count(total), total.Runs).Low)}
-		if by == view.ByRunsLost {
-			f.score += float64(total.Lost) // the rate only breaks ties
-		} else if f.FewRuns {
-			f.score--
-		}
-		all = append(all, f)
-	}
-	slices.SortFunc(all, func(a, b ranked) int {
-		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.Title, b.Title), cmp.Compare(view.Value(a.SignatureID), view.Value(b.SignatureID)))
 	})
-	return view.Map(all, func(r ranked) view.Flake { return *r.Flake })
 }
 
 // Flakes ranks tests or signatures by flake rate or by runs lost.
@@ -106,11 +50,11 @@ func (r Views) Flakes(ctx context.Context, q view.FlakesQuery) (view.FlakeList, 
 }
 
 func (r Views) flakesIn(ctx context.Context, scope store.Scope, q view.FlakesQuery) (view.List[view.Flake], error) {
-	tally := r.Store.TestFlakes
+	tally := r.Store.Analyst().TestFlakes
 	if q.Of == view.OfSignatures {
-		tally = r.Store.SignatureFlakes
+		tally = r.Store.Analyst().SignatureFlakes
 	}
-	tallies, err := tally(ctx, scope)
+	tallies, err := tally(ctx, analysis.Scope(scope))
 	if err != nil {
 		return view.List[view.Flake]{}, err
 	}

@@ -3,6 +3,7 @@ package trends
 import (
 	"testing"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )
@@ -26,7 +27,7 @@ func TestTrendDirection(t *testing.T) {
 				trend[i] = store.Results{Runs: 10, Flaked: int(digit - '0')}
 			}
 		}
-		if got := view.Value(trendOf(&trend, flakedRuns).Direction); got != want {
+		if got := view.Value(trendOf(&trend, analysis.FlakedRuns).Direction); got != want {
 			t.Errorf("%q is %q, want %q", steps, got, want)
 		}
 	}

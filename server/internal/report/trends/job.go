@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
@@ -25,7 +26,7 @@ func jobSummary(names []store.JobResults) view.JobSummary {
 	job := view.JobSummary{
 		Name: present.Name, Former: view.Map(names[1:], func(n store.JobResults) string { return n.Name }),
 		Release: view.OrNil(present.Release), Variant: present.Variant, LastRun: present.LastRun,
-		Results: resultsView(trend.Total()), Trend: trendOf(&trend, failedRuns),
+		Results: resultsView(trend.Total()), Trend: trendOf(&trend, analysis.FailedRuns),
 	}
 	for _, name := range names {
 		job.Uncounted += name.Uncounted

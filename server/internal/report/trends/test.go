@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/server/internal/report/base"
@@ -50,7 +51,7 @@ func (r Views) testReport(ctx context.Context, name string, q store.ResultQuery,
 	trend := sumTrends(jobs)
 	t := &view.TestReport{
 		Suites: q.Test.Suites, Window: window, Results: resultsView(trend.Total()),
-		FlakeTrend: trendOf(&trend, flakedRuns), FailureTrend: trendOf(&trend, failedRuns),
+		FlakeTrend: trendOf(&trend, analysis.FlakedRuns), FailureTrend: trendOf(&trend, analysis.FailedRuns),
 		Variants: variantResults(jobs), Jobs: jobSummaries(jobs),
 	}
 	release := q.Release

@@ -3,22 +3,24 @@ package store
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/exposure"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
-// lostRun holds for a run r that a fault can have cost: it failed, ran tests itself, and ran merged code.
-const lostRun = `r.outcome = 'failure' AND NOT r.aggregator AND r.kind IN ('periodic', 'postsubmit')`
-
-// lostTo is a condition on runs r: they were lost, and one of the signatures had a part in that.
-func lostTo(signatureIDs []string, scope Scope, p *params) string {
-	span := Scope{Since: scope.Since, Until: scope.Until}
-	return lostRun + ` AND r.id IN (SELECT run_id FROM failures f WHERE signature_id = ANY(` + p.add(signatureIDs) + `)
-		AND role IN ('cause', 'effect') AND ` + span.where("f", p) + `)`
-}
+// lostRun is exposure.Lost as a condition on runs r. Such a run is lost to r.cause_id.
+var lostRun = func() string {
+	lost := exposure.Lost()
+	var kinds []string
+	for _, kind := range lost.Kinds {
+		kinds = append(kinds, string(kind))
+	}
+	return fmt.Sprintf("r.outcome = '%s' AND r.aggregator = %t AND r.kind IN ('%s')", lost.Outcome, lost.Aggregator, strings.Join(kinds, "', '"))
+}()
 
 // LinkedSignature is a signature that a bug is linked to.
 type LinkedSignature struct {
@@ -59,13 +61,14 @@ func (s *Store) SignaturesOfBug(ctx context.Context, key string) ([]LinkedSignat
 	return links, nil
 }
 
-// Toll is what some signatures did in a scope. A run counts once, however many of them it shows.
+// Toll counts the runs in a scope that show some signatures, and those lost to them.
+// A run counts once, however many of them it shows.
 type Toll struct {
 	Runs     int // that show one, in any role
 	RunsLost int
 }
 
-// Tolls returns the toll of each named group of signatures. A group that no run shows is left out.
+// Tolls counts the runs of each named group of signatures. A group that no run shows is left out.
 func (s *Store) Tolls(ctx context.Context, groups map[string][]string, scope Scope) (map[string]Toll, error) {
 	var names, ids []string
 	for name, group := range groups {
@@ -75,21 +78,21 @@ func (s *Store) Tolls(ctx context.Context, groups map[string][]string, scope Sco
 	}
 	var p params
 	query := `
-		SELECT g.name, count(DISTINCT r.id), count(DISTINCT r.id) FILTER (WHERE f.role IN ('cause', 'effect') AND ` + lostRun + `)
+		SELECT g.name, count(DISTINCT r.id), count(DISTINCT r.id) FILTER (WHERE r.cause_id = g.id AND ` + lostRun + `)
 		FROM unnest(` + p.add(names) + `::text[], ` + p.add(ids) + `::text[]) AS g (name, id)
 		JOIN failures f ON f.signature_id = g.id JOIN runs r ON r.id = f.run_id
 		WHERE ` + scope.where("f", &p) + ` GROUP BY g.name`
 	rows, _ := s.pool.Query(ctx, query, p...)
-	tolls := map[string]Toll{}
+	counts := map[string]Toll{}
 	var name string
-	var toll Toll
-	if _, err := pgx.ForEachRow(rows, []any{&name, &toll.Runs, &toll.RunsLost}, func() error {
-		tolls[name] = toll
+	var count Toll
+	if _, err := pgx.ForEachRow(rows, []any{&name, &count.Runs, &count.RunsLost}, func() error {
+		counts[name] = count
 		return nil
 	}); err != nil {
 		return nil, fmt.Errorf("count the runs that bugs cost: %w", err)
 	}
-	return tolls, nil
+	return counts, nil
 }
 
 // UnlinkedCause is a signature that led lost runs and has no bug.

@@ -1,0 +1,215 @@
+package analysis
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/analysis/fix"
+	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+const (
+	// fixHorizon is how far before its last failure a signature's history is read.
+	fixHorizon = 180 * 24 * time.Hour
+	// fixMargin is the number of payloads read before the last failure, and after it or the last fix.
+	fixMargin = 200
+	// revertedSuspects is how many of a regression's suspects count as fixed by a revert.
+	revertedSuspects = 10
+	// A signature has gone once it has not been seen for goneAfter, even if its jobs have stopped.
+	goneAfter = 14 * 24 * time.Hour
+	// A signature seen within freshFor has not gone, so its runs need not be counted.
+	freshFor = 12 * time.Hour
+)
+
+// fixReads supplies what is known of a signature's fixes.
+type fixReads interface {
+	NamedFixes(ctx context.Context, signature string) ([]NamedFix, error)
+	// RelatedBugs returns the keys of a signature's bugs, with all their duplicates and backports.
+	RelatedBugs(ctx context.Context, signature string) ([]string, error)
+	// PossibleFixes returns, in their streams' order, the pull requests that may be a fix or undo one.
+	PossibleFixes(ctx context.Context, signature string, clues fix.Clues, horizon time.Duration) ([]fix.Landed, error)
+	// PossibleRevertsVerified returns the changes that may be reverts in the payloads where a fix was verified.
+	PossibleRevertsVerified(ctx context.Context, signature string) ([]fix.Landed, error)
+	// FailingStreams returns the streams in which a signature showed, the latest to show it first.
+	FailingStreams(ctx context.Context, signature string, bySource bool, horizon time.Duration) ([]FailingStream, error)
+	// PayloadsAround returns a stream's payloads between two positions and margin more
+	// on either side, oldest first and without their runs.
+	PayloadsAround(ctx context.Context, stream, first, last string, margin int) ([]fix.Payload, error)
+}
+
+// FailingStream says where and when a signature showed in one stream.
+type FailingStream struct {
+	Name        string
+	LastPayload string // the position of the newest payload that showed it
+	LastFailure time.Time
+	Families    []string // of the jobs that showed it
+}
+
+// NamedFix is a person's word that a pull request or a payload fixes a signature.
+type NamedFix struct {
+	SignatureID string
+	Target      string // a pull request's URL or a payload's tag
+	Actor       string
+}
+
+// FixReport is how the fixes of one signature stand.
+type FixReport struct {
+	Named []NamedFix
+	Fixes []fix.Fix
+	// BySource says that the fault follows the version upgraded from, so that the runs are counted towards that.
+	BySource bool
+	// Streams has the streams in which the signature failed, the latest to fail first.
+	Streams []fix.Judgement
+}
+
+// At returns the state of the fix in an upgrade from one payload to another, and the
+// judgement of its stream. It is not known if the signature never showed in that stream.
+func (r FixReport) At(payload, fromPayload string) (j fix.Judgement, state fix.State, known bool) {
+	if r.BySource {
+		payload = fromPayload
+	}
+	tag, _ := ci.ParseTag(payload)
+	for _, j := range r.Streams {
+		if j.Stream == tag.Stream {
+			return j, j.At(payload), true
+		}
+	}
+	return j, "", false
+}
+
+// FixReport judges the fixes of a signature from what is stored now. Without a fix
+// there is nothing to judge, and the runs are read only if withRuns is set.
+func (a *Analyst) FixReport(ctx context.Context, signature string, withRuns bool) (report FixReport, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("judge the fixes of signature %s: %w", signature, err)
+		}
+	}()
+	if report.Named, err = a.db.NamedFixes(ctx, signature); err != nil {
+		return report, err
+	}
+	regressions, err := a.db.Regressions(ctx, RegressionFilter{Signatures: []string{signature}, WithEffects: true})
+	if err != nil {
+		return report, err
+	}
+	report.BySource = len(regressions) > 0 && regressions[0].Verdict == ci.VerdictSourceVersion
+	if report.Fixes, err = a.findFixes(ctx, signature, report.Named, regressions); err != nil {
+		return report, err
+	}
+	streams, err := a.db.FailingStreams(ctx, signature, report.BySource, fixHorizon)
+	if err != nil {
+		return report, err
+	}
+	// A person may name a pull request that no payload holds yet.
+	fixes := slices.Clone(report.Fixes)
+	for _, named := range report.Named {
+		fixes = append(fixes, fix.Fix{Landed: fix.Landed{Change: ci.Change{URL: named.Target}}})
+	}
+	for _, stream := range streams {
+		history := fix.History{Stream: stream.Name, Fixes: fixes}
+		if withRuns || len(fixes) > 0 {
+			if history.Payloads, err = a.fixHistory(ctx, signature, stream, report); err != nil {
+				return report, err
+			}
+		}
+		report.Streams = append(report.Streams, fix.Judge(history))
+	}
+	return report, nil
+}
+
+func (a *Analyst) findFixes(ctx context.Context, signature string, named []NamedFix, regressions []ci.Regression) (fixes []fix.Fix, err error) {
+	var clues fix.Clues
+	for _, f := range named {
+		clues.Named = append(clues.Named, f.Target)
+	}
+	for i, r := range regressions {
+		for _, s := range r.Suspects[:min(len(r.Suspects), revertedSuspects)] {
+			clues.Suspects = append(clues.Suspects, s.Change)
+			if i == len(regressions)-1 { // the earliest; a failed fix may well be a suspect of a later one
+				clues.Culprits = append(clues.Culprits, s.URL)
+			}
+		}
+	}
+	if clues.Bugs, err = a.db.RelatedBugs(ctx, signature); err != nil {
+		return nil, err
+	}
+	if len(clues.Bugs)+len(clues.Named)+len(clues.Suspects) > 0 {
+		changes, err := a.db.PossibleFixes(ctx, signature, clues, fixHorizon)
+		if fixes = fix.Find(clues, changes); err != nil || len(fixes) > 0 {
+			return fixes, err
+		}
+	}
+	// A verified revert stays the fix after later runs have changed the verdict, and
+	// with it the suspects. Otherwise the fault could come back unnoticed.
+	changes, err := a.db.PossibleRevertsVerified(ctx, signature)
+	for _, c := range changes {
+		if suspect.IsRevert(c.Change) {
+			fixes = append(fixes, fix.Fix{Landed: c, Reason: "it is a revert in the payload that was verified as fixed"})
+		}
+	}
+	return fixes, err
+}
+
+// fixHistory counts only the jobs that have shown the signature: a thousand clean
+// runs on another platform verify nothing.
+func (a *Analyst) fixHistory(ctx context.Context, signature string, stream FailingStream, report FixReport) ([]fix.Payload, error) {
+	last := stream.LastPayload
+	for _, f := range report.Fixes {
+		if tag, _ := ci.ParseTag(f.Payload); tag.Stream == stream.Name {
+			last = max(last, tag.Order)
+		}
+	}
+	payloads, err := a.db.PayloadsAround(ctx, stream.Name, stream.LastPayload, last, fixMargin)
+	if err != nil {
+		return nil, err
+	}
+	q := RateQuery{Scope: Scope{Families: stream.Families, Since: stream.LastFailure.Add(-fixHorizon)}, By: ByPayload, OnlyPayloads: true}
+	if report.BySource {
+		q.By = BySource
+	}
+	byTag := map[string]*fix.Payload{}
+	for i, p := range payloads {
+		q.Payloads, byTag[p.Tag] = append(q.Payloads, p.Tag), &payloads[i]
+	}
+	return payloads, a.countSignatures(ctx, q, [][]string{{signature}}, func(_ int, _ ci.Phase, cells []cell) {
+		for _, c := range cells {
+			if p := byTag[c.key]; c.Runs > 0 {
+				p.Runs, p.Failures, p.LastRun = c.Runs, c.Flaked+c.Failed, time.UnixMicro(c.lastRun)
+			}
+		}
+	})
+}
+
+// Standing says whether a signature still fails.
+type Standing struct {
+	// Failing has the streams in which it has not stopped and no fix awaits clean runs.
+	Failing []fix.Judgement
+	// Gone says that it has stopped in every stream, with a known fix or without.
+	Gone bool
+}
+
+// Standing judges a signature that was last seen at one time, when the newest run started at another.
+func (a *Analyst) Standing(ctx context.Context, signature string, lastSeen, newest time.Time) (Standing, error) {
+	quietSince := newest.Add(-goneAfter)
+	if lastSeen.Before(quietSince) {
+		return Standing{Gone: true}, nil
+	}
+	report, err := a.FixReport(ctx, signature, true)
+	// Without a stream, as when only presubmits show it, no clean runs can speak for it.
+	s := Standing{Gone: len(report.Streams) > 0 && MayHaveGone(lastSeen, newest)}
+	for _, j := range report.Streams {
+		if j.Gone() || j.LastFailing().LastRun.Before(quietSince) {
+			continue
+		}
+		if s.Gone = false; j.State != fix.Waiting {
+			s.Failing = append(s.Failing, j)
+		}
+	}
+	return s, err
+}
+
+// MayHaveGone reports, without reading runs, whether Standing could find that a signature has gone.
+func MayHaveGone(lastSeen, newest time.Time) bool { return newest.Sub(lastSeen) >= freshFor }

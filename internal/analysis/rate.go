@@ -1,0 +1,167 @@
+package analysis
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/analysis/exposure"
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+// rateReads supplies the runs behind rates.
+type rateReads interface {
+	// CountedRuns returns the runs that a query selects, in any order.
+	CountedRuns(ctx context.Context, q RateQuery) ([]CountedRun, error)
+	// SightingsBetween returns the failures of some signatures in the runs that count and that started in a span.
+	SightingsBetween(ctx context.Context, signatures []string, first, last time.Time) ([]SightingGroup, error)
+	// EachExecuted calls visit once for each test set and each list of tests that share a test.
+	// All the calls for one set come together.
+	EachExecuted(ctx context.Context, sets []int32, tests [][]int32, visit func(set int32, list int)) error
+}
+
+// Grouping is what a rate is broken down by.
+type Grouping int
+
+// The groupings.
+const (
+	ByJob     Grouping = iota
+	ByPayload          // the payload upgraded to
+	BySource           // the payload upgraded from
+	ByStep             // the index in a Trend
+)
+
+// RateQuery selects runs that count in their payloads' rates. The runs in its scope
+// tell where a signature can show, so every breakdown of one scope follows the same rule.
+type RateQuery struct {
+	Scope Scope
+	By    Grouping
+	// Payloads are those to count by payload or by source, each with all the runs
+	// of the scope's jobs, whenever they ran.
+	Payloads []string
+	// OnlyPayloads narrows the scope to the runs of Payloads, which then stay within its times.
+	OnlyPayloads bool
+	// WithoutInfrastructure leaves out the runs that died in infrastructure.
+	WithoutInfrastructure bool
+}
+
+// CountedRun is a run that a RateQuery selects.
+type CountedRun struct {
+	exposure.Run
+	ID        int64
+	StartedAt time.Time
+	Key       string // in the query's grouping; empty if the run is not among those to count
+	InScope   bool
+	LostTo    string // the signature that it was lost to, if any
+}
+
+// SightingGroup is the runs in which a signature showed in the same way.
+type SightingGroup struct {
+	Signature string
+	Role      ci.Role
+	Phase     ci.Phase
+	Test      int32 // zero if no test reported it
+	Runs      []int64
+}
+
+// Results counts the runs that could have shown a test, a signature or a job. A run
+// is in at most one of Flaked and Failed, and otherwise passed.
+type Results struct {
+	Runs   int
+	Flaked int
+	Failed int
+	Lost   int // runs lost to the signature, or to a failure that the test reported
+}
+
+// Plus returns the sum of two counts.
+func (r Results) Plus(o Results) Results {
+	return Results{r.Runs + o.Runs, r.Flaked + o.Flaked, r.Failed + o.Failed, r.Lost + o.Lost}
+}
+
+// Rate is how often a signature showed in the runs that could have shown it.
+type Rate struct {
+	Phase ci.Phase            // that a run must reach to show it; empty if no run did
+	Parts map[string]ci.Count // by the query's grouping, without those that have no runs
+}
+
+// Total sums the parts.
+func (r Rate) Total() (total ci.Count) {
+	for _, part := range r.Parts {
+		total = total.Plus(part)
+	}
+	return total
+}
+
+// Rate returns the rate of some signatures taken as one: a run counts once, however many of them it shows.
+func (a *Analyst) Rate(ctx context.Context, q RateQuery, signatures ...string) (Rate, error) {
+	rates, err := a.Rates(ctx, q, [][]string{signatures})
+	return rates[0], err
+}
+
+// Rates is Rate for several lists of signatures over the same runs.
+func (a *Analyst) Rates(ctx context.Context, q RateQuery, subjects [][]string) ([]Rate, error) {
+	rates := make([]Rate, len(subjects))
+	err := a.countSignatures(ctx, q, subjects, func(i int, phase ci.Phase, cells []cell) {
+		rates[i] = Rate{Phase: phase, Parts: map[string]ci.Count{}}
+		for _, c := range cells {
+			if c.Runs > 0 {
+				rates[i].Parts[c.key] = ci.Count{Runs: c.Runs, Shown: c.Flaked + c.Failed}
+			}
+		}
+	})
+	return rates, err
+}
+
+// A cell is one subject's results under one key of a grouping.
+type cell struct {
+	Results
+	key     string
+	lastRun int64 // the start of the newest of its runs, in Unix microseconds
+}
+
+// countSignatures reads a query's runs, and counts each list of signatures over them.
+func (a *Analyst) countSignatures(ctx context.Context, q RateQuery, subjects [][]string, visit func(int, ci.Phase, []cell)) error {
+	if len(subjects) == 0 {
+		return nil
+	}
+	runs, err := a.db.CountedRuns(ctx, q)
+	if err != nil || len(runs) == 0 {
+		return err
+	}
+	byStart := func(a, b CountedRun) int { return a.StartedAt.Compare(b.StartedAt) }
+	groups, err := a.db.SightingsBetween(ctx, slices.Concat(subjects...), slices.MinFunc(runs, byStart).StartedAt, slices.MaxFunc(runs, byStart).StartedAt)
+	if err != nil {
+		return err
+	}
+	t := newRunTable(runs, q.WithoutInfrastructure)
+	sighted := make([]sightedSubject, len(subjects))
+	for i, signatures := range subjects {
+		sighted[i] = t.sighted(slices.DeleteFunc(slices.Clone(groups), func(g SightingGroup) bool { return !slices.Contains(signatures, g.Signature) }))
+	}
+	return a.count(ctx, t, sighted, visit)
+}
+
+// count applies the exposure rule to each subject.
+func (a *Analyst) count(ctx context.Context, t *runTable, subjects []sightedSubject, visit func(int, ci.Phase, []cell)) error {
+	tests, executed := make([][]int32, len(subjects)), make([][]bool, len(subjects))
+	for i, s := range subjects {
+		if tests[i] = s.Tests; len(s.Tests) > 0 {
+			executed[i] = make([]bool, len(t.sets.values))
+		}
+	}
+	var current int32
+	var place int
+	err := a.db.EachExecuted(ctx, t.sets.values[1:], tests, func(set int32, subject int) {
+		if set != current {
+			current, place = set, t.sets.of(set)
+		}
+		executed[subject][place] = true
+	})
+	if err != nil {
+		return err
+	}
+	for i, s := range subjects {
+		visit(i, s.Phase, t.cells(s, executed[i]))
+	}
+	return nil
+}
