@@ -15,7 +15,7 @@ import (
 // liveBugLinks are the links of signatures that have not been merged away.
 const liveBugLinks = `(SELECT signature_id, target FROM links JOIN signatures ON id = signature_id WHERE kind = 'bug' AND successor IS NULL)`
 
-// followedBugs names as chain the keys of the linked bugs and of all that they duplicate.
+// followedBugs is a WITH clause whose table chain holds the keys of the linked bugs and of all that they duplicate.
 const followedBugs = `WITH RECURSIVE chain (key) AS (SELECT target FROM ` + liveBugLinks + ` l UNION SELECT duplicate_of FROM bugs JOIN chain USING (key))`
 
 const bugColumns = `key, tracker, url, lookup, problem, title, status, resolution, component, closed, duplicate_of, backports, read_at, retry_at`
@@ -126,7 +126,7 @@ func (s *Store) ForgetUnlinkedBugs(ctx context.Context) error {
 // old details stay; where it says that a bug is not public, they are wiped.
 func (s *Store) SaveBugs(ctx context.Context, bugs []ci.Bug) error {
 	bugs = slices.Clone(bugs)
-	slices.SortFunc(bugs, func(a, b ci.Bug) int { return strings.Compare(a.Key, b.Key) }) // one order of locks
+	slices.SortFunc(bugs, func(a, b ci.Bug) int { return strings.Compare(a.Key, b.Key) }) // so that concurrent saves lock rows in one order
 	var batch pgx.Batch
 	for _, b := range bugs {
 		batch.Queue(`
@@ -153,7 +153,7 @@ func (s *Store) SaveBugs(ctx context.Context, bugs []ci.Bug) error {
 	return nil
 }
 
-// queueNewKey makes all that named a bug's former key name its new one.
+// queueNewKey replaces a moved bug's former key with its new one, wherever it is stored.
 func queueNewKey(batch *pgx.Batch, b ci.Bug) {
 	batch.Queue(`DELETE FROM bugs WHERE key = $1`, b.FormerKey)
 	batch.Queue(`INSERT INTO bugs (key, tracker, moved_to) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, b.FormerKey, b.Tracker, b.Key)

@@ -86,8 +86,8 @@ func removeLink(ctx context.Context, tx pgx.Tx, kind string, change ci.AuditEntr
 	return recordAudit(ctx, tx, change)
 }
 
-// holdSignature returns the signature that id leads to, and keeps a merge from
-// moving it on until the transaction ends.
+// holdSignature returns the signature that id leads to, and locks it so that no rule
+// merges it into another before the transaction ends.
 func holdSignature(ctx context.Context, tx pgx.Tx, id string) (string, error) {
 	for seen := map[string]bool{}; !seen[id]; {
 		seen[id] = true

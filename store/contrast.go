@@ -32,15 +32,15 @@ func (s *Store) ContrastRuns(ctx context.Context, signatureID string, scope Scop
 	}
 	// Each job gives its nearest sample before any gives a second.
 	rows, _ = s.pool.Query(ctx, `
-		WITH struck AS (
+		WITH failing AS (
 			SELECT j.family, max(r.started_at) AS at FROM runs r JOIN jobs j ON j.id = r.job_id WHERE r.id = ANY($1) GROUP BY 1
 		)
-		SELECT near.id FROM struck JOIN jobs j USING (family), LATERAL (
-			(SELECT id, started_at FROM runs WHERE job_id = j.id AND sample AND started_at <= struck.at ORDER BY started_at DESC LIMIT $2)
+		SELECT near.id FROM failing JOIN jobs j USING (family), LATERAL (
+			(SELECT id, started_at FROM runs WHERE job_id = j.id AND sample AND started_at <= failing.at ORDER BY started_at DESC LIMIT $2)
 			UNION ALL
-			(SELECT id, started_at FROM runs WHERE job_id = j.id AND sample AND started_at > struck.at ORDER BY started_at LIMIT $2)
+			(SELECT id, started_at FROM runs WHERE job_id = j.id AND sample AND started_at > failing.at ORDER BY started_at LIMIT $2)
 		) near
-		ORDER BY row_number() OVER (PARTITION BY family ORDER BY abs(extract(epoch FROM near.started_at - struck.at))), near.id
+		ORDER BY row_number() OVER (PARTITION BY family ORDER BY abs(extract(epoch FROM near.started_at - failing.at))), near.id
 		LIMIT $2`, failedIDs, contrastRuns)
 	passingIDs, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil {

@@ -27,7 +27,7 @@ type Run struct {
 	Gaps []ci.Gap
 }
 
-// Source is a kind of text that is compared with its like.
+// Source is a kind of text that is compared only with text of the same kind.
 type Source string
 
 // The sources. The build log and the step logs are one, because ci-operator
@@ -52,7 +52,7 @@ type Absence struct {
 	Kind ci.GapKind
 }
 
-// Line is a line as the first run that holds it wrote it, and how many runs hold its like.
+// Line is a line as the first run that holds it wrote it, and how many runs hold a line with the same key.
 type Line struct {
 	Text            string
 	Run             ci.Location
@@ -63,7 +63,7 @@ type Line struct {
 }
 
 // Compare returns a comparison for each source, journals first. It offers no
-// line from a source that no passing run has, since any line would do.
+// line from a source that no passing run has, since all its lines would seem telling.
 func Compare(failed, passing []Run) []Comparison {
 	return []Comparison{compare(Journals, failed, passing), compare(Logs, failed, passing)}
 }
