@@ -22,9 +22,6 @@ const (
 	newsHorizon = 30 * day
 	// A fix is watched for so long after its signature's last failure. A new failure starts the watch again.
 	watchHorizon = 90 * day
-	// Sources may answer and yet bring nothing, as when jobs are renamed. Nightlies can pause for a day.
-	quietLimit        = 2 * day
-	defaultStaleAfter = 3 * time.Hour
 	// An event that Slack could not take for a day is left to the feed.
 	postHorizon = day
 	postBudget  = 30 * time.Second
@@ -52,7 +49,7 @@ func (p *pass) announce(ctx context.Context) error {
 	if n.backfill {
 		return p.store.EndBackfill(ctx)
 	}
-	if err := n.staleness(ctx, cmp.Or(p.opts.StaleAfter, defaultStaleAfter)); err != nil {
+	if err := n.staleness(ctx, cmp.Or(p.opts.StaleAfter, ci.StaleAfter)); err != nil {
 		return err
 	}
 	return p.postEvents(ctx)
@@ -202,7 +199,7 @@ func (n noticer) staleness(ctx context.Context, limit time.Duration) error {
 			return err
 		}
 	}
-	if failing || time.Since(n.state.ArrivedAt) <= max(limit, quietLimit) {
+	if failing || time.Since(n.state.ArrivedAt) <= max(limit, ci.QuietAfter) {
 		return nil
 	}
 	return stale("runs", n.state.ArrivedAt, "No new run has arrived", "The jobs may have stopped, or have names that --jobs no longer matches.")

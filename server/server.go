@@ -7,19 +7,18 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/go-chi/chi/v5"
-	"github.com/go-chi/chi/v5/middleware"
 
 	"github.com/flaketrail/flaketrail/internal/access"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/upstream/tracker"
 	"github.com/flaketrail/flaketrail/server/api"
-	"github.com/flaketrail/flaketrail/server/internal/problem"
 	"github.com/flaketrail/flaketrail/server/internal/report"
+	"github.com/flaketrail/flaketrail/server/internal/routes"
 	"github.com/flaketrail/flaketrail/server/metrics"
 	"github.com/flaketrail/flaketrail/store"
-	"github.com/flaketrail/flaketrail/web"
 )
 
 // Queue is the work that a request can ask of the ingester.
@@ -40,19 +39,9 @@ type Options struct {
 	Metrics *metrics.Metrics
 	// Simulated labels every page as showing made-up data.
 	Simulated bool
-	Logger    *slog.Logger
-}
-
-type server struct {
-	Options
-	report *report.Reporter
-}
-
-// readingPosts are the routes that take a POST only because their input is long. They need no right to write.
-var readingPosts = []string{
-	"/go",
-	"/search", "/v2/search",
-	"/classify", api.Prefix + "/classify",
+	// StaleAfter is the age of the last sync from which pages warn of it. Default 3 hours.
+	StaleAfter time.Duration
+	Logger     *slog.Logger
 }
 
 // New returns the handler of every route.
@@ -76,51 +65,14 @@ func New(opts Options) (http.Handler, error) {
 			return nil, err
 		}
 	}
-	s := &server{Options: opts, report: &report.Reporter{Store: opts.Store, Follows: opts.Follows, Trackers: opts.Trackers, BaseURL: opts.Access.BaseURL()}}
-
 	r := chi.NewRouter()
-	r.Use(opts.Metrics.Middleware, securityHeaders, s.recoverPanics, middleware.GetHead, middleware.Compress(1))
-	r.Use(opts.Access.Middleware(access.Routes{
-		Reads: readingPosts, SignIn: []string{"/sign-in", "/sign-out"},
-		Refuse: func(w http.ResponseWriter, r *http.Request, status int, message string) {
-			s.refuse(w, r, problem.New(status, message))
-		},
-	}))
-	r.Use(s.bound, boundBodies(turnPatience, s.fail))
-	r.NotFound(s.notFound)
-	r.MethodNotAllowed(s.wrongMethod)
-
+	r.Use(opts.Metrics.Middleware)
+	routes.Mount(r, routes.Options{
+		Report: &report.Reporter{Store: opts.Store, Follows: opts.Follows, Trackers: opts.Trackers, BaseURL: opts.Access.BaseURL()},
+		Queue:  opts.Queue, Logger: opts.Logger, Access: opts.Access, Simulated: opts.Simulated, StaleAfter: opts.StaleAfter,
+	}, api.Reference)
 	opts.probeRoutes(r)
-	for _, asset := range web.Assets() {
-		r.Get(asset.Path, serveAsset(asset))
-	}
-	description := api.Mount(r, api.Options{Report: s.report, Queue: opts.Queue, Logger: opts.Logger})
-	reference := api.Reference(description)
-	r.Get("/api/docs", func(w http.ResponseWriter, r *http.Request) { s.render(w, r, http.StatusOK, web.Reference(reference)) })
-
-	s.frontPages(r)
-	s.boxPages(r)
-	s.signInPages(r)
-	s.streamPages(r)
-	s.payloadPages(r)
-	s.runPages(r)
-	s.signaturePages(r)
-	s.bugPages(r)
-	s.searchPages(r)
-	s.rulePages(r)
-	s.classifyPages(r)
-	s.regressionPages(r)
-	s.trendPages(r)
-
 	return r, nil
-}
-
-func serveAsset(asset web.Asset) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", asset.ContentType)
-		w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
-		_, _ = w.Write(asset.Body)
-	}
 }
 
 // noQueue stands in where no ingester runs. The next sync does the analysis.

@@ -106,7 +106,7 @@ func (s *Store) Announcer(ctx context.Context) (a Announcer, err error) {
 	err = s.pool.QueryRow(ctx, `
 		UPDATE announcer SET newest_run = greatest(newest_run, newest),
 			arrived_at = CASE WHEN newest > newest_run THEN now() ELSE arrived_at END
-		FROM (SELECT max(started_at) AS newest FROM runs) r
+		FROM (SELECT `+newestStart("true")+` AS newest) r
 		RETURNING backfilled_to, newest_run, arrived_at`).Scan(&a.BackfilledTo, &a.NewestRun, &a.ArrivedAt)
 	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
 		return a, fmt.Errorf("read the state of announcements: %w", err)
@@ -118,7 +118,7 @@ func (s *Store) Announcer(ctx context.Context) (a Announcer, err error) {
 func (s *Store) EndBackfill(ctx context.Context) error {
 	_, err := s.pool.Exec(ctx, `
 		INSERT INTO announcer (backfilled_to, newest_run)
-		SELECT newest, newest FROM (SELECT max(started_at) AS newest FROM runs) r
+		SELECT newest, newest FROM (SELECT `+newestStart("true")+` AS newest) r
 		WHERE newest IS NOT NULL AND EXISTS (SELECT FROM sources WHERE kind = $1 AND succeeded_at IS NOT NULL)
 			AND NOT EXISTS (SELECT FROM backlog WHERE state = 'queued')
 		ON CONFLICT DO NOTHING`, BucketSource)

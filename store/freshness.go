@@ -19,7 +19,7 @@ func (s *Store) Freshness(ctx context.Context) (Freshness, error) {
 	var f Freshness
 	err := s.pool.QueryRow(ctx, `SELECT
 		(SELECT max(succeeded_at) FROM sources WHERE kind = $1),
-		(SELECT max(started_at) FROM runs),
+		`+newestStart("true")+`,
 		(SELECT count(*) FROM backlog WHERE state = 'queued'),
 		ARRAY(SELECT name FROM sources WHERE error <> '' AND kind <> $2 ORDER BY kind, name)`,
 		BucketSource, TrackerSource).Scan(&f.SyncedAt, &f.NewestRun, &f.Queued, &f.Failing)

@@ -62,11 +62,27 @@ func (sc Scope) jobConditions(p *params) []string {
 	return conditions
 }
 
+// newestStart is an SQL expression for the start of the newest of the runs r that meet a condition.
+// It passes over runs that claim to start more than an hour from now: their clock was wrong, and
+// every window that counted back from one would hold nothing else.
+func newestStart(condition string) string {
+	return `(SELECT max(started_at) FROM runs r WHERE started_at < now() + interval '1 hour' AND ` + condition + `)`
+}
+
 // NewestRun returns when the newest run in a scope started, or the zero time if it has none.
+// A start in the future does not count.
 func (s *Store) NewestRun(ctx context.Context, scope Scope) (time.Time, error) {
 	var p params
+	var query string
+	if jobs := scope.jobConditions(&p); len(jobs) > 0 && scope.Stream == "" {
+		// One index lookup for each job. Otherwise finding an old release's newest run reads every later run.
+		span := Scope{Since: scope.Since, Until: scope.Until}.where("r", &p)
+		query = `SELECT max(` + newestStart("r.job_id = jobs.id AND "+span) + `) FROM jobs WHERE ` + strings.Join(jobs, " AND ")
+	} else {
+		p = nil
+		query = `SELECT ` + newestStart(scope.where("r", &p))
+	}
 	var newest *time.Time
-	query := `SELECT max(started_at) FROM runs r WHERE ` + scope.where("r", &p)
 	if err := s.pool.QueryRow(ctx, query, p...).Scan(&newest); err != nil {
 		return time.Time{}, fmt.Errorf("find the newest run: %w", err)
 	}

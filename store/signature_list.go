@@ -53,7 +53,7 @@ func (s *Store) SignatureTallies(ctx context.Context, q SignatureSelection) ([]S
 	query := `
 		WITH span AS (
 			SELECT extract(epoch FROM coalesce(` + p.add(orNull(q.Since)) + `, (SELECT min(started_at) FROM runs)))::float8 AS since,
-				extract(epoch FROM coalesce(` + p.add(orNull(q.Until)) + `, (SELECT max(started_at) FROM runs)))::float8 AS until
+				extract(epoch FROM coalesce(` + p.add(orNull(q.Until)) + `, ` + newestStart("true") + `))::float8 AS until
 		), steps AS (
 			SELECT f.signature_id, count(*) AS runs, count(*) FILTER (WHERE r.cause_id = f.signature_id) AS led, max(r.started_at) AS last_seen,
 				width_bucket(date_part('epoch', r.started_at), since, greatest(since, until) + 1, ` + p.add(TrendSteps) + `::int) AS step

@@ -26,9 +26,15 @@ type Frame struct {
 	Freshness *view.Freshness // nil when the database did not answer
 	Choices   view.Choices
 	Window    string // the window in force, if the page has one
-	Simulated bool
-	Visitor   access.Visitor
-	Notice    Notice
+	// Filter selects the page's runs, and its links carry it on. Window overrides the filter's own.
+	Filter view.Filter
+	// NewestInFilter is the start of the run from which an age in Window counts back.
+	NewestInFilter time.Time
+	// StaleAfter is the age of the last sync from which the page warns of it. Default ci.StaleAfter.
+	StaleAfter time.Duration
+	Simulated  bool
+	Visitor    access.Visitor
+	Notice     Notice
 	// Export, when set, collects the table that the URL asks for as CSV.
 	Export *Export
 }

@@ -55,11 +55,10 @@ type Range struct {
 
 // Candidates returns those of the range's onsets that lie inside it.
 func (r Range) Candidates() []Onset {
-	order := func(name string) string { tag, _ := ParseTag(name); return tag.Order }
-	good, bad := order(r.LastGood), order(r.FirstBad)
+	good, bad := TagOrder(r.LastGood), TagOrder(r.FirstBad)
 	var inside []Onset
 	for _, onset := range r.Onset {
-		if at := order(onset.Payload); good < at && at <= bad {
+		if at := TagOrder(onset.Payload); good < at && at <= bad {
 			inside = append(inside, onset)
 		}
 	}

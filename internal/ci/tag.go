@@ -1,8 +1,10 @@
 package ci
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -55,4 +57,17 @@ func ParseTag(name string) (Tag, bool) {
 		Release: m[1] + "." + m[2],
 		Order:   fmt.Sprintf("%04d.%04d.%04d-%s.%04d", number(m[1]), number(m[2]), number(m[3]), stage, number(m[5])),
 	}, true
+}
+
+// TagOrder returns the Order of the tag with a name. It is empty, and so comes first, for a name that is no tag.
+func TagOrder(name string) string {
+	tag, _ := ParseTag(name)
+	return tag.Order
+}
+
+// CompareReleases orders releases by their numbers, so that 4.9 comes before 4.10.
+func CompareReleases(a, b string) int {
+	return slices.CompareFunc(strings.Split(a, "."), strings.Split(b, "."), func(x, y string) int {
+		return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
+	})
 }

@@ -14,32 +14,6 @@ import (
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
-// allowNulls mends the places where huma does not know that a nil pointer is
-// null: a pointer to an object, to an enum or to a map.
-func allowNulls(schemas huma.Registry) {
-	for name, schema := range schemas.Map() {
-		t := schemas.TypeFromRef(schemaPrefix + name)
-		if t == nil || t.Kind() != reflect.Struct {
-			continue
-		}
-		for _, field := range reflect.VisibleFields(t) {
-			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			property := schema.Properties[key]
-			switch {
-			case property == nil || field.Type.Kind() != reflect.Pointer:
-				continue
-			case property.Ref != "":
-				property.AnyOf, property.Ref = []*huma.Schema{{Ref: property.Ref}, {Type: "null"}}, ""
-			case len(property.Enum) > 0:
-				property.Enum = append(property.Enum, nil)
-			default:
-				property.Nullable = true
-			}
-			property.PrecomputeMessages()
-		}
-	}
-}
-
 // Reference puts an OpenAPI document into the shape of the reference page.
 func Reference(doc *huma.OpenAPI) view.Reference {
 	var ref view.Reference

@@ -1,14 +1,12 @@
 package view
 
 import (
-	"cmp"
 	"net/url"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 )
 
 // Filter narrows the runs that a page or a route looks at. Embed it in a query.
@@ -26,8 +24,21 @@ type Filter struct {
 	Window       string `query:"window" page:"14d" doc:"Hours or days back from the newest run (36h, 14d), dates (2026-07-01..2026-07-13), or all, the default"`
 }
 
-// AllTime is the window that holds everything stored.
+// AllTime is the window that holds everything stored. It is the default of the API.
 const AllTime = "all"
+
+// The windows in which pages open. A struct tag cannot name a constant, so a test holds the page tags to these.
+const (
+	// ListWindow is for lists of what happens at present.
+	ListWindow = "14d"
+	// HistoryWindow is for the history of one fault, which needs runs from before it began.
+	HistoryWindow = "30d"
+	// HistorySpan is the length of HistoryWindow.
+	HistorySpan = 30 * ci.Day
+)
+
+// RunFilter returns the filter that selects a query's runs. A query that names a stream or a job in its path overrides it.
+func (f Filter) RunFilter() Filter { return f }
 
 // Variant returns the filter's variant values.
 func (f Filter) Variant() ci.VariantFilter {
@@ -65,17 +76,18 @@ type Window struct {
 	Label string     `json:"label" doc:"The window in words"`
 }
 
-// maxWindowHours keeps a window's arithmetic far from overflow.
-const maxWindowHours = 100 * 365 * 24
-
 // ParseWindow reads a filter's window. An age counts back from newest and not
 // from the clock, so that old data does not look like no data.
 func ParseWindow(text string, newest time.Time) (Window, error) {
+	everything := Window{Label: "all stored runs"}
 	if text == "" || text == AllTime {
-		return Window{Label: "all stored runs"}, nil
+		return everything, nil
 	}
 	invalid := ci.Errorf(ci.ErrInvalid, "window %q is not an age such as 36h or 14d, dates such as 2026-07-01..2026-07-13, or all", text)
 	if first, last, ok := strings.Cut(text, ".."); ok {
+		if since, err := time.Parse(time.RFC3339, first); err == nil && last == "" {
+			return Window{Since: &since, Label: "the time since " + since.UTC().Format("2 Jan 2006 15:04")}, nil
+		}
 		since, err1 := time.Parse(time.DateOnly, first)
 		until, err2 := time.Parse(time.DateOnly, last)
 		if err1 != nil || err2 != nil {
@@ -86,24 +98,41 @@ func ParseWindow(text string, newest time.Time) (Window, error) {
 		}
 		return Window{Since: &since, Until: new(until.AddDate(0, 0, 1)), Label: first + " to " + last}, nil
 	}
-	unit, hours := "hour", 1
-	number, ok := strings.CutSuffix(text, "h")
-	if !ok {
-		unit, hours = "day", 24
-		number, ok = strings.CutSuffix(text, "d")
-	}
-	n, err := strconv.Atoi(number)
-	if !ok || err != nil || n < 1 || n > maxWindowHours/hours {
+	age, err := ci.ParseAge(text)
+	switch {
+	case err != nil:
 		return Window{}, invalid
+	case newest.IsZero():
+		return everything, nil
 	}
-	if newest.IsZero() {
-		return Window{Label: "all stored runs"}, nil
+	label := "the " + spellAge(text, age) + " to " + newest.UTC().Format("2 Jan 2006")
+	return Window{Since: new(newest.UTC().Add(-age)), Label: label}, nil
+}
+
+// spellAge puts an age into words: in hours if it was given in hours, and else in days if it is whole days.
+func spellAge(text string, age time.Duration) string {
+	n, unit := age/time.Hour, "hour"
+	switch {
+	case age%time.Hour != 0:
+		return text
+	case age%ci.Day == 0 && !strings.Contains(text, "h"):
+		n, unit = age/ci.Day, "day"
 	}
-	if n > 1 {
-		unit = strconv.Itoa(n) + " " + unit + "s"
+	return strings.TrimPrefix(phrase.Count(int(n), unit), "1 ")
+}
+
+// DateWindow spells the window from the day of one time to the day of another.
+func DateWindow(first, last time.Time) string {
+	return first.UTC().Format(time.DateOnly) + ".." + last.UTC().Format(time.DateOnly)
+}
+
+// PinWindow spells a window so that it begins at the same time under any other filter.
+// An age would not, since it counts back from the newest run within the filter.
+func PinWindow(text string, newest time.Time) string {
+	if age, err := ci.ParseAge(text); err == nil && !newest.IsZero() {
+		return newest.UTC().Add(-age).Format(time.RFC3339Nano) + ".."
 	}
-	since := newest.UTC().Add(-time.Duration(n*hours) * time.Hour)
-	return Window{Since: &since, Label: "the " + unit + " to " + newest.UTC().Format("2 Jan 2006")}, nil
+	return text
 }
 
 // Choices are the values that the filters offer.
@@ -114,8 +143,4 @@ type Choices struct {
 }
 
 // CompareReleases orders releases by their numbers, so that 4.9 comes before 4.10.
-func CompareReleases(a, b string) int {
-	return slices.CompareFunc(strings.Split(a, "."), strings.Split(b, "."), func(x, y string) int {
-		return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
-	})
-}
+func CompareReleases(a, b string) int { return ci.CompareReleases(a, b) }

@@ -3,6 +3,7 @@ package view
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"testing"
 	"time"
 
@@ -18,7 +19,8 @@ func TestParseWindow(t *testing.T) {
 		return p.Format("01-02 15h")
 	}
 	for text, want := range map[string]string{
-		"": "..", "all": "..", "36h": "07-11 22h..", "1d": "07-12 10h..", "2026-07-01..2026-07-01": "07-01 00h..07-02 00h",
+		"": "..", "all": "..", "36h": "07-11 22h..", "1d": "07-12 10h..", "1w": "07-06 10h..",
+		PinWindow("2d", newest.Add(-ci.Day)): "07-10 10h..", "2026-07-01..2026-07-01": "07-01 00h..07-02 00h",
 	} {
 		w, err := ParseWindow(text, newest)
 		if got := at(w.Since) + ".." + at(w.Until); err != nil || got != want {
@@ -29,6 +31,17 @@ func TestParseWindow(t *testing.T) {
 		if _, err := ParseWindow(text, newest); !errors.Is(err, ci.ErrInvalid) {
 			t.Errorf("ParseWindow(%q): %v, want it refused", text, err)
 		}
+	}
+}
+
+func TestPagesOpenInTheDefaultWindows(t *testing.T) {
+	for query, want := range map[reflect.Type]string{reflect.TypeFor[Filter](): ListWindow, reflect.TypeFor[RegressionsQuery](): HistoryWindow} {
+		if field, _ := query.FieldByName("Window"); field.Tag.Get("page") != want {
+			t.Errorf("%s opens in %q, want %s", query, field.Tag.Get("page"), want)
+		}
+	}
+	if age, err := ci.ParseAge(HistoryWindow); age != HistorySpan {
+		t.Errorf("HistoryWindow is %v (%v), but HistorySpan is %v", age, err, HistorySpan)
 	}
 }
 

@@ -16,6 +16,9 @@ type RegressionsQuery struct {
 	Paging
 }
 
+// RunFilter holds the two filters that apply to regressions.
+func (q RegressionsQuery) RunFilter() Filter { return Filter{Stream: q.Stream, Window: q.Window} }
+
 // Regression is a rise in a signature's rate, with its explanation.
 type Regression struct {
 	ID          *string    `json:"id" doc:"Stays the same while the range narrows. Null in a bisection, which stores nothing."`

@@ -13,6 +13,12 @@ type StreamQuery struct {
 	Infrastructure string `query:"infrastructure" enum:"in,out" default:"in" doc:"With out, runs that died in infrastructure are not counted at all"`
 }
 
+// RunFilter selects the stream's runs.
+func (q StreamQuery) RunFilter() Filter {
+	q.Stream = q.Name
+	return q.Filter
+}
+
 // PayloadsQuery asks for a stream's payloads.
 type PayloadsQuery struct {
 	StreamQuery

@@ -123,7 +123,7 @@ func (c *bugDraftCmd) Run(ctx context.Context, proc Process) error {
 
 // bugWindow narrows the runs that are counted.
 type bugWindow struct {
-	Window string `default:"14d" help:"Hours or days back from the newest run, dates such as 2026-07-01..2026-07-13, or all."`
+	Window string `default:"${list_window}" help:"Hours or days back from the newest run, dates such as 2026-07-01..2026-07-13, or all."`
 	Stream string `help:"Count only this stream's runs."`
 }
 

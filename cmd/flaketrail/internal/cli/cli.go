@@ -6,15 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
 
 	"github.com/flaketrail/flaketrail/internal/access"
+	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/upstream/gcs"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/internal/upstream/release"
 	"github.com/flaketrail/flaketrail/internal/upstream/tracker"
+	"github.com/flaketrail/flaketrail/web/view"
 )
 
 // Exit codes.
@@ -91,7 +94,9 @@ func newParser(proc Process, extra ...kong.Option) *kong.Kong {
 		kong.Resolvers(&resolver{getenv: proc.Getenv}),
 		kong.Bind(proc),
 		kong.Vars{
-			"gcs": gcs.DefaultEndpoint, "bucket": prow.DefaultBucket, "controller": release.DefaultController,
+			"list_window": view.ListWindow,
+			"stale_after": strings.TrimSuffix(ci.StaleAfter.String(), "0m0s"),
+			"gcs":         gcs.DefaultEndpoint, "bucket": prow.DefaultBucket, "controller": release.DefaultController,
 			"jira": tracker.DefaultJiraURL, "project": tracker.DefaultJiraProject,
 			"bugzilla": tracker.DefaultBugzillaURL, "github": tracker.DefaultGitHubURL,
 			"user_header": access.DefaultUserHeader,

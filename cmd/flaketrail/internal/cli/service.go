@@ -19,12 +19,13 @@ import (
 
 // service is the parts that the settings describe, opened and wired together.
 type service struct {
-	log      *slog.Logger
-	store    *store.Store
-	metrics  *metrics.Metrics
-	ingester *ingest.Ingester
-	trackers *tracker.Trackers
-	slack    *slack.Webhook
+	log        *slog.Logger
+	store      *store.Store
+	metrics    *metrics.Metrics
+	ingester   *ingest.Ingester
+	trackers   *tracker.Trackers
+	slack      *slack.Webhook
+	staleAfter time.Duration
 }
 
 // withDatabase calls work with the URL of the database, and runs the embedded
@@ -60,7 +61,7 @@ func (s *settings) withService(ctx context.Context, proc Process, work func(cont
 			return err
 		}
 		defer db.Close()
-		svc := &service{log: log, store: db, metrics: metrics.New(metrics.Options{Store: db}), trackers: trackers, slack: webhook}
+		svc := &service{log: log, store: db, metrics: metrics.New(metrics.Options{Store: db}), trackers: trackers, slack: webhook, staleAfter: time.Duration(s.StaleAfter)}
 		if svc.ingester, err = ingest.New(s.ingestOptions(proc, svc)); err != nil {
 			return err
 		}
@@ -83,7 +84,7 @@ func (s *settings) ingestOptions(proc Process, svc *service) ingest.Options {
 		Trackers:    svc.trackers,
 		Slack:       svc.slack,
 		PublicURL:   cmp.Or(string(s.PublicURL), s.listenURL),
-		StaleAfter:  time.Duration(s.StaleAfter),
+		StaleAfter:  svc.staleAfter,
 		Fetch: fetch.Options{
 			Connections:  int(s.Connections),
 			StallTimeout: time.Duration(s.StallTimeout),
@@ -98,5 +99,8 @@ func (s *settings) ingestOptions(proc Process, svc *service) ingest.Options {
 }
 
 func (svc *service) serverOptions() server.Options {
-	return server.Options{Store: svc.store, Queue: svc.ingester, Trackers: svc.trackers, Follows: svc.ingester.Follows, Metrics: svc.metrics, Logger: svc.log}
+	return server.Options{
+		Store: svc.store, Queue: svc.ingester, Trackers: svc.trackers, Follows: svc.ingester.Follows,
+		Metrics: svc.metrics, StaleAfter: svc.staleAfter, Logger: svc.log,
+	}
 }

@@ -37,7 +37,7 @@ func (s trackerSettings) openTrackers(proc Process) (*tracker.Trackers, error) {
 type announceSettings struct {
 	PublicURL        baseURL `group:"Announcements" placeholder:"URL" help:"The address at which people reach the service through a proxy; the base of links that it sends out."`
 	SlackWebhookFile string  `group:"Announcements" placeholder:"FILE" help:"File with the URL of a Slack webhook, instead of FLAKETRAIL_SLACK_WEBHOOK."`
-	StaleAfter       age     `group:"Announcements" default:"3h" help:"Announce stale data once the bucket or a release controller has failed for this long."`
+	StaleAfter       age     `group:"Announcements" default:"${stale_after}" help:"Announce stale data once the bucket or a release controller has failed for this long."`
 
 	listenURL string // the base of links without a public URL
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/ingest"
+	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 )
 
@@ -84,22 +85,10 @@ func (p *positive) UnmarshalText(text []byte) error {
 // age is a duration that may also be given in days or weeks.
 type age time.Duration
 
-var ageSyntax = regexp.MustCompile(`^(\d{1,4})\s*(d|days?|w|weeks?)$`)
-
 func (a *age) UnmarshalText(text []byte) error {
-	d, err := time.ParseDuration(string(text))
-	if m := ageSyntax.FindStringSubmatch(strings.ToLower(string(text))); m != nil {
-		n, _ := strconv.Atoi(m[1])
-		if m[2][0] == 'w' {
-			n *= 7
-		}
-		d, err = time.Duration(n)*24*time.Hour, nil
-	}
-	if err != nil || d <= 0 {
-		return fmt.Errorf("%q is not an age such as 36h, 14d or 8w", text)
-	}
+	d, err := ci.ParseAge(string(text))
 	*a = age(d)
-	return nil
+	return err
 }
 
 // retention is an age of a day or more, so that 6m for six months cannot drop everything.
@@ -109,7 +98,7 @@ func (r *retention) UnmarshalText(text []byte) error {
 	if err := (*age)(r).UnmarshalText(text); err != nil {
 		return err
 	}
-	if time.Duration(*r) < 24*time.Hour {
+	if time.Duration(*r) < ci.Day {
 		return fmt.Errorf("%q is less than a day; give days or weeks, such as 180d", text)
 	}
 	return nil

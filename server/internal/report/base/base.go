@@ -4,6 +4,7 @@ package base
 
 import (
 	"context"
+	"time"
 
 	"github.com/flaketrail/flaketrail/internal/upstream/tracker"
 	"github.com/flaketrail/flaketrail/store"
@@ -21,15 +22,24 @@ type Sources struct {
 	Follows func(job string) bool
 }
 
-// Scope turns a filter into the runs that it selects. A window's age counts back
-// from the newest run of the filter's stream, or else from the newest of all.
+// Scope turns a filter into the runs that it selects. A window's age counts back from NewestRun.
 func (r *Sources) Scope(ctx context.Context, f view.Filter) (store.Scope, view.Window, error) {
-	newest, err := r.Store.NewestRun(ctx, store.Scope{Stream: f.Stream})
+	newest, err := r.NewestRun(ctx, f)
 	if err != nil {
 		return store.Scope{}, view.Window{}, err
 	}
 	window, err := view.ParseWindow(f.Window, newest)
 	return ScopeOf(f, window), window, err
+}
+
+// NewestRun returns the start of the newest run within a filter, whatever its window, so that an older
+// release is not shown as empty. If the filter selects no run, only its stream applies.
+func (r *Sources) NewestRun(ctx context.Context, f view.Filter) (time.Time, error) {
+	newest, err := r.Store.NewestRun(ctx, ScopeOf(f, view.Window{}))
+	if err != nil || !newest.IsZero() {
+		return newest, err
+	}
+	return r.Store.NewestRun(ctx, store.Scope{Stream: f.Stream})
 }
 
 // ScopeOf returns the runs that a filter selects in a window.

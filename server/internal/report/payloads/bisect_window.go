@@ -16,9 +16,6 @@ import (
 const (
 	// maxBisectedRuns keeps one request's memory to some tens of megabytes.
 	maxBisectedRuns = 300_000
-	// usualBisectWindow is the window when nothing suggests another.
-	usualBisectWindow = "30d"
-	usualBisectSpan   = 30 * 24 * time.Hour
 	// bisectMargin is how much history goes before an onset, and how long a payload may wait for its runs.
 	bisectMargin = 14 * 24 * time.Hour
 )
@@ -26,23 +23,23 @@ const (
 // BisectWindow returns the window for a query that names none: the last 30 days,
 // unless the payloads that it names or the signature's latest rise lie further back.
 func (r Views) BisectWindow(ctx context.Context, q view.BisectQuery) (string, error) {
-	newest, err := r.Store.NewestRun(ctx, store.Scope{Stream: q.Stream})
+	newest, err := r.NewestRun(ctx, q.Filter)
 	if err != nil {
 		return "", err
 	}
 	first, last, err := r.timesOfInterest(ctx, q)
-	if err != nil || first.IsZero() || newest.Sub(first) <= usualBisectSpan-bisectMargin {
-		return usualBisectWindow, err
+	if err != nil || first.IsZero() || newest.Sub(first) <= view.HistorySpan-bisectMargin {
+		return view.HistoryWindow, err
 	}
 	until := last.Add(bisectMargin)
 	if newest.Before(until) && newest.After(first) {
 		until = newest
 	}
 	since := first.Add(-bisectMargin)
-	if until.Sub(since) < usualBisectSpan {
-		since = until.Add(-usualBisectSpan)
+	if until.Sub(since) < view.HistorySpan {
+		since = until.Add(-view.HistorySpan)
 	}
-	return since.Format(time.DateOnly) + ".." + until.Format(time.DateOnly), nil
+	return view.DateWindow(since, until), nil
 }
 
 // timesOfInterest returns the span that a query is about, or zero times.
@@ -63,7 +60,7 @@ func (r Views) timesOfInterest(ctx context.Context, q view.BisectQuery) (first, 
 		return first, last, err
 	}
 	latest, err := r.Store.Regressions(ctx, store.RegressionFilter{
-		Signatures: []string{signature.ID}, Stream: q.Stream, Since: last.Add(-usualBisectSpan), Limit: 1,
+		Signatures: []string{signature.ID}, Stream: q.Stream, Since: last.Add(-view.HistorySpan), Limit: 1,
 	})
 	if len(latest) > 0 {
 		return latest[0].BeganAt, last, err

@@ -8,10 +8,8 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/search"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
-	"github.com/flaketrail/flaketrail/server/internal/report/base"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )
@@ -40,24 +38,19 @@ func (r Views) runSearch(ctx context.Context, q view.SearchQuery) (s searched, e
 	return s, err
 }
 
+// searchScope lets search.ci's maxAge stand for the window. As there, zero means the default.
 func (r Views) searchScope(ctx context.Context, q view.SearchQuery) (store.Scope, view.Window, error) {
-	if q.MaxAge == "" {
-		return r.Scope(ctx, q.Filter)
+	switch age, err := time.ParseDuration(q.MaxAge); {
+	case err == nil && age == 0:
+		q.MaxAge = search.DefaultAge.String()
+	case age > ci.MaxAge:
+		q.MaxAge = ci.MaxAge.String()
 	}
-	age, err := time.ParseDuration(q.MaxAge)
-	if err != nil || age < 0 {
+	if _, err := ci.ParseAge(q.MaxAge); err != nil && q.MaxAge != "" {
 		return store.Scope{}, view.Window{}, ci.Errorf(ci.ErrInvalid, "maxAge: %q is not a duration such as 90m or 48h", q.MaxAge)
 	}
-	spelt := q.MaxAge
-	if age == 0 {
-		age, spelt = search.DefaultAge, phrase.Count(int(search.DefaultAge.Hours()), "hour")
-	}
-	newest, err := r.Store.NewestRun(ctx, store.Scope{Stream: q.Stream})
-	window := view.Window{Label: "all stored runs"}
-	if !newest.IsZero() {
-		window = view.Window{Since: new(newest.Add(-age)), Label: "the " + spelt + " to " + newest.Format("2 Jan 2006")}
-	}
-	return base.ScopeOf(q.Filter, window), window, err
+	q.Window = cmp.Or(q.MaxAge, q.Window)
+	return r.Scope(ctx, q.Filter)
 }
 
 // Search answers a search.

@@ -54,7 +54,7 @@ func (r Views) Recognise(ctx context.Context, results []paste.Result) (view.Clas
 	if err != nil {
 		return c, err
 	}
-	recent, _, err := r.Scope(ctx, view.Filter{Window: "30d"})
+	recent, _, err := r.Scope(ctx, view.Filter{Window: view.HistoryWindow})
 	for i := 0; i < len(c.Signatures) && err == nil; i++ {
 		s := &c.Signatures[i]
 		s.Bugs = bugs[s.ID]

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis"
+	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/server/internal/report/base"
 	"github.com/flaketrail/flaketrail/server/internal/report/searches"
 	"github.com/flaketrail/flaketrail/store"
@@ -20,7 +20,7 @@ const (
 )
 
 // SignatureWindow is the window in which a signature's page opens: the last 30 days,
-// or for one that has not been seen since, the 30 days around its end.
+// or for one that has not been seen for three weeks, the 30 days that end a week after its last run.
 func (r Views) SignatureWindow(ctx context.Context, id string) (string, error) {
 	sig, err := r.Store.Signature(ctx, id)
 	if err != nil {
@@ -31,10 +31,11 @@ func (r Views) SignatureWindow(ctx context.Context, id string) (string, error) {
 		return "", err
 	}
 	newest, err := r.Store.NewestRun(ctx, store.Scope{})
-	if last == nil || last.After(newest.AddDate(0, 0, -21)) {
-		return "30d", err
+	if last == nil || last.After(newest.Add(-21*ci.Day)) {
+		return view.HistoryWindow, err
 	}
-	return last.UTC().AddDate(0, 0, -23).Format(time.DateOnly) + ".." + last.UTC().AddDate(0, 0, 7).Format(time.DateOnly), err
+	until := last.Add(7 * ci.Day)
+	return view.DateWindow(until.Add(-view.HistorySpan), until), err
 }
 
 // Signature returns a signature with its history.

@@ -43,8 +43,7 @@ func (r Views) streamScope(ctx context.Context, q view.StreamQuery) (streamScope
 	if len(streams) != 1 {
 		return streamScope{}, ci.Errorf(ci.ErrNotFound, "no stream is named %q", q.Name)
 	}
-	q.Stream = q.Name
-	scope, window, err := r.Scope(ctx, q.Filter)
+	scope, window, err := r.Scope(ctx, q.RunFilter())
 	return streamScope{streams[0], store.TallyQuery{Scope: scope, WithoutInfrastructure: q.Infrastructure == "out"}, window}, err
 }
 

@@ -1,4 +1,4 @@
-package server
+package routes
 
 import (
 	"cmp"
@@ -77,12 +77,4 @@ func pathValue(r *http.Request, name string) string {
 		return unescaped
 	}
 	return value
-}
-
-// windowOf returns the window of a query that embeds view.Filter.
-func windowOf[Q any](q Q) string {
-	if window := reflect.ValueOf(q).FieldByName("Window"); window.Kind() == reflect.String {
-		return window.String()
-	}
-	return ""
 }

@@ -1,18 +1,16 @@
-package server
+package routes
 
 import (
 	"net/http"
 
-	"github.com/go-chi/chi/v5"
-
 	"github.com/flaketrail/flaketrail/web"
 )
 
-func (s *server) signInPages(r chi.Router) {
-	r.Get("/sign-in", func(w http.ResponseWriter, r *http.Request) {
+func (s *site) signInRoutes() {
+	s.pages.Get("/sign-in", func(w http.ResponseWriter, r *http.Request) {
 		s.render(w, r, http.StatusOK, web.SignIn(localURL(r.URL.Query().Get("next"))))
 	})
-	r.Post("/sign-in", func(w http.ResponseWriter, r *http.Request) {
+	s.pages.Post("/sign-in", func(w http.ResponseWriter, r *http.Request) {
 		s.action(func(r *http.Request) (next, notice string, err error) {
 			next = r.PostForm.Get("next")
 			if err := s.Access.SignIn(w, r, r.PostForm.Get("token")); err != nil {
@@ -21,7 +19,7 @@ func (s *server) signInPages(r chi.Router) {
 			return next, "You are signed in.", nil
 		})(w, r)
 	})
-	r.Post("/sign-out", func(w http.ResponseWriter, r *http.Request) {
+	s.pages.Post("/sign-out", func(w http.ResponseWriter, r *http.Request) {
 		s.Access.SignOut(w, r)
 		http.Redirect(w, r, "/", http.StatusSeeOther)
 	})

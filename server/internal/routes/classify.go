@@ -1,12 +1,12 @@
-package server
+package routes
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
 	"strings"
-
-	"github.com/go-chi/chi/v5"
+	"time"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/redact"
 	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
@@ -20,19 +20,23 @@ import (
 // maxEchoed is the longest paste that the form shows again.
 const maxEchoed = 256 << 10
 
-func (s *server) classifyPages(r chi.Router) {
-	r.Get("/classify", func(w http.ResponseWriter, r *http.Request) {
-		s.render(w, r, http.StatusOK, web.Classify(view.ClassifyPage{}))
+func (s *site) classifyRoutes() {
+	op := route{"/classify", "classify", "Signatures", "Find the signatures and references in a log, a JUnit file or a bug report"}.operation(http.MethodPost)
+	op.MaxBodyBytes, op.BodyReadTimeout = paste.MaxBytes, time.Minute
+	handle(s, op, func(ctx context.Context, in *struct{ Body view.Paste }) (*reply[view.Classification], error) {
+		c, err := s.Report.Classify(ctx, in.Body)
+		return &reply[view.Classification]{c}, err
 	})
-	r.Post("/classify", s.classify)
+	s.pages.Get("/classify", s.fixedPage(web.Classify(view.ClassifyPage{})))
+	s.pages.Post("/classify", s.classify)
 }
 
-func (s *server) classify(w http.ResponseWriter, r *http.Request) {
+func (s *site) classify(w http.ResponseWriter, r *http.Request) {
 	var page view.ClassifyPage
 	text, results, err := readPasteForm(r)
 	if err == nil {
 		var c view.Classification
-		if c, err = s.report.Recognise(r.Context(), results); err == nil {
+		if c, err = s.Report.Recognise(r.Context(), results); err == nil {
 			page.Result = &c
 		}
 	}

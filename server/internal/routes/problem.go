@@ -1,4 +1,4 @@
-package server
+package routes
 
 import (
 	"cmp"
@@ -11,18 +11,17 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
-	"github.com/flaketrail/flaketrail/server/api"
 	"github.com/flaketrail/flaketrail/server/internal/problem"
 	"github.com/flaketrail/flaketrail/web"
 )
 
 // fail answers with an error, as a page or as JSON.
-func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
+func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
 	s.refuse(w, r, problem.Of(r.Context(), s.Logger, err))
 }
 
-func (s *server) refuse(w http.ResponseWriter, r *http.Request, p problem.Problem) {
-	if strings.HasPrefix(r.URL.Path, api.Prefix) {
+func (s *site) refuse(w http.ResponseWriter, r *http.Request, p problem.Problem) {
+	if strings.HasPrefix(r.URL.Path, APIPrefix) {
 		p.WriteJSON(w)
 		return
 	}
@@ -41,7 +40,7 @@ func (s *server) refuse(w http.ResponseWriter, r *http.Request, p problem.Proble
 	s.render(w, r, p.Status, web.Problem(title[:1]+strings.ToLower(title[1:]), sentence(p.Detail), suggestions))
 }
 
-func (s *server) notFound(w http.ResponseWriter, r *http.Request) {
+func (s *site) notFound(w http.ResponseWriter, r *http.Request) {
 	if escaped := r.URL.EscapedPath(); strings.HasSuffix(escaped, "/") && r.Method == http.MethodGet {
 		to := *r.URL
 		to.Path, to.RawPath = strings.TrimRight(r.URL.Path, "/"), strings.TrimRight(escaped, "/")
@@ -51,7 +50,7 @@ func (s *server) notFound(w http.ResponseWriter, r *http.Request) {
 	s.fail(w, r, ci.Errorf(ci.ErrNotFound, "there is nothing at %s", r.URL.Path))
 }
 
-func (s *server) wrongMethod(w http.ResponseWriter, r *http.Request) {
+func (s *site) wrongMethod(w http.ResponseWriter, r *http.Request) {
 	routes := chi.RouteContext(r.Context()).Routes
 	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
 		if routes.Match(chi.NewRouteContext(), method, r.URL.EscapedPath()) {
@@ -73,9 +72,9 @@ var lists = map[string]web.Suggestion{
 }
 
 // suggest offers ways on from something that is not there.
-func (s *server) suggest(r *http.Request) []web.Suggestion {
+func (s *site) suggest(r *http.Request) []web.Suggestion {
 	section, rest, _ := strings.Cut(strings.Trim(r.URL.Path, "/"), "/")
-	suggestions, err := s.report.Suggest(r.Context(), path.Base(r.URL.Path))
+	suggestions, err := s.Report.Suggest(r.Context(), path.Base(r.URL.Path))
 	if err != nil {
 		s.Logger.WarnContext(r.Context(), "no suggestions for a missing page", "error", err)
 	}

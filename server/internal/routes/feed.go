@@ -1,4 +1,4 @@
-package server
+package routes
 
 import (
 	"encoding/xml"
@@ -40,8 +40,8 @@ type atomLink struct {
 }
 
 // feed takes its links from the settings, never from the request's Host.
-func (s *server) feed(w http.ResponseWriter, r *http.Request) {
-	events, err := s.report.Events(r.Context(), view.EventsQuery{Paging: view.Paging{Limit: feedEntries}})
+func (s *site) feed(w http.ResponseWriter, r *http.Request) {
+	events, err := s.Report.Events(r.Context(), view.EventsQuery{Paging: view.Paging{Limit: feedEntries}})
 	if err != nil {
 		s.fail(w, r, err)
 		return

@@ -1,13 +1,13 @@
-package server
+package routes
 
 import (
+	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"mime/multipart"
 	"net/http"
-
-	"github.com/go-chi/chi/v5"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/classify/rule"
@@ -17,28 +17,68 @@ import (
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
-func (s *server) rulePages(r chi.Router) {
-	editor := edit.RuleEditor{Store: s.Store, Reanalyse: s.Queue.Reanalyse, Logger: s.Logger}
-	save := s.action(func(r *http.Request) (string, string, error) { return saveRule(r, editor) })
+type newRule struct{ Body rule.Rule }
 
-	r.Get("/rules", page(s, s.report.Rules, web.Rules))
-	r.Get("/rules/new", s.ruleEditor)
-	r.Post("/rules/new", save)
-	r.Get("/rules/{id}", s.ruleEditor)
-	r.Post("/rules/{id}", save)
-	r.Post("/rules/{id}/delete", s.action(func(r *http.Request) (string, string, error) {
+type changedRule struct {
+	view.RuleQuery
+	Body rule.Rule
+}
+
+type ruleUpload struct {
+	RawBody []byte `contentType:"application/yaml"`
+}
+
+type ruleDownload struct {
+	ContentType string `header:"Content-Type"`
+	Disposition string `header:"Content-Disposition"`
+	Body        []byte
+}
+
+func (s *site) ruleRoutes() {
+	const tag = "Rules"
+	editor := edit.RuleEditor{Store: s.Report.Store, Reanalyse: s.Queue.Reanalyse, Logger: s.Logger}
+
+	twin(s, route{"/rules", "list-rules", tag, "List the rules; of several that match a failure, the last wins"}, s.Report.Rules, web.Rules)
+	get(s, route{"/rules/preview", "preview-rule", tag, "Tell what a rule would do to all history"}, s.Report.PreviewRule)
+	s.pages.Get("/rules/new", s.ruleEditor)
+	twinWithHandler(s, route{"/rules/{id}", "get-rule", tag, "Get a rule"}, s.Report.Rule, s.ruleEditor)
+
+	send(s, http.MethodPost, route{"/rules", "add-rule", tag, "Add a rule and apply it to all history"},
+		func(ctx context.Context, q newRule) (view.RuleChange, error) { return editor.Save(ctx, "", q.Body) })
+	send(s, http.MethodPut, route{"/rules/{id}", "change-rule", tag, "Replace a rule and apply it to all history"},
+		func(ctx context.Context, q changedRule) (view.RuleChange, error) {
+			return editor.Save(ctx, q.ID, q.Body)
+		})
+	send(s, http.MethodDelete, route{"/rules/{id}", "delete-rule", tag, "Delete a rule and undo it"}, editor.Delete)
+
+	handle(s, route{"/rules/export", "export-rules", tag, "Get all rules as YAML"}.operation(http.MethodGet),
+		func(ctx context.Context, _ *struct{}) (*ruleDownload, error) {
+			file, err := s.Report.ExportRules(ctx)
+			return &ruleDownload{ContentType: "application/yaml", Disposition: "attachment; filename=rules.yaml", Body: file}, err
+		})
+	upload := route{"/rules/import", "import-rules", tag, "Add and update rules from YAML: all of them or none"}.operation(http.MethodPost)
+	upload.MaxBodyBytes = rule.MaxFile
+	handle(s, upload, func(ctx context.Context, in *ruleUpload) (*reply[view.RuleChange], error) {
+		change, err := editor.Import(ctx, bytes.NewReader(in.RawBody))
+		return &reply[view.RuleChange]{change}, err
+	})
+
+	save := s.action(func(r *http.Request) (string, string, error) { return saveRule(r, editor) })
+	s.pages.Post("/rules/new", save)
+	s.pages.Post("/rules/{id}", save)
+	s.pages.Post("/rules/{id}/delete", s.action(func(r *http.Request) (string, string, error) {
 		change, err := editor.Delete(r.Context(), view.RuleQuery{ID: pathValue(r, "id")})
 		return "/rules", fmt.Sprintf("Deleted the rule, and undid it in %s.", phrase.Count(change.Runs, "run")), err
 	}))
-	r.Post("/rules/import", s.action(func(r *http.Request) (string, string, error) { return importRules(r, editor) }))
+	s.pages.Post("/rules/import", s.action(func(r *http.Request) (string, string, error) { return importRules(r, editor) }))
 }
 
 // ruleEditor shows the form with the preview of what it holds: the URL's fields, or else the stored rule.
-func (s *server) ruleEditor(w http.ResponseWriter, r *http.Request) {
+func (s *site) ruleEditor(w http.ResponseWriter, r *http.Request) {
 	page, err := s.draftRule(r)
 	if err == nil && page.Fields != (view.RuleFields{}) {
 		var preview view.RulePreview
-		if preview, err = s.report.PreviewRule(r.Context(), view.RulePreviewQuery{RuleFields: page.Fields, Replaces: pathValue(r, "id")}); err == nil {
+		if preview, err = s.Report.PreviewRule(r.Context(), view.RulePreviewQuery{RuleFields: page.Fields, Replaces: pathValue(r, "id")}); err == nil {
 			page.Preview = &preview
 		}
 	}
@@ -53,11 +93,11 @@ func (s *server) ruleEditor(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *server) draftRule(r *http.Request) (page web.RulePage, err error) {
+func (s *site) draftRule(r *http.Request) (page web.RulePage, err error) {
 	if page.Fields, err = bind[view.RuleFields](r); err != nil || pathValue(r, "id") == "" {
 		return page, err
 	}
-	stored, err := s.report.Rule(r.Context(), view.RuleQuery{ID: pathValue(r, "id")})
+	stored, err := s.Report.Rule(r.Context(), view.RuleQuery{ID: pathValue(r, "id")})
 	page.Stored, page.Fields = &stored, cmp.Or(page.Fields, view.RuleFields(stored.Rule))
 	return page, err
 }

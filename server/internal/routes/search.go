@@ -1,4 +1,4 @@
-package server
+package routes
 
 import (
 	"cmp"
@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-chi/chi/v5"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/search"
@@ -27,16 +25,17 @@ const partialHeader = "Search-Partial"
 // searchCIParameters are those that search.ci's JSON routes know.
 var searchCIParameters = []string{"search", "type", "name", "excludeName", "maxAge", "context", "maxMatches", "maxBytes"}
 
-func (s *server) searchPages(r chi.Router) {
-	r.Get(web.SearchPath, s.findPage)
+func (s *site) searchRoutes() {
+	get(s, route{"/search", "search", "Search", "Search failures, kept logs and bugs with regexes"}, s.Report.Search)
+	s.pages.Get(web.SearchPath, s.findPage)
 	for path, handler := range map[string]http.HandlerFunc{"/search": searchCIRoute(s, byRunURL), "/v2/search": searchCIRoute(s, byPattern)} {
-		r.Get(path, handler)
-		r.Post(path, handler)
+		s.pages.Get(path, handler)
+		s.pages.Post(path, handler)
 	}
 }
 
 // orSearchCI passes on all but links to search.ci's page, which get the search page with search.ci's defaults.
-func (s *server) orSearchCI(next http.HandlerFunc) http.HandlerFunc {
+func (s *site) orSearchCI(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if !r.URL.Query().Has("search") {
 			next(w, r)
@@ -44,7 +43,7 @@ func (s *server) orSearchCI(next http.HandlerFunc) http.HandlerFunc {
 		}
 		query := withSearchCIDefaults(r.URL.Query())
 		// As a window, the age shows in the page's filters.
-		if age, err := time.ParseDuration(query.Get("maxAge")); err == nil && age > 0 && age%time.Hour == 0 && age < 50*365*24*time.Hour {
+		if age, err := ci.ParseAge(query.Get("maxAge")); err == nil && age%time.Hour == 0 {
 			query.Set("window", fmt.Sprintf("%dh", age/time.Hour))
 			query.Del("maxAge")
 		}
@@ -63,7 +62,7 @@ func withSearchCIDefaults(query url.Values) url.Values {
 }
 
 // findPage keeps the form on the page when a search is refused, so that a typo is mended in place.
-func (s *server) findPage(w http.ResponseWriter, r *http.Request) {
+func (s *site) findPage(w http.ResponseWriter, r *http.Request) {
 	q, err := bind[view.SearchQuery](r)
 	if err != nil {
 		s.fail(w, r, err)
@@ -71,7 +70,7 @@ func (s *server) findPage(w http.ResponseWriter, r *http.Request) {
 	}
 	page, status := web.SearchPage{Query: q}, http.StatusOK
 	if strings.Join(q.Patterns, "") != "" {
-		found, err := s.report.Search(r.Context(), q)
+		found, err := s.Report.Search(r.Context(), q)
 		switch {
 		case err == nil:
 			page.Found = &found
@@ -82,17 +81,17 @@ func (s *server) findPage(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	s.renderWindow(w, r, status, web.Search(page), q.Window)
+	s.renderFiltered(w, r, status, web.Search(page), q.Filter)
 }
 
 // searchCIRoute returns the handler of one of search.ci's JSON routes.
-func searchCIRoute[Reply any](s *server, arrange func([]view.SearchCIMatch, search.Limit) Reply) http.HandlerFunc {
+func searchCIRoute[Reply any](s *site, arrange func([]view.SearchCIMatch, search.Limit) Reply) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		q, err := bindSearchCI(r)
 		var matches []view.SearchCIMatch
 		var partial search.Limit
 		if err == nil {
-			matches, partial, err = s.report.SearchCI(r.Context(), q)
+			matches, partial, err = s.Report.SearchCI(r.Context(), q)
 		}
 		if err != nil {
 			problem.Of(r.Context(), s.Logger, err).WriteJSON(w)

@@ -1,4 +1,4 @@
-package server
+package routes
 
 import (
 	"context"
@@ -30,7 +30,7 @@ func securityHeaders(next http.Handler) http.Handler {
 	})
 }
 
-func (s *server) recoverPanics(next http.Handler) http.Handler {
+func (s *site) recoverPanics(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer func() {
 			if p := recover(); p != nil {
@@ -43,7 +43,7 @@ func (s *server) recoverPanics(next http.Handler) http.Handler {
 
 // bound limits a read's time, and refuses an address that is not
 // text, which no query could take.
-func (s *server) bound(next http.Handler) http.Handler {
+func (s *site) bound(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		query, err := url.QueryUnescape(r.URL.RawQuery)
 		if text := r.URL.Path + "?" + query; err != nil || !utf8.ValidString(text) || strings.ContainsRune(text, 0) {

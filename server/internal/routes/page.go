@@ -1,4 +1,4 @@
-package server
+package routes
 
 import (
 	"bytes"
@@ -15,7 +15,9 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/server/internal/problem"
+	"github.com/flaketrail/flaketrail/server/internal/report/base"
 	"github.com/flaketrail/flaketrail/web"
+	"github.com/flaketrail/flaketrail/web/view"
 )
 
 const (
@@ -25,18 +27,23 @@ const (
 )
 
 // page returns the handler of a page that shows the answer to a query.
-func page[Q, V any](s *server, build func(context.Context, Q) (V, error), show func(V) templ.Component) http.HandlerFunc {
+func page[Q, V any](s *site, build func(context.Context, Q) (V, error), show func(Q, V) templ.Component) http.HandlerFunc {
 	return pageWith(s, func(r *http.Request, q Q) (templ.Component, error) {
 		v, err := build(r.Context(), q)
 		if err != nil {
 			return nil, err
 		}
-		return show(v), nil
+		return show(q, v), nil
 	})
 }
 
-// pageWith is page for one that needs the request, the query or several views.
-func pageWith[Q any](s *server, build func(*http.Request, Q) (templ.Component, error)) http.HandlerFunc {
+// fixedPage returns the handler of a page that has no query.
+func (s *site) fixedPage(c templ.Component) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { s.render(w, r, http.StatusOK, c) }
+}
+
+// pageWith is page for one that needs the request or several views.
+func pageWith[Q any](s *site, build func(*http.Request, Q) (templ.Component, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		q, err := bind[Q](r)
 		var c templ.Component
@@ -47,18 +54,22 @@ func pageWith[Q any](s *server, build func(*http.Request, Q) (templ.Component, e
 			s.fail(w, r, err)
 			return
 		}
-		s.renderWindow(w, r, http.StatusOK, c, windowOf(q))
+		var filter view.Filter
+		if filtered, ok := any(q).(interface{ RunFilter() view.Filter }); ok {
+			filter = filtered.RunFilter()
+		}
+		s.renderFiltered(w, r, http.StatusOK, c, filter)
 	}
 }
 
 // render answers with a page, or with the table that the URL asks for as CSV.
-func (s *server) render(w http.ResponseWriter, r *http.Request, status int, c templ.Component) {
-	s.renderWindow(w, r, status, c, r.URL.Query().Get("window"))
+func (s *site) render(w http.ResponseWriter, r *http.Request, status int, c templ.Component) {
+	s.renderFiltered(w, r, status, c, view.Filter{})
 }
 
-func (s *server) renderWindow(w http.ResponseWriter, r *http.Request, status int, c templ.Component, window string) {
-	frame := s.frame(w, r)
-	frame.Window = window
+// renderFiltered is render for a page about the runs that a filter selects. Its links carry the filter on.
+func (s *site) renderFiltered(w http.ResponseWriter, r *http.Request, status int, c templ.Component, filter view.Filter) {
+	frame := s.frame(w, r, filter)
 	table := r.URL.Query().Get(web.ExportParameter)
 	if table != "" && status == http.StatusOK {
 		frame.Export = &web.Export{}
@@ -85,16 +96,19 @@ func (s *server) renderWindow(w http.ResponseWriter, r *http.Request, status int
 }
 
 // frame leaves out what the database does not give, and the layout then says so.
-func (s *server) frame(w http.ResponseWriter, r *http.Request) web.Frame {
+func (s *site) frame(w http.ResponseWriter, r *http.Request, filter view.Filter) web.Frame {
 	frame := web.Frame{
-		URL: r.URL, Posted: r.Method == http.MethodPost, Now: time.Now(),
-		Simulated: s.Simulated, Visitor: access.From(r.Context()), Notice: takeNotice(w, r),
+		URL: r.URL, Posted: r.Method == http.MethodPost, Now: time.Now(), Filter: filter, Window: filter.Window,
+		StaleAfter: s.StaleAfter, Simulated: s.Simulated, Visitor: access.From(r.Context()), Notice: takeNotice(w, r),
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), frameTimeout)
 	defer cancel()
-	freshness, err := s.report.Freshness(ctx)
+	freshness, err := s.Report.Freshness(ctx)
 	if err == nil {
-		frame.Choices, err = s.report.Choices(ctx)
+		frame.Choices, err = s.Report.Choices(ctx)
+	}
+	if err == nil && filter.Window != "" {
+		frame.NewestInFilter, err = (*base.Sources)(s.Report).NewestRun(ctx, filter)
 	}
 	if err != nil {
 		s.Logger.WarnContext(ctx, "page without its freshness", "error", err)
@@ -107,7 +121,7 @@ func (s *server) frame(w http.ResponseWriter, r *http.Request) web.Frame {
 // action returns the handler of a form that changes something. It sends the person
 // on to the page at next, which shows the notice, or else the error. An error with
 // no next page gets a page of its own.
-func (s *server) action(do func(r *http.Request) (next, notice string, err error)) http.HandlerFunc {
+func (s *site) action(do func(r *http.Request) (next, notice string, err error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := parseForm(r); err != nil {
 			s.fail(w, r, err)
