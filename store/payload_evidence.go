@@ -9,18 +9,18 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/analysis/advice"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
 // How far the evidence on a payload reaches, so that its cost does not follow the history.
 const (
-	payloadsBefore   = 30
-	payloadsAfter    = 6
-	changelogsBefore = 10
-	maxPayloadRuns   = 2000
-	// sightedFaults is how many of the weightiest faults are looked for in presubmits.
-	sightedFaults = 5
+	payloadsBefore = 30
+	payloadsAfter  = 6
+	maxPayloadRuns = 2000
+	// rarePayloads is the most payloads that a signature may have failed for its jobs to be listed.
+	rarePayloads = 20
 )
 
 // PayloadDetail is all that is stored of a payload, and what advice on it needs.
@@ -36,8 +36,39 @@ type PayloadDetail struct {
 	SetAside map[ci.RunKey]string
 }
 
-// PayloadDetail returns one payload. The error is ci.ErrNotFound if it is not stored.
+// PayloadDetail returns one payload with all the evidence on it.
+//
+// Deprecated: use StoredPayload, and then the Gather of Analyst.
 func (s *Store) PayloadDetail(ctx context.Context, tag string) (*PayloadDetail, error) {
+	d, err := s.StoredPayload(ctx, tag)
+	if err == nil {
+		err = s.Analyst().Gather(ctx, &d.Evidence)
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.Quotes = map[string]Quotation{}
+	for id, record := range d.Records {
+		run := d.Summaries[slices.IndexFunc(d.Summaries, func(r RunSummary) bool { return r.RunKey == record.Run })]
+		if record.Sightings, err = s.SightingsBefore(ctx, []string{id}, run.StartedAt, 50); err != nil {
+			return nil, err
+		}
+		d.Records[id], d.Quotes[id] = record, Quotation{Location: run.Location, Artifact: record.Artifact, Excerpt: record.Excerpt}
+	}
+	return d, nil
+}
+
+func (r reads) PayloadRuns(ctx context.Context, tag string) (advice.Evidence, error) {
+	d, err := r.StoredPayload(ctx, tag)
+	if err != nil {
+		return advice.Evidence{}, err
+	}
+	return d.Evidence, nil
+}
+
+// StoredPayload returns one payload and its runs, without Quotes and without the evidence
+// from other payloads. The error is ci.ErrNotFound if it is not stored.
+func (s *Store) StoredPayload(ctx context.Context, tag string) (*PayloadDetail, error) {
 	d := &PayloadDetail{}
 	p := &d.Payload
 	err := s.pool.QueryRow(ctx, `
@@ -49,12 +80,6 @@ func (s *Store) PayloadDetail(ctx context.Context, tag string) (*PayloadDetail, 
 	}
 	if err == nil {
 		err = s.payloadRuns(ctx, d)
-	}
-	if err == nil {
-		faults := advice.Weigh(d.Payload, d.Runs).Faults
-		if err = s.neighbours(ctx, d, faults); err == nil {
-			err = s.faultRecords(ctx, d, faults)
-		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read payload %s: %w", tag, err)
@@ -71,7 +96,7 @@ func (s *Store) payloadRuns(ctx context.Context, d *PayloadDetail) error {
 		}
 	}
 	rows, _ := s.pool.Query(ctx, `
-		SELECT `+runSummaryColumns+`, j.family, j.platform, j.architecture, j.network, j.topology, j.upgrade, j.feature_set, j.from_release
+		SELECT `+runSummaryColumns+`, coalesce(r.test_set_id, 0), j.family, j.platform, j.architecture, j.network, j.topology, j.upgrade, j.feature_set, j.from_release
 		FROM runs r`+runSummaryJoins+`
 		WHERE r.id = ANY (ARRAY (
 			SELECT id FROM runs WHERE payload = $1
@@ -80,7 +105,8 @@ func (s *Store) payloadRuns(ctx context.Context, d *PayloadDetail) error {
 		ORDER BY r.outcome = 'success', j.name COLLATE "C", r.started_at DESC, r.build_id LIMIT $4`, d.Payload.Tag, jobs, builds, maxPayloadRuns)
 	type row struct {
 		RunSummary
-		Family string
+		TestSet int32
+		Family  string
 		ci.Variant
 	}
 	found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[row])
@@ -92,7 +118,7 @@ func (s *Store) payloadRuns(ctx context.Context, d *PayloadDetail) error {
 	for i, r := range found {
 		d.Summaries = append(d.Summaries, r.RunSummary)
 		d.Runs = append(d.Runs, advice.Run{
-			RunKey: r.RunKey, Family: r.Family, Variant: r.Variant, Outcome: r.Outcome, Aggregator: r.Aggregator,
+			RunKey: r.RunKey, ID: r.ID, TestSet: r.TestSet, Family: r.Family, Variant: r.Variant, Outcome: r.Outcome, Aggregator: r.Aggregator,
 			Phase: r.Phase, StartedAt: r.StartedAt.UTC(), FromPayload: r.FromPayload, Cause: r.CauseID,
 		})
 		if r.CauseID != "" {
@@ -101,14 +127,14 @@ func (s *Store) payloadRuns(ctx context.Context, d *PayloadDetail) error {
 	}
 
 	rows, _ = s.pool.Query(ctx, `
-		SELECT f.run_id, s.id, s.title, s.component, f.role, f.phase, coalesce(t.name, '')
+		SELECT f.run_id, s.id, s.title, s.component, f.role, f.phase, coalesce(t.name, ''), coalesce(t.id, 0)
 		FROM failures f JOIN signatures s ON s.id = f.signature_id LEFT JOIN tests t ON t.id = f.test_id
 		WHERE f.run_id = ANY ($1) AND f.role IN ('cause', 'effect') ORDER BY f.run_id, f.position`, failed)
 	var (
 		id int64
 		f  advice.Failure
 	)
-	_, err = pgx.ForEachRow(rows, []any{&id, &f.Signature.ID, &f.Signature.Title, &f.Signature.Component, &f.Role, &f.Phase, &f.Test}, func() error {
+	_, err = pgx.ForEachRow(rows, []any{&id, &f.Signature.ID, &f.Signature.Title, &f.Signature.Component, &f.Role, &f.Phase, &f.Test, &f.TestID}, func() error {
 		d.Runs[place[id]].Failures = append(d.Runs[place[id]].Failures, f)
 		return nil
 	})
@@ -131,114 +157,118 @@ func (s *Store) payloadRuns(ctx context.Context, d *PayloadDetail) error {
 	return err
 }
 
-// neighbours reads the payloads around one, with the runs of the jobs that failed on it.
-func (s *Store) neighbours(ctx context.Context, d *PayloadDetail, faults []advice.Fault) error {
-	rows, _ := s.pool.Query(ctx, `
-		SELECT p.tag, jsonb_path_query_array(p.results, '$[*] ? (@.blocking == true)'), coalesce(p.pull_count, -1), near AND p.changelog = 'stored',
-		       (SELECT jsonb_agg(to_jsonb(c) ORDER BY c.position) FROM changes c WHERE near AND c.payload = p.tag)
+func (r reads) Neighbours(ctx context.Context, tag string) ([]advice.Neighbour, error) {
+	rows, _ := r.pool.Query(ctx, `
+		SELECT p.tag, jsonb_path_query_array(p.results, '$[*] ? (@.blocking == true)'), `+ownPulls+`, near AND p.changelog = 'stored',
+		       coalesce(p.changelog_from, ''), (SELECT jsonb_agg(to_jsonb(c) ORDER BY c.position) FROM changes c WHERE near AND c.payload = p.tag)
 		FROM payloads self, LATERAL (
-			(SELECT *, row_number() OVER (ORDER BY position DESC) <= $4 AS near FROM payloads
-			 WHERE stream = self.stream AND position <= self.position ORDER BY position DESC LIMIT $2 + 1)
+			(SELECT *, tag = $1 AS near FROM payloads WHERE stream = self.stream AND position <= self.position ORDER BY position DESC LIMIT $2 + 1)
 			UNION ALL
 			(SELECT *, true FROM payloads WHERE stream = self.stream AND position > self.position ORDER BY position LIMIT $3)) p
 		WHERE self.tag = $1 AND (p.phase <> 'Failed' OR p.tag = $1)
-		ORDER BY p.position`, d.Payload.Tag, payloadsBefore, payloadsAfter, changelogsBefore)
-	var err error
-	d.Stream, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (n advice.Neighbour, err error) {
-		err = row.Scan(&n.Tag, &n.Results, &n.Pulls, &n.Known, &n.Changes)
+		ORDER BY p.position`, tag, payloadsBefore, payloadsAfter)
+	found, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (n advice.Neighbour, err error) {
+		err = row.Scan(&n.Tag, &n.Results, &n.Pulls, &n.Known, &n.From, &n.Changes)
 		return n, err
 	})
-	if err != nil || len(faults) == 0 {
-		return err
+	if err != nil {
+		return nil, fmt.Errorf("read the payloads around %s: %w", tag, err)
 	}
+	return found, nil
+}
 
-	var tags, families, signatures []string
-	for _, n := range d.Stream {
-		tags = append(tags, n.Tag)
-	}
-	for _, f := range faults {
-		signatures = append(signatures, f.Signature.ID)
-		for _, run := range f.Runs {
-			families = append(families, run.Family)
-		}
-	}
-	slices.Sort(families)
-	rows, _ = s.pool.Query(ctx, `
-		SELECT r.payload, j.family, r.outcome, coalesce(r.phase, ''), coalesce(r.cause_id, ''),
+func (r reads) RunsOn(ctx context.Context, tags, families, signatures []string) (map[string][]advice.Run, error) {
+	// The concatenations keep the planner off the indexes that span all history.
+	rows, _ := r.pool.Query(ctx, `
+		SELECT r.payload, j.name, r.build_id, j.family, r.outcome, r.aggregator, r.started_at,
+		       coalesce(r.phase, ''), coalesce(r.test_set_id, 0), coalesce(r.cause_id, ''),
 		       ARRAY (SELECT DISTINCT signature_id FROM failures f WHERE r.cause_id IS NOT NULL AND f.run_id = r.id
 		              AND f.role IN ('cause', 'effect') AND f.signature_id || '' = ANY ($3))
 		FROM runs r JOIN jobs j ON j.id = r.job_id
-		WHERE r.payload = ANY ($1) AND j.family || '' = ANY ($2)`, // the concatenations keep it off the indexes that span all history
-		tags, slices.Compact(families), signatures)
+		WHERE r.payload = ANY ($1) AND j.family || '' = ANY ($2)`, tags, families, signatures)
 	var (
+		runs  = map[string][]advice.Run{}
 		tag   string
 		run   advice.Run
 		shown []string
 	)
-	_, err = pgx.ForEachRow(rows, []any{&tag, &run.Family, &run.Outcome, &run.Phase, &run.Cause, &shown}, func() error {
-		run.Failures = nil
+	into := []any{&tag, &run.Job, &run.BuildID, &run.Family, &run.Outcome, &run.Aggregator, &run.StartedAt, &run.Phase, &run.TestSet, &run.Cause, &shown}
+	_, err := pgx.ForEachRow(rows, into, func() error {
+		run.StartedAt, run.Failures = run.StartedAt.UTC(), nil
 		for _, id := range shown {
 			run.Failures = append(run.Failures, advice.Failure{Signature: ci.Signature{ID: id}})
 		}
-		n := &d.Stream[slices.Index(tags, tag)]
-		n.Runs = append(n.Runs, run)
-		return nil
-	})
-	return err
-}
-
-// faultRecords reads each fault's evidence, its past and its regressions.
-func (s *Store) faultRecords(ctx context.Context, d *PayloadDetail, faults []advice.Fault) error {
-	d.Records, d.Quotes = map[string]advice.Record{}, map[string]Quotation{}
-	if len(faults) == 0 {
-		return nil
-	}
-	var (
-		ids    []string
-		runIDs []int64
-		quoted = map[string]ci.Location{}
-	)
-	for _, f := range faults {
-		run := d.Summaries[slices.IndexFunc(d.Summaries, func(r RunSummary) bool { return r.RunKey == f.Runs[0].RunKey })]
-		ids, runIDs, quoted[f.Signature.ID] = append(ids, f.Signature.ID), append(runIDs, run.ID), run.Location
-	}
-	byStart := func(a, b advice.Run) int { return a.StartedAt.Compare(b.StartedAt) }
-	began, ended := slices.MinFunc(d.Runs, byStart).StartedAt, slices.MaxFunc(d.Runs, byStart).StartedAt
-
-	rows, _ := s.pool.Query(ctx, `
-		SELECT wanted.id, quote.artifact, quote.body, past.payloads, past.first
-		FROM unnest($1::text[], $2::bigint[]) wanted (id, run_id),
-		     LATERAL (SELECT artifact, body FROM failures f JOIN excerpts x ON x.id = f.excerpt_id
-		              WHERE f.run_id = wanted.run_id AND f.signature_id || '' = wanted.id ORDER BY position LIMIT 1) quote,
-		     LATERAL (SELECT count(DISTINCT payload) AS payloads, min(started_at) AS first FROM failures
-		              WHERE signature_id = wanted.id AND started_at >= $3 AND started_at < $4
-		                AND role IN ('cause', 'effect') AND payload <> $5) past`,
-		ids, runIDs, began.Add(-sightingReach), began, d.Payload.Tag)
-	var (
-		id, artifact string
-		record       advice.Record
-		first        *time.Time
-	)
-	_, err := pgx.ForEachRow(rows, []any{&id, &artifact, &record.Excerpt, &record.Payloads, &first}, func() error {
-		if record.FirstSeen = (time.Time{}); first != nil {
-			record.FirstSeen = first.UTC()
-		}
-		d.Records[id], d.Quotes[id] = record, Quotation{Location: quoted[id], Artifact: artifact, Excerpt: record.Excerpt}
+		runs[tag] = append(runs[tag], run)
 		return nil
 	})
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("read the runs of nearby payloads: %w", err)
 	}
-	for _, id := range ids[:min(len(ids), sightedFaults)] {
-		record := d.Records[id]
-		if record.Sightings, err = s.SightingsBefore(ctx, []string{id}, began, 50); err != nil {
-			return err
-		}
-		d.Records[id] = record
+	return runs, nil
+}
+
+func (r reads) Records(ctx context.Context, p ci.Payload, faults []advice.Fault, at time.Time) (map[string]advice.Record, error) {
+	ids, runIDs := make([]string, len(faults)), make([]int64, len(faults))
+	for i, f := range faults {
+		ids[i], runIDs[i] = f.Signature.ID, f.Runs[0].ID
 	}
-	// A range can begin before its first failure, and end after its last.
-	d.Regressions, err = s.Regressions(ctx, RegressionFilter{
-		Signatures: ids, WithEffects: true, Since: began.Add(-sightingReach), Until: ended.Add(sightingReach),
+	const elsewhere = `signature_id = wanted.id AND started_at >= $3 AND started_at < $5 AND role IN ('cause', 'effect') AND payload <> $6`
+	rows, _ := r.pool.Query(ctx, `
+		SELECT wanted.id, quote.artifact, quote.body, seen.before, seen.payloads - seen.before, seen.first, seen.last,
+		       ARRAY (SELECT DISTINCT family FROM failures JOIN jobs ON jobs.id = job_id
+		              WHERE seen.payloads BETWEEN 1 AND $8 AND stream = $7 AND `+elsewhere+`)
+		FROM unnest($1::text[], $2::bigint[]) wanted (id, run_id),
+		     LATERAL (SELECT artifact, body FROM failures f JOIN excerpts x ON x.id = f.excerpt_id
+		              WHERE f.run_id = wanted.run_id AND f.signature_id || '' = wanted.id ORDER BY position LIMIT 1) quote,
+		     LATERAL (SELECT count(*) AS payloads, count(*) FILTER (WHERE first < $4) AS before,
+		                     coalesce(min(first), $4) AS first, coalesce(max(first), $4) AS last
+		              FROM (SELECT min(started_at) AS first FROM failures WHERE `+elsewhere+` GROUP BY payload) each) seen`,
+		ids, runIDs, at.Add(-advice.Reach), at, at.Add(advice.Reach), p.Tag, p.Stream, rarePayloads)
+	var (
+		records = map[string]advice.Record{}
+		id      string
+		v       advice.Record
+	)
+	_, err := pgx.ForEachRow(rows, []any{&id, &v.Artifact, &v.Excerpt, &v.Payloads, &v.Later, &v.FirstSeen, &v.LastSeen, &v.Families}, func() error {
+		v.Run = faults[slices.Index(ids, id)].Runs[0].RunKey
+		records[id], v = v, advice.Record{}
+		return nil
 	})
-	return err
+	if err != nil {
+		return nil, fmt.Errorf("read the past of the failures of %s: %w", p.Tag, err)
+	}
+	return records, nil
+}
+
+func (r reads) StoredSince(ctx context.Context) (at time.Time, err error) {
+	if err := r.pool.QueryRow(ctx, `SELECT coalesce(min(started_at), now()) FROM runs`).Scan(&at); err != nil {
+		return at, fmt.Errorf("find the oldest run: %w", err)
+	}
+	return at, nil
+}
+
+func (r reads) FailedPayloads(ctx context.Context, signature string, scope analysis.Scope) ([]analysis.FailedPayload, error) {
+	p := params{signature}
+	query := `
+		SELECT payload, min(started_at) FROM (
+			SELECT payload, run_id, started_at FROM failures f
+			WHERE signature_id = $1 AND role IN ('cause', 'effect') AND payload IS NOT NULL AND ` + Scope(scope).where("f", &p) + `
+			ORDER BY started_at DESC LIMIT 500) latest
+		GROUP BY payload ORDER BY count(DISTINCT run_id) DESC, max(started_at) DESC, payload`
+	rows, _ := r.pool.Query(ctx, query, p...)
+	found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[analysis.FailedPayload])
+	if err != nil {
+		return nil, fmt.Errorf("list the payloads that %s failed: %w", signature, err)
+	}
+	return found, nil
+}
+
+func (r reads) SharedFamilies(ctx context.Context, a, b string) ([]string, error) {
+	const familiesOn = `SELECT family FROM runs JOIN jobs ON jobs.id = job_id WHERE counts AND payload = `
+	rows, _ := r.pool.Query(ctx, familiesOn+`$1 INTERSECT `+familiesOn+`$2`, a, b)
+	families, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return nil, fmt.Errorf("list the jobs that two payloads share: %w", err)
+	}
+	return families, nil
 }

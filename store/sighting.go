@@ -7,11 +7,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/advice"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
-
-// sightingReach is how long before a rise a sighting still says something about it.
-const sightingReach = 14 * 24 * time.Hour
 
 // SightingsBefore returns the runs that showed one of the signatures in the two
 // weeks before a time: the latest of those that held unmerged pull requests and
@@ -28,7 +26,7 @@ func (s *Store) SightingsBefore(ctx context.Context, signatures []string, before
 		          SELECT run_id FROM failures WHERE signature_id = ANY ($1) AND started_at >= $2 AND started_at < $3))) seen
 		WHERE place <= $4
 		ORDER BY started_at DESC, job, build_id`,
-		signatures, before.Add(-sightingReach), before, limit)
+		signatures, before.Add(-advice.Reach), before, limit)
 	seen, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (ci.Sighting, error) {
 		var v ci.Sighting
 		err := row.Scan(&v.Job, &v.BuildID, &v.Bucket, &v.Path, &v.Kind, &v.StartedAt, &v.Payload, &v.Pulls)

@@ -125,7 +125,7 @@ func comparisonSection(c view.Comparison) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = section("comparison", "The two payloads compared", "Failed runs of those that could have shown each cause.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = section("comparison", "The two payloads compared", "Over the jobs that both ran: failed runs of those that could have shown each cause.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -215,7 +215,7 @@ func comparedTable(ctx context.Context, c view.Comparison, t comparedRows) templ
 		}
 	}
 	return table[row]{
-		ID: t.id, Label: strings.ToLower(t.name) + "s", Rows: t.rows, PageSize: 10, Empty: "Neither payload has a run with one.",
+		ID: t.id, Label: strings.ToLower(t.name) + "s", Rows: t.rows, PageSize: 10, Empty: "None in the jobs that both payloads ran.",
 		Columns: []column[row]{
 			{Name: t.name, Class: "widest", Text: func(r row) string { return r.Title }, Cell: t.link},
 			side("Good", func(r row) view.Rate { return r.Good }),

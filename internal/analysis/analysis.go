@@ -13,6 +13,7 @@ type Reads interface {
 	flakeReads
 	rateReads
 	historyReads
+	payloadReads
 	refreshReads
 	regressionReads
 	suspectReads

@@ -152,6 +152,9 @@ func (a *Analyst) joinFindings(ctx context.Context, periods []int) error {
 	for _, rises := range near {
 		signatures = append(signatures, rises.Signature.ID)
 		for _, rise := range verdict.Join(rises.ByWindow, exist) {
+			if err := a.closeRanges(ctx, rises.Signature.ID, &rise); err != nil {
+				return err
+			}
 			regression := rise.Regression(rises.Signature)
 			if regression.Suspects, err = a.Suspects(ctx, regression); err != nil {
 				return err

@@ -1,14 +1,28 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/advice"
+	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
 type regressionReads interface {
 	Regressions(ctx context.Context, f RegressionFilter) ([]ci.Regression, error)
+	// FailedPayloads returns the payloads that a signature failed lately: those with most such runs first, then the newest.
+	FailedPayloads(ctx context.Context, signature string, scope Scope) ([]FailedPayload, error)
+	// SharedFamilies returns the jobs that have a run that counts on each of two payloads. It is never nil.
+	SharedFamilies(ctx context.Context, a, b string) ([]string, error)
+}
+
+// FailedPayload is a payload that a signature failed, with the start of the first such run.
+type FailedPayload struct {
+	Tag string
+	At  time.Time
 }
 
 // RegressionFilter narrows a list of regressions. The zero filter matches all.
@@ -26,4 +40,100 @@ type RegressionFilter struct {
 	BeganBefore time.Time
 	BeforeID    int64
 	Limit       int // zero for all
+}
+
+// Account is what is claimed about a signature. It is what the pages of the payloads that it failed say.
+type Account struct {
+	// Regressions are its own and those of which it is an effect, stored or tentative, in the order of byUrgency.
+	Regressions []ci.Regression
+	// Cause is its standing on a payload that none of them covers, if one was assessed.
+	Cause *advice.Cause
+}
+
+// assessedPayloads bounds the payloads that one Account assesses, each of which takes several queries.
+const assessedPayloads = 4
+
+// Account returns all of a signature's stored regressions, and the tentative ones of the payloads that it failed in a scope.
+func (a *Analyst) Account(ctx context.Context, signature string, scope Scope) (account Account, err error) {
+	account.Regressions, err = a.db.Regressions(ctx, RegressionFilter{Signatures: []string{signature}, WithEffects: true})
+	if err != nil {
+		return account, err
+	}
+	failed, err := a.db.FailedPayloads(ctx, signature, Scope{Stream: scope.Stream, Since: scope.Since, Until: scope.Until})
+	if err != nil {
+		return account, err
+	}
+	for range assessedPayloads {
+		failed = slices.DeleteFunc(failed, account.covers)
+		if len(failed) == 0 {
+			break
+		}
+		cause, err := a.causeOn(ctx, failed[0].Tag, signature, false)
+		if err != nil {
+			return account, err
+		}
+		if failed = failed[1:]; cause == nil || cause.Regression != nil {
+			continue
+		}
+		if cause.Tentative != nil {
+			account.add(*cause.Tentative)
+			continue
+		}
+		account.Cause = cmp.Or(account.Cause, cause)
+		if !cause.Open() {
+			break // a flake, or a fault outside the payloads, is the same on the others
+		}
+	}
+	slices.SortStableFunc(account.Regressions, byUrgency)
+	return account, nil
+}
+
+// byUrgency puts the regressions that are established and open first, and otherwise the latest to begin.
+func byUrgency(a, b ci.Regression) int {
+	return cmp.Or(trueFirst(a.Open() && !a.Tentative(), b.Open() && !b.Tentative()), b.BeganAt.Compare(a.BeganAt))
+}
+
+// add keeps a tentative regression unless another payload of its episode has given it already.
+func (a *Account) add(g ci.Regression) {
+	same := func(o ci.Regression) bool { return o.Tentative() && o.Ranges[0].FirstBad == g.Ranges[0].FirstBad }
+	if !slices.ContainsFunc(a.Regressions, same) {
+		a.Regressions = append(a.Regressions, g)
+	}
+}
+
+// covers reports whether a stored regression lasted in a payload's stream when it failed.
+func (a *Account) covers(p FailedPayload) bool {
+	tag, _ := ci.ParseTag(p.Tag)
+	at := ci.Regression{Streams: []string{tag.Stream}, BeganAt: p.At, EndedAt: p.At}
+	return slices.ContainsFunc(a.Regressions, func(g ci.Regression) bool { return !g.Tentative() && overlap(g, at) })
+}
+
+// overlap reports whether two regressions lasted at the same time in some stream.
+func overlap(a, b ci.Regression) bool {
+	shared := slices.ContainsFunc(a.Streams, func(stream string) bool { return slices.Contains(b.Streams, stream) })
+	return shared && lastedInto(a, b.BeganAt, b.EndedAt)
+}
+
+// lastedInto reports whether a regression lasted into a span of time. A zero until leaves the span open.
+func lastedInto(g ci.Regression, since, until time.Time) bool {
+	return (g.Open() || !g.EndedAt.Before(since)) && (until.IsZero() || !g.BeganAt.After(until))
+}
+
+// closeRanges finds a good payload for each of a rise's ranges that has none, from the job results of payloads without stored runs.
+func (a *Analyst) closeRanges(ctx context.Context, signature string, rise *verdict.Rise) error {
+	rise.Ranges = slices.Clone(rise.Ranges)
+	for i, rng := range rise.Ranges {
+		if rng.LastGood != "" || rise.Verdict != ci.VerdictRegression {
+			continue
+		}
+		cause, err := a.causeOn(ctx, rng.FirstBad, signature, true)
+		if err != nil {
+			return err
+		}
+		if cause != nil && cause.Tentative != nil && cause.Ranges[0].LastGood != "" {
+			rise.Ranges[i] = cause.Ranges[0]
+			rise.Ranges[i].FixedIn, rise.Ranges[i].RateDuring = rng.FixedIn, rng.RateDuring
+		}
+	}
+	return nil
 }

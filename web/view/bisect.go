@@ -73,6 +73,9 @@ type Bisection struct {
 	Window      Window             `json:"window"`
 	Result      BisectResult       `json:"result" enum:"rose,steady,not-seen,too-few-runs"`
 	Answer      string             `json:"answer" doc:"The result in one sentence. Of several rises, the first one's verdict."`
+	Good        *string            `json:"good" doc:"The payload that was marked as good"`
+	Bad         *string            `json:"bad" doc:"The payload that was marked as bad"`
+	Conflicts   []string           `json:"conflicts" doc:"A sentence for each mark that the runs contradict, and that was therefore not applied"`
 	Rate        Rate               `json:"rate" doc:"Over the runs that could have shown it"`
 	Excluded    int                `json:"excluded" doc:"Runs that could not have shown it: they stopped too early, or lacked the test"`
 	Uncounted   *Uncounted         `json:"uncounted" doc:"Null unless only runs that count in no rate show the signature"`

@@ -7,7 +7,7 @@ type ComparisonQuery struct {
 	Bad  string `query:"bad" required:"true" doc:"The newer payload"`
 }
 
-// Comparison sets the runs of two payloads side by side.
+// Comparison sets the runs of two payloads side by side, over the jobs that both ran.
 type Comparison struct {
 	Good       ComparedPayload `json:"good"`
 	Bad        ComparedPayload `json:"bad"`

@@ -21,11 +21,12 @@ func (q RegressionsQuery) RunFilter() Filter { return Filter{Stream: q.Stream, W
 
 // Regression is a rise in a signature's rate, with its explanation.
 type Regression struct {
-	ID          *string    `json:"id" doc:"Stays the same while the range narrows. Null in a bisection, which stores nothing."`
+	ID          *string    `json:"id" doc:"Stays the same while the range narrows. Null for one that is not listed."`
 	SignatureID *string    `json:"signature_id" doc:"Of the cause. Null when a test, a job or a search was bisected."`
 	Title       string     `json:"title"`
 	Verdict     ci.Verdict `json:"verdict" enum:"regression,source-version,outage"`
 	Summary     string     `json:"summary" doc:"The verdict in one sentence"`
+	Tentative   bool       `json:"tentative" doc:"Too few runs show it to establish a rise, so it is not listed. The range holds if it is more than chance."`
 	BeganAt     time.Time  `json:"began_at" doc:"Start of the first run that it explains"`
 	EndedAt     *time.Time `json:"ended_at" doc:"Start of the last run that it explains; null while it is open"`
 	RunsLost    int        `json:"runs_lost" doc:"Failed runs of the rise whose leading cause it is"`

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
+	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/phrase"
 )
@@ -20,16 +21,20 @@ import (
 type Evidence struct {
 	Payload ci.Payload
 	Runs    []Run // its own, and any other that its job results name
-	// Stream is the payload and those around it, oldest first.
+	// Stream is the payload and those around it, oldest first. It must hold the payload.
 	Stream []Neighbour
 	// Records has an entry for each signature that Weigh returns.
 	Records     map[string]Record
 	Regressions []ci.Regression // of those signatures, as causes or as effects
+	// StoredSince is when the oldest stored run started.
+	StoredSince time.Time
 }
 
 // Run is a run with the failures that could have failed it.
 type Run struct {
 	ci.RunKey
+	ID          int64
+	TestSet     int32 // zero without test results
 	Family      string
 	Variant     ci.Variant
 	Outcome     ci.Outcome
@@ -47,6 +52,7 @@ type Failure struct {
 	Role      ci.Role
 	Phase     ci.Phase
 	Test      string
+	TestID    int32 // zero when it did not come from a test
 }
 
 // Neighbour is a payload of the stream. Its runs need only be those of the jobs
@@ -54,19 +60,30 @@ type Failure struct {
 type Neighbour struct {
 	Tag     string
 	Results []ci.JobResult
-	Pulls   int  // negative when its changelog is unknown
-	Known   bool // whether Changes was read
+	Pulls   int    // negative when its changelog is unknown
+	Known   bool   // whether Changes was read
+	From    string // where its changelog starts
 	Changes []ci.Change
 	Runs    []Run
 }
 
+// Reach is how long before and after a failure another sighting still says something about it.
+const Reach = 14 * 24 * time.Hour
+
 // Record is what is known of a signature beyond this stream's recent runs.
 type Record struct {
-	Excerpt string // in the first of its fault's runs
-	// Payloads is how many others, in any stream, it failed in the two weeks before, the first at FirstSeen.
-	Payloads  int
-	FirstSeen time.Time
-	Sightings []ci.Sighting // in those weeks
+	// Excerpt is from Artifact, in Run, which is the first of its fault's runs.
+	Excerpt, Artifact string
+	Run               ci.RunKey
+	// Payloads is how many others, in any stream, it failed within Reach before, and Later how many within Reach after.
+	Payloads, Later     int
+	FirstSeen, LastSeen time.Time // on those payloads
+	// Families are the jobs that it failed in this stream meanwhile. They are left out for a common signature.
+	Families []string
+	// Executed tells the test sets that hold one of its tests. It is nil unless only tests report it.
+	Executed map[int32]bool
+	// Sightings is filled only by the deprecated store.PayloadDetail.
+	Sightings []ci.Sighting
 	// FixMerged says that a fix for its bug is known, and is not in this payload.
 	FixMerged bool
 }
@@ -81,29 +98,35 @@ type Answer struct {
 	// Suspects share the blame for the blocking failures that a change could explain.
 	Suspects []ci.Suspect
 	Unread   []ci.JobResult // blocking jobs that failed, and nothing says why
-	Rerun    *Rerun
+	Rerun    *verdict.Rerun
 }
 
-// Rerun is a run that would tell a fault from chance, or from an outage.
-type Rerun struct{ Job, Payload, FromPayload, Why string }
+// A Ranker ranks the changes in a regression's ranges. Seen is what the payload's own runs say of the failure.
+type Ranker func(g ci.Regression, seen suspect.Evidence) ([]ci.Suspect, error)
 
 // Give advises on a payload.
-func Give(e Evidence) Answer {
+func Give(e Evidence, rank Ranker) (Answer, error) {
 	w := Weigh(e.Payload, e.Runs)
 	a := Answer{Omitted: w.omitted, Unread: w.Unread}
-	for _, f := range w.Faults {
-		a.Causes = append(a.Causes, e.assess(f))
+	faults := w.Faults
+	for _, result := range a.Unread[:min(len(a.Unread), maxFaults)] {
+		// An unread job is blamed as a fault too, on its name and its earlier results alone.
+		faults = append(faults, Fault{Weight: unreadWeight, Blocked: []string{result.Name}, jobs: jobsOf(result)})
 	}
+	causes := make([]Cause, len(faults))
+	for i, f := range faults {
+		var err error
+		if causes[i], err = e.Assess(f, rank); err != nil {
+			return a, err
+		}
+	}
+	a.Causes = causes[:len(w.Faults)]
 	blamed := e.foldEffects(&a)
 	markRepeats(a.Causes)
-	for _, result := range a.Unread[:min(len(a.Unread), maxFaults)] {
-		// Only the job's name and its earlier results speak.
-		blamed = append(blamed, e.assess(Fault{Weight: unreadWeight, Blocked: []string{result.Name}, jobs: jobsOf(result)}))
-	}
-	a.Suspects = apportion(blamed)
+	a.Suspects = apportion(append(blamed, causes[len(w.Faults):]...))
 	a.Advice, a.Summary = e.decide(a)
 	a.Rerun = e.rerun(a)
-	return a
+	return a, nil
 }
 
 func jobsOf(result ci.JobResult) []string {
@@ -123,24 +146,25 @@ func (e Evidence) foldEffects(a *Answer) (blamed []Cause) {
 			continue
 		}
 		for i := range all {
-			if slices.Contains(c.leads, all[i].Signature.ID) {
+			if slices.Contains(c.ledBy, all[i].Signature.ID) {
 				all[i].Effects = append(all[i].Effects, c.Signature)
 			}
 		}
 	}
 	for _, c := range all {
-		ledBy := func(test func(Cause) bool) bool {
-			return slices.ContainsFunc(all, func(lead Cause) bool { return slices.Contains(c.leads, lead.Signature.ID) && test(lead) })
+		anyLeading := func(test func(Cause) bool) bool {
+			return slices.ContainsFunc(all, func(leading Cause) bool { return slices.Contains(c.ledBy, leading.Signature.ID) && test(leading) })
 		}
 		ownRise := c.Regression != nil && c.Regression.Signature.ID == c.Signature.ID
-		// A flake does not explain what an aggregator judged, or what is new in jobs that failed in different ways.
-		outgrowsFlakes := c.Open() && (c.named || len(c.leads) > 1 && len(c.Blocked) > 1) &&
-			!ledBy(func(lead Cause) bool { return lead.Standing != Flake })
+		// An open effect is listed although only flakes lead its runs, if an aggregator failed
+		// the payload for it, or if it is shared by blocking jobs with different leading causes.
+		outgrowsFlakes := c.Open() && (c.named || len(c.ledBy) > 1 && len(c.Blocked) > 1) &&
+			!anyLeading(func(leading Cause) bool { return leading.Standing != Flake })
 		listed := !c.effect || ownRise || outgrowsFlakes
 		if listed {
 			a.Causes = append(a.Causes, c)
 		}
-		if c.Open() && c.Weight > 0 && (listed || ledBy(func(lead Cause) bool { return lead.Open() && !lead.established })) {
+		if c.Open() && c.Weight > 0 && (listed || anyLeading(func(leading Cause) bool { return leading.Open() && !leading.established })) {
 			blamed = append(blamed, c)
 		}
 	}
@@ -157,7 +181,7 @@ func markRepeats(causes []Cause) {
 		at := slices.IndexFunc(causes[:i], func(first Cause) bool {
 			return first.Beside == "" && first.Standing == c.Standing && first.Open() == c.Open() && slices.Equal(first.Blocked, c.Blocked) &&
 				slices.EqualFunc(first.Runs, c.Runs, func(a, b Run) bool { return a.RunKey == b.RunKey }) &&
-				(c.lead() == "" || c.lead() == first.lead())
+				(c.namedSuspect() == "" || c.namedSuspect() == first.namedSuspect())
 		})
 		if at >= 0 {
 			causes[i].Beside = causes[at].Signature.ID
@@ -165,9 +189,9 @@ func markRepeats(causes []Cause) {
 	}
 }
 
-// lead returns the key of the cause's first suspect, if that is likely enough to be named.
-func (c Cause) lead() string {
-	if len(c.Suspects) == 0 || c.Suspects[0].Probability < leadProbability {
+// namedSuspect returns the key of the cause's first suspect, if that is likely enough to be named.
+func (c Cause) namedSuspect() string {
+	if len(c.Suspects) == 0 || c.Suspects[0].Probability < namedProbability {
 		return ""
 	}
 	return suspect.Key(c.Suspects[0].Change)
@@ -213,7 +237,7 @@ func apportion(causes []Cause) []ci.Suspect {
 }
 
 // rerun chooses a run for the weightiest cause that the analysis has not explained.
-func (e Evidence) rerun(a Answer) *Rerun {
+func (e Evidence) rerun(a Answer) *verdict.Rerun {
 	at := slices.IndexFunc(a.Causes, func(c Cause) bool {
 		return c.Weight > 0 && (c.Open() && !c.established || c.Standing == Outside || c.Standing == Infrastructure)
 	})
@@ -225,7 +249,7 @@ func (e Evidence) rerun(a Answer) *Rerun {
 	if at < 0 {
 		return nil // an aggregator starts no runs, and nothing names its members' job
 	}
-	r := &Rerun{Job: c.Runs[at].Job, Payload: e.Payload.Tag, FromPayload: c.Runs[at].FromPayload}
+	r := &verdict.Rerun{Job: c.Runs[at].Job, Payload: e.Payload.Tag, FromPayload: c.Runs[at].FromPayload}
 	switch {
 	case !c.Open():
 		r.Why = "The fault lay outside the payload. A pass confirms that it is over."

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -77,6 +78,20 @@ func analysed(verdict ci.Verdict, fixedIn string) func(*Evidence) {
 	}
 }
 
+// give advises with the evidence's own changelogs in place of stored ones.
+func give(e Evidence) Answer {
+	a, _ := Give(e, func(g ci.Regression, seen suspect.Evidence) ([]ci.Suspect, error) {
+		var changes suspect.Stream
+		for _, onset := range g.Ranges[0].Onset {
+			n := e.Stream[slices.IndexFunc(e.Stream, func(n Neighbour) bool { return n.Tag == onset.Payload })]
+			changes.Payloads = append(changes.Payloads, suspect.Payload{Tag: n.Tag, Probability: onset.Probability, Known: n.Known, Changes: n.Changes})
+		}
+		seen.Signature, seen.Chance, seen.Streams = g.Signature, g.Chance, []suspect.Stream{changes}
+		return suspect.Rank(seen), nil
+	})
+	return a
+}
+
 func TestAdvice(t *testing.T) {
 	t.Parallel()
 	unfollowed := func(e *Evidence) { e.Payload.Results = append(e.Payload.Results, result("metal", ci.ResultFailed)) }
@@ -138,20 +153,29 @@ func TestAdvice(t *testing.T) {
 			}
 		}}, ci.Investigate, New, ""},
 		"an outage that only this payload saw": {edits{oneClue, analysed(ci.VerdictOutage, ""), func(e *Evidence) { e.Stream = e.Stream[:11] }}, ci.Investigate, New, ""},
-		"unexplained run":                      {edits{func(e *Evidence) { *e = rejected(failedRun("a")) }}, ci.Investigate, "", "nothing stored says why"},
+		"unexplained run":                      {edits{func(e *Evidence) { *e = rejected(failedRun("a")) }}, ci.Investigate, "", "Nothing stored says why"},
 		"pruned":                               {edits{oneClue, func(e *Evidence) { e.Payload.Phase, e.Payload.Results = ci.UnknownPhase, nil }}, ci.Investigate, New, "taken as blocking"},
-		"accepted":                             {edits{quiet(ci.Accepted)}, ci.RevertNothing, "", "accepted"},
-		"ready":                                {edits{quiet(ci.Ready)}, ci.RevertNothing, "", "so far"},
-		"pending":                              {edits{quiet(ci.Pending)}, ci.RevertNothing, "", "being built"},
-		"never built":                          {edits{quiet(ci.NeverBuilt)}, ci.Investigate, "", "could not be built"},
-		"rejected by hand":                     {edits{quiet(ci.Rejected)}, ci.Investigate, "", "by hand"},
-		"only named":                           {edits{quiet(ci.UnknownPhase)}, ci.Investigate, "", "no finished run"},
+		"pending, and its run failed": {edits{oneClue, func(e *Evidence) {
+			e.Payload.Phase, e.Payload.Results = ci.Ready, []ci.JobResult{result("a", ci.ResultPending)}
+		}}, ci.Investigate, New, "last listed as pending"},
+		"ready for days": {edits{quiet(ci.Ready), func(e *Evidence) {
+			e.Stream = append(e.Stream, Neighbour{Tag: tag(13)})
+		}}, ci.Investigate, "", "final results are not known"},
+		"only an earlier attempt is explained": {edits{oneClue, func(e *Evidence) {
+			e.Payload.Results[0].Attempts = []ci.Attempt{{Job: "a", BuildID: "2"}, {Job: "a", BuildID: "1"}}
+		}}, ci.Investigate, New, "The last attempt of a is unexplained"},
+		"accepted":         {edits{quiet(ci.Accepted)}, ci.RevertNothing, "", "accepted"},
+		"ready":            {edits{quiet(ci.Ready)}, ci.RevertNothing, "", "so far"},
+		"pending":          {edits{quiet(ci.Pending)}, ci.RevertNothing, "", "being built"},
+		"never built":      {edits{quiet(ci.NeverBuilt)}, ci.Investigate, "", "could not be built"},
+		"rejected by hand": {edits{quiet(ci.Rejected)}, ci.Investigate, "", "by hand"},
+		"only named":       {edits{quiet(ci.UnknownPhase)}, ci.Investigate, "", "no finished run"},
 	} {
 		e := threeJobs()
 		for _, edit := range tc.edits {
 			edit(&e)
 		}
-		got := Give(e)
+		got := give(e)
 		var standing Standing
 		if len(got.Causes) > 0 {
 			standing = got.Causes[0].Standing
@@ -161,6 +185,19 @@ func TestAdvice(t *testing.T) {
 		}
 		if got.Advice == ci.Revert && got.Suspects[0].URL != culprit.URL {
 			t.Errorf("%s: the first suspect is %s", name, got.Suspects[0].URL)
+		}
+	}
+}
+
+func TestNewIsSaidOnlyOfTheStoredTime(t *testing.T) {
+	t.Parallel()
+	for stored, want := range map[time.Duration]string{
+		0: "no earlier run is stored", 18 * time.Hour: "in the 18 hours before", 100 * time.Hour: "in the 4 days before", Reach: "in the two weeks before",
+	} {
+		e := threeJobs()
+		e.StoredSince = e.Runs[0].StartedAt.Add(-stored)
+		if why := give(e).Causes[0].Why; !strings.Contains(why, want) {
+			t.Errorf("with %v stored: %s", stored, why)
 		}
 	}
 }
@@ -189,7 +226,7 @@ func TestWeigh(t *testing.T) {
 			t.Errorf("%s weighs %v, want %v", id, got[id], want)
 		}
 	}
-	if a := Give(e); len(got) != maxFaults || a.Omitted != 102-(maxFaults-1) || a.Causes[0].Signature.ID != "shared" {
+	if a := give(e); len(got) != maxFaults || a.Omitted != 102-(maxFaults-1) || a.Causes[0].Signature.ID != "shared" {
 		t.Errorf("weighed %d, omitted %d, and %s leads", len(got), a.Omitted, a.Causes[0].Signature.ID)
 	}
 }
@@ -212,7 +249,7 @@ func TestAnAggregatorSpeaksThroughItsMembers(t *testing.T) {
 	}
 
 	aggregator.Failures = []Failure{verdict("")} // too few of its members ran
-	if a := Give(rejected(aggregator)); len(a.Unread) != 1 || a.Rerun != nil {
+	if a := give(rejected(aggregator)); len(a.Unread) != 1 || a.Rerun != nil {
 		t.Errorf("without members or a test: %+v", a)
 	}
 }
@@ -220,13 +257,13 @@ func TestAnAggregatorSpeaksThroughItsMembers(t *testing.T) {
 func TestEffects(t *testing.T) {
 	t.Parallel()
 	e := rejected(failedRun("a", cause(quorum), effect("dns")))
-	if a := Give(e); len(a.Causes) != 1 || len(a.Causes[0].Effects) != 1 {
+	if a := give(e); len(a.Causes) != 1 || len(a.Causes[0].Effects) != 1 {
 		t.Errorf("an effect is not beneath its cause: %+v", a.Causes)
 	}
 
 	e = rejected(failedRun("a", cause(quorum), effect("dns")), failedRun("b", cause(ci.Signature{ID: "drain"}), effect("dns")))
 	e.Records["quorum"], e.Records["drain"] = Record{Payloads: 9, FirstSeen: epoch}, Record{Payloads: 9, FirstSeen: epoch}
-	if a := Give(e); a.Advice != ci.Investigate || !strings.Contains(a.Summary, "“dns”") {
+	if a := give(e); a.Advice != ci.Investigate || !strings.Contains(a.Summary, "“dns”") {
 		t.Errorf("two flakes excuse the new failure that their runs share: %s", a.Summary)
 	}
 }
@@ -240,7 +277,7 @@ func TestCausesOfTheSameRunsAreToldOnce(t *testing.T) {
 			e.Stream[day].Changes = append(e.Stream[day].Changes, pull("console", 1000+20*day+n, "Tidy up"))
 		}
 	}
-	a := Give(e)
+	a := give(e)
 	got := map[string]string{}
 	for _, c := range a.Causes {
 		got[c.Signature.ID] = c.Beside
@@ -256,12 +293,12 @@ func TestCausesOfTheSameRunsAreToldOnce(t *testing.T) {
 
 func TestRerun(t *testing.T) {
 	t.Parallel()
-	if r := Give(rejected(failedRun("a", cause(quorum)))).Rerun; r == nil || r.Job != "a" || r.Payload != tag(10) {
+	if r := give(rejected(failedRun("a", cause(quorum)))).Rerun; r == nil || r.Job != "a" || r.Payload != tag(10) {
 		t.Errorf("one failure: got %+v, want the same run again", r)
 	}
 	e := threeJobs()
 	e.Runs[0].FromPayload = tag(9)
-	if r := Give(e).Rerun; r == nil || r.Payload > tag(9) || r.FromPayload > r.Payload {
+	if r := give(e).Rerun; r == nil || r.Payload > tag(9) || r.FromPayload > r.Payload {
 		t.Errorf("a shared failure: got %+v, want an upgrade to the last good payload", r)
 	}
 }

@@ -2,7 +2,6 @@ package advice
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +26,7 @@ const (
 	SourceVersion  Standing = "source-version"
 )
 
-// A flake has failed this many other payloads, the first of them this long before.
+// A flake has failed this many other payloads within Reach, over at least this long.
 const (
 	flakePayloads = 3
 	flakeAge      = 3 * 24 * time.Hour
@@ -43,10 +42,12 @@ type Cause struct {
 	Why      string // the standing's reason
 	// Regression is the stored one that covers this payload, of which it may be an effect.
 	Regression *ci.Regression
-	Ranges     []ci.Range // this stream's first
-	FixedIn    string     // a later payload of this stream
-	Suspects   []ci.Suspect
-	Effects    []ci.Signature
+	// Tentative is set instead if the cause has a range that too few runs bear out.
+	Tentative *ci.Regression
+	Ranges    []ci.Range // this stream's first
+	FixedIn   string     // a later payload of this stream
+	Suspects  []ci.Suspect
+	Effects   []ci.Signature
 	// Beside is the id of a weightier cause that tells the same story, if one does.
 	Beside string
 
@@ -60,91 +61,125 @@ func (c Cause) Open() bool {
 	return c.FixedIn == "" && (c.Standing == New || c.Standing == Ongoing || c.Standing == Unclear)
 }
 
-func (e Evidence) assess(f Fault) Cause {
-	record, h := e.Records[f.Signature.ID], e.history(f)
-	c := Cause{Fault: f, Regression: e.regressionOf(f), payloads: h.payloadsShown()}
+// Assess gives one of the faults that Weigh returns its standing, its range and its suspects.
+func (e Evidence) Assess(f Fault, rank Ranker) (Cause, error) {
+	record, t := e.Records[f.Signature.ID], e.trend(f)
+	c := Cause{Fault: f, Regression: e.regressionOf(f), payloads: t.payloadsShown()}
 	c.external = blamesOutside(f.Signature.Title + "\n" + record.Excerpt)
-	// What struck only this payload, and has not ended, may be the payload's fault however it looks.
+	// An open outage that struck only this payload cannot be told from a fault of the payload.
 	onlyHere := record.Payloads == 0 && c.payloads <= 1
 	if g := c.Regression; g != nil && g.Verdict == ci.VerdictOutage && onlyHere && g.Open() && len(g.Streams) == 1 {
 		c.Regression = nil
 	}
-	if g := c.Regression; g != nil {
-		c.Why, c.Suspects, c.Ranges = g.Summary, slices.Clone(g.Suspects), slices.Clone(g.Ranges)
-		if at := slices.IndexFunc(c.Ranges, func(r ci.Range) bool { return r.Stream == e.Payload.Stream }); at >= 0 {
-			c.Ranges[0], c.Ranges[at] = c.Ranges[at], c.Ranges[0]
-		}
+	g := c.Regression
+	if g != nil {
+		c.adopt(g, e.Payload.Stream)
+		c.Why = g.Summary
 	}
-	switch g := c.Regression; {
+	newAndWidespread := onlyHere && len(f.Blocked) >= widespread
+	switch {
 	case g != nil && g.Verdict == ci.VerdictOutage:
 		c.Standing = Outage
 	case g != nil && g.Verdict == ci.VerdictSourceVersion:
 		c.Standing = SourceVersion
-	case f.phase == ci.PhaseInfrastructure && (!onlyHere || len(f.Blocked) < widespread):
+	case f.Sighted.Phase == ci.PhaseInfrastructure && !newAndWidespread:
 		c.Standing, c.Why = Infrastructure, "The CI system failed before the payload was tested."
 		c.Suspects, c.Ranges = nil, nil
-	case g != nil && slices.ContainsFunc(g.Ranges, func(r ci.Range) bool { return r.LastGood != "" }):
-		c.Standing, c.established = New, true
-		if h.shownSince(c.Ranges[0].LastGood) {
+	case g != nil:
+		c.established = slices.ContainsFunc(g.Ranges, func(r ci.Range) bool { return r.LastGood != "" })
+		switch {
+		case t.shownSince(c.Ranges[0].LastGood):
 			c.Standing = Ongoing
+		case c.established:
+			c.Standing = New
+		default:
+			c.Standing = Unclear
 		}
-	case g == nil && len(f.Runs) > 0 && record.Payloads >= flakePayloads && f.Runs[0].StartedAt.Sub(record.FirstSeen) >= flakeAge && h.steady():
+	case record.recurs(f) && t.Steady(t.self):
 		c.Standing = Flake
-		c.Why = fmt.Sprintf("It failed %s in the two weeks before, and its rate has not risen.", phrase.Count(record.Payloads, "other payload"))
+		c.Why = fmt.Sprintf("It failed %s within two weeks of this one, and its rate has not risen.", phrase.Count(record.Payloads+record.Later, "other payload"))
 	default:
-		e.locate(&c, h, record)
-	}
-	if g := c.Regression; g != nil && g.Verdict == ci.VerdictRegression && len(c.Ranges) > 0 && c.Ranges[0].Stream == e.Payload.Stream {
-		c.FixedIn = c.Ranges[0].FixedIn
+		if err := e.locate(&c, t, rank); err != nil {
+			return c, err
+		}
 	}
 	c.Suspects = slices.DeleteFunc(c.Suspects, func(s ci.Suspect) bool { return e.cameLater(s.Change) })
 
 	tied := slices.ContainsFunc(c.Suspects, func(s ci.Suspect) bool { return s.Clues > 0 })
 	if c.Open() && c.external && !tied && c.payloads < flakePayloads {
 		c.Standing, c.Why = Outside, "The error is that of a service outside the cluster, and no change in the range is tied to it."
-		c.Suspects = nil
+		if c.Suspects = nil; c.Tentative != nil {
+			c.Tentative, c.Ranges = nil, nil
+		}
 	}
-	return c
+	return c, nil
 }
 
-// locate assesses a cause from the stream's recent runs and job results alone.
-func (e Evidence) locate(c *Cause, h history, record Record) {
-	previous, failedUnread := h.previous()
+// adopt takes a regression's ranges and suspects, with the range in the given stream first.
+func (c *Cause) adopt(g *ci.Regression, stream string) {
+	c.Suspects, c.Ranges = slices.Clone(g.Suspects), slices.Clone(g.Ranges)
+	at := slices.IndexFunc(c.Ranges, func(r ci.Range) bool { return r.Stream == stream })
+	if at < 0 {
+		return
+	}
+	c.Ranges[0], c.Ranges[at] = c.Ranges[at], c.Ranges[0]
+	if g.Verdict == ci.VerdictRegression {
+		c.FixedIn = c.Ranges[0].FixedIn
+	}
+}
+
+// recurs reports whether a fault failed enough other payloads, over long enough, to be a flake.
+func (r Record) recurs(f Fault) bool {
+	if len(f.Runs) == 0 || r.Payloads+r.Later < flakePayloads {
+		return false
+	}
+	at := f.Runs[0].StartedAt
+	return max(at.Sub(r.FirstSeen), r.LastSeen.Sub(at), r.LastSeen.Sub(r.FirstSeen)) >= flakeAge
+}
+
+// locate assesses a cause that no stored regression covers.
+func (e Evidence) locate(c *Cause, t trend, rank Ranker) (err error) {
+	record, steady := e.Records[c.Signature.ID], t.Steady(t.self)
+	g, alone := t.Locate(c.Signature, t.self)
+	// One failure among others that are scattered over the stream has no onset to find.
+	scattered := steady && !alone && t.Results[t.self].Witnesses <= 1
+	previous, failedUnread := t.previous()
 	switch {
-	case c.Regression != nil && h.shownSince(""):
-		c.Standing = Ongoing
-	case h.shownSince("") && !h.steady():
+	case t.shownSince("") && !steady:
 		c.Standing, c.Why = Ongoing, "Earlier payloads of this stream showed it too, and its rate has risen."
-	case record.Payloads > 0 || h.shownSince(""):
+	case scattered || record.Payloads > 0 || t.shownSince(""):
 		c.Standing = Unclear
-		c.Why = fmt.Sprintf("It failed %s shortly before: too few, or too recently, to call it a flake.", phrase.Count(max(record.Payloads, 1), "other payload"))
+		c.Why = fmt.Sprintf("It failed %s too: too few, or too close together, to call it a flake.",
+			phrase.Count(max(record.Payloads+record.Later, c.payloads-1, 1), "other payload"))
 	case previous == "":
-		c.Standing, c.Why = Unclear, "No earlier result of its jobs is stored, so nothing says whether it is new."
+		c.Standing, c.Why = Unclear, "No earlier result of its jobs that could have shown it is stored, so nothing says whether it is new."
 	case failedUnread:
 		c.Standing, c.Why = Unclear, fmt.Sprintf("Its jobs failed on %s too, and nothing stored says why.", previous)
 	default:
-		c.Standing, c.Why = New, fmt.Sprintf("Its jobs did not show it on %s, and no stored run did in the two weeks before.", previous)
+		c.Standing, c.Why = New, fmt.Sprintf("Its jobs did not show it on %s%s.", previous, e.unseenBefore(g.BeganAt))
 	}
+	if scattered {
+		return nil
+	}
+	g.Suspects, err = rank(g, suspect.Evidence{Excerpt: record.Excerpt, Tests: c.tests, Jobs: c.jobs})
+	c.Tentative = &g
+	c.adopt(&g, e.Payload.Stream)
+	return err
+}
 
-	rng, stream := h.onset()
-	if c.Regression == nil {
-		c.Ranges = []ci.Range{rng}
+// unseenBefore says for how long before a time no run showed a fault, which is no longer than runs are stored.
+func (e Evidence) unseenBefore(at time.Time) string {
+	stored := at.Sub(e.StoredSince)
+	span := phrase.Count(int(stored.Hours()), "hour")
+	switch {
+	case stored >= Reach:
+		return ", and no stored run did in the two weeks before"
+	case stored < time.Hour:
+		return ", though no earlier run is stored"
+	case stored >= 48*time.Hour:
+		span = phrase.Count(int(stored.Hours()/24), "day")
 	}
-	c.Suspects = suspect.Rank(suspect.Evidence{
-		Signature: c.Signature, Excerpt: record.Excerpt, Tests: c.tests, Jobs: c.jobs,
-		Streams: []suspect.Stream{stream}, Sightings: record.Sightings,
-	})
-	// Half of the failures that one run shows are chance. An aggregator speaks for several runs.
-	runs := 0
-	for _, run := range c.Runs {
-		if runs++; run.Aggregator {
-			runs += 2
-		}
-	}
-	for i := range c.Suspects {
-		c.Suspects[i].Probability *= 1 - math.Pow(0.5, float64(max(runs, 1)))
-	}
-	c.Suspects = suspect.Shortlist(c.Suspects)
+	return ", and no run did in the " + span + " before, which is all that is stored"
 }
 
 // regressionOf returns the stored regression that explains a fault here: its own, or else one of which it is an effect.
@@ -152,7 +187,7 @@ func (e Evidence) regressionOf(f Fault) (found *ci.Regression) {
 	for i, g := range e.Regressions {
 		own := g.Signature.ID == f.Signature.ID
 		// An effect has many causes, so this one must be among those that lead its runs.
-		effect := slices.Contains(g.Effects, f.Signature) && slices.Contains(f.leads, g.Signature.ID)
+		effect := slices.Contains(g.Effects, f.Signature) && slices.Contains(f.ledBy, g.Signature.ID)
 		if (own || effect && found == nil) && e.covers(g, f) {
 			found = &e.Regressions[i]
 		}
@@ -177,11 +212,13 @@ func (e Evidence) covers(g ci.Regression, f Fault) bool {
 	})
 }
 
-// later returns the first payload after this one that has a change which passes the test.
+// later returns the first payload that surely brought, after this one, a change which passes the test.
+// A changelog that starts before this payload may list this payload's own changes.
 func (e Evidence) later(test func(ci.Change) bool) string {
 	self := order(e.Payload.Tag)
 	for _, n := range e.Stream {
-		if order(n.Tag) > self && slices.ContainsFunc(n.Changes, test) {
+		spansSelf := n.From != "" && order(n.From) < self
+		if order(n.Tag) > self && !spansSelf && slices.ContainsFunc(n.Changes, test) {
 			return n.Tag
 		}
 	}

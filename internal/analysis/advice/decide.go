@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -13,8 +14,8 @@ import (
 const (
 	// revertProbability is how likely a cause's first suspect must be for a revert.
 	revertProbability = 0.75
-	// leadProbability is how likely it must be for the advice to name it.
-	leadProbability = 0.1
+	// namedProbability is how likely it must be for the advice to name it.
+	namedProbability = 0.1
 )
 
 func (e Evidence) decide(a Answer) (ci.Advice, string) {
@@ -26,8 +27,7 @@ func (e Evidence) decide(a Answer) (ci.Advice, string) {
 	case len(open) > 0:
 		advice, summary = e.blame(open, a.Suspects)
 	case len(a.Unread) > 0:
-		return ci.Investigate, fmt.Sprintf("Investigate %s: %s failed, and nothing stored says why.%s",
-			jobNames(a.Unread), phrase.Count(len(a.Unread), "blocking job"), e.remark())
+		return ci.Investigate, fmt.Sprintf("Investigate %s.%s%s", jobNames(a.Unread), a.unreadRemark(), e.remark())
 	case a.Omitted > 0:
 		return ci.Investigate, fmt.Sprintf("Investigate a mass failure: it has %s than could be weighed.", phrase.Count(a.Omitted, "more cause"))
 	case len(blocking) > 0:
@@ -35,10 +35,32 @@ func (e Evidence) decide(a Answer) (ci.Advice, string) {
 	default:
 		return e.withoutFailures()
 	}
-	if len(a.Unread) > 0 {
-		summary += fmt.Sprintf(" Nothing stored says why %s failed.", jobNames(a.Unread))
+	return advice, summary + a.unreadRemark() + e.remark()
+}
+
+// unreadRemark names the unread jobs. It sets apart those whose other runs do have a cause.
+func (a Answer) unreadRemark() (remark string) {
+	var wholly, partly []ci.JobResult
+	for _, result := range a.Unread {
+		if a.OtherRunsExplained(result) {
+			partly = append(partly, result)
+		} else {
+			wholly = append(wholly, result)
+		}
 	}
-	return advice, summary + e.remark()
+	if len(wholly) > 0 {
+		remark = fmt.Sprintf(" Nothing stored says why %s failed.", jobNames(wholly))
+	}
+	if len(partly) > 0 {
+		remark += fmt.Sprintf(" The last attempt of %s is unexplained; the causes listed are those of earlier attempts.", jobNames(partly))
+	}
+	return remark
+}
+
+// OtherRunsExplained reports whether a cause is known for a run of a result's job, other than the run that decided it.
+func (a Answer) OtherRunsExplained(result ci.JobResult) bool {
+	other := func(run Run) bool { return isOf(result, run) && run.BuildID != result.Attempts[0].BuildID }
+	return slices.ContainsFunc(a.Causes, func(c Cause) bool { return slices.ContainsFunc(c.Runs, other) })
 }
 
 // blame advises on the causes that a change may be behind.
@@ -57,14 +79,14 @@ func (e Evidence) blame(open []Cause, suspects []ci.Suspect) (ci.Advice, string)
 		return ci.Revert, fmt.Sprintf("Revert %s: it is %s likely to have caused %s, which %s.%s",
 			s.Name(), phrase.Probability(s.Probability), c.name(), c.describe(), others(open))
 	}
-	return ci.Investigate, fmt.Sprintf("Investigate %s, which %s.%s %s", open[0].name(), open[0].describe(), others(open), firstLead(open))
+	return ci.Investigate, fmt.Sprintf("Investigate %s, which %s.%s %s", open[0].name(), open[0].describe(), others(open), startWith(open))
 }
 
-// firstLead names the change to look at first, if one is likely enough.
-func firstLead(open []Cause) string {
+// startWith names the change to look at first, if one is likely enough.
+func startWith(open []Cause) string {
 	best, most := -1, 0.0
 	for i, c := range open {
-		if c.lead() != "" && c.Suspects[0].Probability*c.Weight > most {
+		if c.namedSuspect() != "" && c.Suspects[0].Probability*c.Weight > most {
 			best, most = i, c.Suspects[0].Probability*c.Weight
 		}
 	}
@@ -104,6 +126,9 @@ func (e Evidence) withoutFailures() (ci.Advice, string) {
 	case ci.Pending:
 		return ci.RevertNothing, "Revert nothing yet: the payload is still being built."
 	case ci.Ready:
+		if e.resultsOverdue() {
+			return ci.Investigate, "Investigate elsewhere: the payload was still being tested when the release controller last listed it, and its final results are not known."
+		}
 		return ci.RevertNothing, "Revert nothing yet: no blocking job has failed so far." + e.remark()
 	case ci.Rejected:
 		return ci.Investigate, "Investigate on the release controller: the payload was rejected, though it lists no failed blocking job. Somebody may have rejected it by hand."
@@ -116,11 +141,23 @@ func (e Evidence) withoutFailures() (ci.Advice, string) {
 	return ci.RevertNothing, "Revert nothing: none of its stored runs failed. No release controller listed it when flaketrail asked, so its job results are not known."
 }
 
+// resultsOverdue reports whether the stream has moved on so far that a Ready payload's jobs must have ended.
+func (e Evidence) resultsOverdue() bool {
+	const longestTesting = 48 * time.Hour
+	self, _ := ci.ParseTag(e.Payload.Tag)
+	newest, _ := ci.ParseTag(e.Stream[len(e.Stream)-1].Tag)
+	return newest.BuiltAt.Sub(self.BuiltAt) > longestTesting
+}
+
 // remark is what a payload's phase adds to any advice.
 func (e Evidence) remark() string {
-	running := 0
+	running, failed := 0, 0
 	for _, r := range e.Payload.Results {
-		if r.Blocking && r.State == ci.ResultPending {
+		switch {
+		case !r.Blocking:
+		case failedWhilePending(r, e.Runs):
+			failed++
+		case r.State == ci.ResultPending:
 			running++
 		}
 	}
@@ -129,7 +166,9 @@ func (e Evidence) remark() string {
 		return " No release controller listed this payload when flaketrail asked, so every job that failed is taken as blocking."
 	case e.Payload.Phase == ci.Accepted:
 		return " The payload was accepted all the same."
-	case running > 0:
+	case failed > 0:
+		return fmt.Sprintf(" The stored runs show %s failed that the release controller last listed as pending.", phrase.Count(failed, "blocking job"))
+	case running > 0 && !e.resultsOverdue():
 		return fmt.Sprintf(" It still waits for %s.", phrase.Count(running, "blocking job"))
 	}
 	return ""

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/exposure"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -25,10 +26,12 @@ type Fault struct {
 	Blocked   []string // the blocking jobs that it failed, as the job results name them
 	Runs      []Run    // that showed it, those of blocking jobs first
 
-	phase       ci.Phase
+	// Sighted says which runs could have shown it.
+	Sighted exposure.Subject
+
 	tests, jobs []string
 	effect      bool     // it is no run's cause
-	leads       []string // the leading causes of its runs
+	ledBy       []string // the leading causes of its runs
 	named       bool     // an aggregator failed the payload for its test
 }
 
@@ -78,7 +81,9 @@ func Weigh(payload ci.Payload, runs []Run) Weighing {
 // release controller has forgotten them, any job that failed may have blocked.
 func failedBlocking(payload ci.Payload, runs []Run) []ci.JobResult {
 	if payload.Phase != ci.UnknownPhase {
-		return slices.DeleteFunc(slices.Clone(payload.Results), func(r ci.JobResult) bool { return !r.Blocking || r.State != ci.ResultFailed })
+		return slices.DeleteFunc(slices.Clone(payload.Results), func(r ci.JobResult) bool {
+			return !r.Blocking || r.State != ci.ResultFailed && !failedWhilePending(r, runs)
+		})
 	}
 	var results []ci.JobResult
 	for _, run := range runs {
@@ -91,11 +96,33 @@ func failedBlocking(payload ci.Payload, runs []Run) []ci.JobResult {
 	return results
 }
 
+func isOf(result ci.JobResult, run Run) bool {
+	return slices.ContainsFunc(result.Attempts, func(a ci.Attempt) bool { return a.Job == run.Job })
+}
+
+// failedWhilePending reports whether the run that a pending result waits for is stored as failed,
+// and no other run of the job passed. The result stays pending for good if its payload is pruned meanwhile.
+func failedWhilePending(result ci.JobResult, runs []Run) (failed bool) {
+	if result.State != ci.ResultPending {
+		return false
+	}
+	for _, run := range runs {
+		if !isOf(result, run) {
+			continue
+		}
+		if run.Outcome == ci.Success {
+			return false
+		}
+		failed = failed || run.Outcome == ci.Failed && run.BuildID == result.Attempts[0].BuildID
+	}
+	return failed
+}
+
 // runsOf returns the explained failures of a result's job on this payload, the
 // one that decided first, and whether that one is among them.
 func runsOf(result ci.JobResult, runs []Run) (own []Run, read bool) {
 	for _, run := range runs {
-		if run.Cause == "" || !slices.ContainsFunc(result.Attempts, func(a ci.Attempt) bool { return a.Job == run.Job }) {
+		if run.Cause == "" || !isOf(result, run) {
 			continue
 		}
 		if run.BuildID == result.Attempts[0].BuildID {
@@ -196,14 +223,15 @@ func resolve(aggregator Run, failed []Run) (members []Run, rest []Failure) {
 func (s *scale) note(run Run, f Failure, asCause bool) *Fault {
 	fault := s.byID[f.Signature.ID]
 	if fault == nil {
-		fault = &Fault{Signature: f.Signature, phase: f.Phase, effect: true}
+		fault = &Fault{Signature: f.Signature, effect: true}
 		s.byID[f.Signature.ID], s.faults = fault, append(s.faults, fault)
 	}
 	fault.effect = fault.effect && !asCause
-	if !slices.ContainsFunc(fault.Runs, func(r Run) bool { return r.RunKey == run.RunKey }) {
+	fault.Sighted.Add(f.Role, f.Phase, f.TestID)
+	if !fault.inRuns(run) {
 		fault.Runs = append(fault.Runs, run)
 	}
-	fault.jobs, fault.leads = with(fault.jobs, run.Job), with(fault.leads, run.Cause)
+	fault.jobs, fault.ledBy = with(fault.jobs, run.Job), with(fault.ledBy, run.Cause)
 	// One error can fail a thousand tests, and their names then say nothing.
 	if f.Test != "" && len(fault.tests) < massFailure {
 		fault.tests = with(fault.tests, f.Test)

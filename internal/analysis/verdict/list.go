@@ -23,7 +23,7 @@ type entry struct {
 	*Rise
 }
 
-func (e entry) leads() int { return e.LedBy[e.signature] }
+func (e entry) runsLed() int { return e.LedBy[e.signature] }
 
 // List decides which of a window's rises, given by signature, are listed. It
 // controls the share of false discoveries among the signatures that were tested,
@@ -38,7 +38,7 @@ func List(rises map[string][]Rise, tested int) {
 		}
 	}
 	// A cause leads more runs than its effects do, so it is settled before them.
-	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(b.leads(), a.leads()) })
+	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(b.runsLed(), a.runsLed()) })
 
 	var evidence []float64
 	for i, e := range entries {
@@ -84,11 +84,12 @@ func (e entry) stands() bool {
 	}
 	half := (e.During.Shown + 1) / 2
 	if e.OpenLeft {
-		// No onset was seen. Only what fails most runs is more than a flake.
-		return e.leads() >= half && e.During.Rate() >= 0.5
+		// Without an onset, a rise is told from a flake only if it is the leading cause and fails half of its runs.
+		return e.runsLed() >= half && e.During.Rate() >= 0.5
 	}
 	if e.AsEffect >= half {
-		// The effect of one cause is no news if that cause is none.
+		// Skip an effect whose runs are mostly led by one cause that is not listed, such as a
+		// standing flake: listing the effect would report that flake as a regression.
 		for cause, n := range e.LedBy {
 			if cause != e.signature && n >= half {
 				return false

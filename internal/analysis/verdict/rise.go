@@ -73,7 +73,7 @@ func (t *trial) rises(e, rival *explanation, evidence float64) []Rise {
 			}
 		}
 		t.describeRuns(&r, spans, e.reach.scope)
-		// One sighting is a rise only on a person's word, and none is not even that.
+		// A rise needs two sightings, or one if a person has marked one of its payloads as bad.
 		if r.BeganAt.IsZero() || r.During.Shown < 2 && !slices.ContainsFunc(spans, (*span).pinned) {
 			continue
 		}
@@ -87,17 +87,17 @@ func (t *trial) rises(e, rival *explanation, evidence float64) []Rise {
 // round keeps the last digits of a sum from making a stored result look changed.
 func round(v float64) float64 { return math.Round(v*1e4) / 1e4 }
 
-func (t *trial) rangeOf(s *span) ci.Range {
+func (w *Window) rangeOf(s *span) ci.Range {
 	// Less likely onsets are left out, unless they are inside the range.
 	const leastOnset = 0.002
 	tag := func(i int) string {
 		if i == bisect.None {
 			return ""
 		}
-		return t.Payloads[s.first+i].Tag
+		return w.Payloads[s.first+i].Tag
 	}
 	r := ci.Range{
-		Stream: t.Payloads[s.first].Stream, LastGood: tag(s.LastGood), FirstBad: tag(s.FirstBad), FixedIn: tag(s.FixedIn),
+		Stream: w.Payloads[s.first].Stream, LastGood: tag(s.LastGood), FirstBad: tag(s.FirstBad), FixedIn: tag(s.FixedIn),
 		Confidence: round(s.Confidence),
 		RateBefore: round(s.count(0, s.Likeliest).Rate()), RateDuring: round(s.count(s.Likeliest, s.End()).Rate()),
 	}

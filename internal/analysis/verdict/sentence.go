@@ -31,9 +31,9 @@ func (r *Rise) sentence() string {
 	case r.Verdict == ci.VerdictOutage:
 		s = fmt.Sprintf("An outage or a change in CI, not a payload: since %s UTC, %s", r.BeganAt.UTC().Format(clock), rates)
 	case r.Verdict == ci.VerdictSourceVersion:
-		s = fmt.Sprintf("A fault in the version upgraded from, %s: %s", r.origin(), rates)
+		s = fmt.Sprintf("A fault in the version upgraded from, %s: %s", origin(r.Ranges), rates)
 	default:
-		s = fmt.Sprintf("A regression, %s: %s", r.origin(), rates)
+		s = fmt.Sprintf("A regression, %s: %s", origin(r.Ranges), rates)
 	}
 	if len(r.ConfinedTo) > 0 {
 		s += "; it is confined to that variant"
@@ -55,8 +55,8 @@ func (r *Rise) sentence() string {
 }
 
 // origin names the surest of the ranges.
-func (r *Rise) origin() string {
-	best := slices.MinFunc(r.Ranges, func(a, b ci.Range) int { return doubt(a) - doubt(b) })
+func origin(ranges []ci.Range) string {
+	best := slices.MinFunc(ranges, func(a, b ci.Range) int { return doubt(a) - doubt(b) })
 	switch {
 	case best.LastGood == "":
 		return fmt.Sprintf("already in %s, with no good payload known", best.FirstBad)

@@ -19,11 +19,13 @@ import (
 )
 
 const (
-	draftedRuns     = 5
-	draftedSuspects = 3
-	draftedJobs     = 3
-	draftedExcerpt  = 1500
-	draftedTitle    = 200 // Jira takes 255 characters
+	draftedRuns        = 5
+	draftedSuspects    = 3
+	draftedTests       = 3
+	draftedRegressions = 3
+	draftedJobs        = 3
+	draftedExcerpt     = 1500
+	draftedTitle       = 200 // Jira takes 255 characters
 	// formPatience is short, since the draft is of use without Jira's answer.
 	formPatience = 2 * time.Second
 )
@@ -31,9 +33,8 @@ const (
 // A draft holds the facts of a bug to file, and writes them in either tracker's markup.
 type draft struct {
 	view.SignaturePage
-	url        string
-	runs       []string
-	regression *ci.Regression
+	url  string
+	runs []string
 }
 
 // Draft writes a bug about a signature, for a person to file.
@@ -57,8 +58,7 @@ func (r Views) Draft(ctx context.Context, q view.DraftQuery) (view.Draft, error)
 		jira.Problem = new(lacking.Error())
 	}
 	out.Forms = append(out.Forms, jira)
-	if d.regression != nil && len(d.regression.Suspects) > 0 {
-		repo := d.regression.Suspects[0].Repo
+	if repo := d.suspectedRepo(); repo != "" {
 		if link := r.Trackers.GitHubForm(repo, tracker.Draft{Title: out.Title, Body: out.Text}); link != "" {
 			out.Forms = append(out.Forms, view.DraftForm{Tracker: ci.GitHub, Place: repo, URL: link})
 		}
@@ -86,11 +86,7 @@ func (r Views) gatherDraft(ctx context.Context, id string) (d draft, err error) 
 		}
 		d.runs = append(d.runs, link)
 	}
-	regressions, err := r.Store.Regressions(ctx, store.RegressionFilter{Signatures: []string{d.ID}, WithEffects: true, Limit: 1})
-	if len(regressions) > 0 {
-		d.regression = &regressions[0]
-	}
-	return d, err
+	return d, nil
 }
 
 // text puts the link and the facts before the lists, since a form's link may be cut at the end.
@@ -99,6 +95,9 @@ func (d draft) text(quote func(string) string) string {
 	fmt.Fprintf(&b, "Signature: %s\n", d.url)
 	if d.Component != nil {
 		fmt.Fprintf(&b, "Component: %s\n", plainWords(*d.Component))
+	}
+	for _, test := range d.Tests[:min(len(d.Tests), draftedTests)] {
+		fmt.Fprintf(&b, "Test: %s\n", plainWords(phrase.Clip(test, draftedTitle)))
 	}
 	if d.Total.Rate != nil {
 		fmt.Fprintf(&b, "Rate over all jobs: %s (%s of %s that could show it, in %s)\n",
@@ -109,7 +108,12 @@ func (d draft) text(quote func(string) string) string {
 	for _, job := range d.Jobs[:min(len(d.Jobs), draftedJobs)] {
 		fmt.Fprintf(&b, "- %d of %d in %s\n", job.Failures, job.Runs, plainWords(job.Job))
 	}
-	d.writeRegression(&b)
+	if len(d.Regressions) == 0 {
+		b.WriteString("\nRange: none; no rise in its rate was found.\n")
+	}
+	for _, g := range d.Regressions[:min(len(d.Regressions), draftedRegressions)] {
+		writeRegression(&b, g)
+	}
 	if len(d.Examples) > 0 {
 		e := d.Examples[0]
 		fmt.Fprintf(&b, "\nExcerpt, from %s:\n\n%s\n", plainWords(e.Artifact), quote(phrase.Clip(strings.TrimSpace(e.Excerpt), draftedExcerpt)))
@@ -120,21 +124,29 @@ func (d draft) text(quote func(string) string) string {
 	return b.String()
 }
 
-func (d draft) writeRegression(b *strings.Builder) {
-	if d.regression == nil {
-		b.WriteString("\nRange: none; no rise in its rate was found.\n")
-		return
+// suspectedRepo returns the repository of the first suspect, if that is a pull request.
+func (d draft) suspectedRepo() string {
+	if len(d.Regressions) == 0 || len(d.Regressions[0].Suspects) == 0 || d.Regressions[0].Suspects[0].Kind != ci.PullRequest {
+		return ""
 	}
-	fmt.Fprintf(b, "\nRange: %s\n", plainWords(d.regression.Summary))
-	for _, r := range d.regression.Ranges {
-		if r.LastGood == "" {
-			fmt.Fprintf(b, "- no later than %s, at a rate of %s; no good payload is known\n", r.FirstBad, phrase.Percent(r.RateDuring))
-			continue
+	repo, _, _ := strings.Cut(d.Regressions[0].Suspects[0].Name, "#")
+	return repo
+}
+
+func writeRegression(b *strings.Builder, g view.Regression) {
+	fmt.Fprintf(b, "\nRange: %s\n", plainWords(g.Summary))
+	for _, r := range g.Ranges {
+		span, rates := "no later than "+r.FirstBad+"; no good payload is known", "; the rate is "+phrase.Percent(r.RateDuring)
+		if r.LastGood != nil {
+			span = fmt.Sprintf("after %s, no later than %s (%s confidence)", *r.LastGood, r.FirstBad, phrase.Probability(r.Confidence))
+			rates = fmt.Sprintf("; the rate rose from %s to %s", phrase.Percent(*r.RateBefore), phrase.Percent(r.RateDuring))
 		}
-		fmt.Fprintf(b, "- after %s, no later than %s (%s confidence); the rate rose from %s to %s\n",
-			r.LastGood, r.FirstBad, phrase.Probability(r.Confidence), phrase.Percent(r.RateBefore), phrase.Percent(r.RateDuring))
+		if g.Tentative {
+			rates = "" // they take in job results, which are no runs
+		}
+		fmt.Fprintf(b, "- %s%s\n", span, rates)
 	}
-	for i, s := range d.regression.Suspects[:min(len(d.regression.Suspects), draftedSuspects)] {
+	for i, s := range g.Suspects[:min(len(g.Suspects), draftedSuspects)] {
 		if i == 0 {
 			b.WriteString("\nSuspects:\n")
 		}

@@ -5,17 +5,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
 const maxEdges = 10
 
-// addHistories gives a bisection its counts, and returns how many payloads had runs.
-func addHistories(b *view.Bisection, h *store.History, tally map[verdict.Edge]verdict.Count, rises []verdict.Rise) (tested int) {
+// addHistories gives a bisection its counts.
+func addHistories(b *view.Bisection, found analysis.Bisection) {
+	h, tally, rises := found.History, found.Counts, found.Rises
 	byPayload, bySource := make([]verdict.Count, len(h.Payloads)), make([]verdict.Count, len(h.Payloads))
 	var all verdict.Count
 	for edge, count := range tally {
@@ -25,7 +26,7 @@ func addHistories(b *view.Bisection, h *store.History, tally map[verdict.Edge]ve
 		}
 	}
 	b.Rate, b.Excluded = view.NewRate(all.Shown, all.Runs), len(h.Runs)-all.Runs
-	b.Edges = edges(h, tally, slices.ContainsFunc(rises, func(r verdict.Rise) bool { return r.Verdict != ci.VerdictOutage }))
+	b.Edges = edges(h, tally, slices.ContainsFunc(rises, func(r analysis.Rise) bool { return len(r.Ranges) > 0 && !r.Tentative() }))
 
 	b.Histories, b.Clean = []view.History{}, []view.CleanStream{}
 	for _, history := range histories(h, bySource, onsets(rises, ci.VerdictSourceVersion)) {
@@ -37,7 +38,7 @@ func addHistories(b *view.Bisection, h *store.History, tally map[verdict.Edge]ve
 	for _, history := range histories(h, byPayload, onsets(rises, ci.VerdictRegression)) {
 		runs, shown := 0, 0
 		for _, p := range history.Payloads {
-			runs, shown, tested = runs+p.Runs, shown+p.Failures, tested+min(p.Runs, 1)
+			runs, shown = runs+p.Runs, shown+p.Failures
 		}
 		if shown > 0 {
 			b.Histories = append(b.Histories, history)
@@ -50,10 +51,9 @@ func addHistories(b *view.Bisection, h *store.History, tally map[verdict.Edge]ve
 		return oneIf(slices.ContainsFunc(h.Payloads, func(p view.HistoryPayload) bool { return p.Probability > 0 }))
 	}
 	slices.SortStableFunc(b.Histories, func(x, y view.History) int { return ranged(y) - ranged(x) })
-	return tested
 }
 
-func onsets(rises []verdict.Rise, v ci.Verdict) map[string]float64 {
+func onsets(rises []analysis.Rise, v ci.Verdict) map[string]float64 {
 	probabilities := map[string]float64{}
 	for _, rise := range rises {
 		for _, r := range rise.Ranges {
@@ -68,7 +68,7 @@ func onsets(rises []verdict.Rise, v ci.Verdict) map[string]float64 {
 }
 
 // histories returns each stream's payloads, from the first that has runs or a probability to the last.
-func histories(h *store.History, counts []verdict.Count, probabilities map[string]float64) []view.History {
+func histories(h *analysis.History, counts []verdict.Count, probabilities map[string]float64) []view.History {
 	var all []view.History
 	var skipped []view.HistoryPayload
 	for i, p := range h.Details {
@@ -88,7 +88,7 @@ func histories(h *store.History, counts []verdict.Count, probabilities map[strin
 	return all
 }
 
-func edges(h *store.History, tally map[verdict.Edge]verdict.Count, rose bool) []view.UpgradeEdge {
+func edges(h *analysis.History, tally map[verdict.Edge]verdict.Count, rose bool) []view.UpgradeEdge {
 	all := []view.UpgradeEdge{}
 	for edge, count := range tally {
 		if edge.From != bisect.None && count.Shown > 0 {

@@ -10,7 +10,7 @@ import (
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
-// A text is for a bug's comment, so it keeps to what a reader of one wants.
+// The text is pasted into bugs, so its lists are short.
 const (
 	textSuspects = 5
 	textPayloads = 14
@@ -27,23 +27,37 @@ func (t *text) line(format string, args ...any) {
 func bisectionText(b view.Bisection) string {
 	var t text
 	t.line("%s", b.Title)
-	if u := b.Uncounted; u != nil {
-		t.line("%s", u.Why)
-		if u.Payload != nil {
-			t.line("For a range and suspects: flaketrail explain %s", *u.Payload)
-		}
-		return t.String()
+	if b.Uncounted != nil {
+		t.line("%s", b.Uncounted.Why)
+	} else {
+		t.line("Bisection of %s over %s: %d of %s showed it.", strings.TrimSpace("the "+string(b.Kind)+" "+view.Value(b.SignatureID)),
+			b.Window.Label, b.Rate.Failures, phrase.Count(b.Rate.Runs, "run"))
 	}
-	t.line("Bisection of %s over %s: %d of %s showed it.", strings.TrimSpace("the "+string(b.Kind)+" "+view.Value(b.SignatureID)),
-		b.Window.Label, b.Rate.Failures, phrase.Count(b.Rate.Runs, "run"))
+	if b.Good != nil {
+		t.line("Marked as good: %s", *b.Good)
+	}
+	if b.Bad != nil {
+		t.line("Marked as bad: %s", *b.Bad)
+	}
+	for _, conflict := range b.Conflicts {
+		t.line("%s", conflict)
+	}
+	if c := b.Comparison; c != nil {
+		t.line("In the jobs that both ran, %d of %d runs failed on the good payload, and %d of %d on the bad one.",
+			c.Good.Failures, c.Good.Runs, c.Bad.Failures, c.Bad.Runs)
+	}
 	for _, cause := range b.EffectOf {
 		t.line("It rose as an effect of %s (%s).", cause.SignatureID, cause.Title)
 	}
-	if len(b.Rises) == 0 {
+	if len(b.Rises) == 0 && b.Uncounted == nil {
 		t.line("")
 		t.line("%s", b.Answer)
 	}
 	for _, rise := range b.Rises {
+		t.line("")
+		if rise.Title != b.Title {
+			t.line("%s", rise.Title)
+		}
 		t.rise(rise)
 	}
 	for _, history := range b.Histories {
@@ -53,7 +67,6 @@ func bisectionText(b view.Bisection) string {
 }
 
 func (t *text) rise(r view.Rise) {
-	t.line("")
 	t.line("%s", r.Summary)
 	if r.Overall != nil {
 		t.line("All runs together say otherwise. %s", *r.Overall)

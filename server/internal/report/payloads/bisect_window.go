@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/server/internal/report/base"
 	"github.com/flaketrail/flaketrail/store"
@@ -69,7 +69,7 @@ func (r Views) timesOfInterest(ctx context.Context, q view.BisectQuery) (first, 
 }
 
 // historyQuery turns a query's window, filters and payloads into the runs to bisect.
-func (r Views) historyQuery(ctx context.Context, q view.BisectQuery) (query store.HistoryQuery, window view.Window, err error) {
+func (r Views) historyQuery(ctx context.Context, q view.BisectQuery) (query analysis.HistoryQuery, window view.Window, err error) {
 	from, to, err := r.payloadPair(ctx, "first", q.From, "last", q.To)
 	if err != nil {
 		return query, window, err
@@ -81,17 +81,13 @@ func (r Views) historyQuery(ctx context.Context, q view.BisectQuery) (query stor
 	if good.Name != "" && good.Name == bad.Name {
 		return query, window, ci.Errorf(ci.ErrInvalid, "%s cannot be both the good and the bad payload", good.Name)
 	}
-	query = store.HistoryQuery{MaxRuns: maxBisectedRuns, Known: map[string]bisect.Knowledge{}}
-	if good.Name != "" {
-		query.Known[good.Name] = bisect.Good
+	query.MaxRuns = maxBisectedRuns
+	if comparesPair(q) {
+		from, to = good, bad
 	}
-	if bad.Name != "" {
-		query.Known[bad.Name] = bisect.Bad
-	}
-
 	if from.Name != "" || to.Name != "" {
 		window = payloadWindow(from, to)
-		query.Scope, query.KeepPayload = base.ScopeOf(q.Filter, window), between(from, to)
+		query.Scope, query.KeepPayload = analysis.Scope(base.ScopeOf(q.Filter, window)), between(from, to)
 		return query, window, nil
 	}
 	if q.Window == "" {
@@ -99,7 +95,8 @@ func (r Views) historyQuery(ctx context.Context, q view.BisectQuery) (query stor
 			return query, window, err
 		}
 	}
-	query.Scope, window, err = r.Scope(ctx, q.Filter)
+	scope, window, err := r.Scope(ctx, q.Filter)
+	query.Scope = analysis.Scope(scope)
 	return query, window, err
 }
 

@@ -15,7 +15,7 @@ import (
 
 const comparedCauses = 100
 
-// Comparison sets all the runs of two payloads side by side, whatever the window.
+// Comparison sets two payloads side by side, over the jobs that both ran and whatever the window.
 func (r Views) Comparison(ctx context.Context, q view.ComparisonQuery) (view.Comparison, error) {
 	c := view.Comparison{Good: view.ComparedPayload{Tag: q.Good}, Bad: view.ComparedPayload{Tag: q.Bad}}
 	tags := []string{q.Good, q.Bad}
@@ -31,7 +31,11 @@ func (r Views) Comparison(ctx context.Context, q view.ComparisonQuery) (view.Com
 			return c, ci.Errorf(ci.ErrNotFound, "payload %q is not stored", tag)
 		}
 	}
-	tally := store.TallyQuery{Scope: base.ScopeOf(q.Filter, view.Window{})}
+	scope, err := r.Store.Analyst().SharedJobs(ctx, analysis.Scope(base.ScopeOf(q.Filter, view.Window{})), analysis.Marks{Good: q.Good, Bad: q.Bad})
+	if err != nil {
+		return c, err
+	}
+	tally := store.TallyQuery{Scope: store.Scope(scope)}
 	jobs, err := r.Store.JobCells(ctx, tally, tags)
 	if err != nil {
 		return c, err

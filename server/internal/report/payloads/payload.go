@@ -27,7 +27,10 @@ func (r Views) Payload(ctx context.Context, q view.PayloadQuery) (view.PayloadPa
 	if !ok {
 		return view.PayloadPage{}, ci.Errorf(ci.ErrNotFound, "%.100q is not the tag of a payload, such as 4.22.0-0.nightly-2026-03-20-053450", q.Tag)
 	}
-	d, err := r.Store.PayloadDetail(ctx, tag.Name)
+	d, err := r.Store.StoredPayload(ctx, tag.Name)
+	if err == nil {
+		err = r.Store.Analyst().Gather(ctx, &d.Evidence)
+	}
 	if err != nil {
 		return view.PayloadPage{}, err
 	}
@@ -35,13 +38,22 @@ func (r Views) Payload(ctx context.Context, q view.PayloadQuery) (view.PayloadPa
 	if err != nil {
 		return view.PayloadPage{}, err
 	}
-	answer := advice.Give(d.Evidence)
+	answer, err := r.Store.Analyst().Advise(ctx, d.Evidence)
+	if err != nil {
+		return view.PayloadPage{}, err
+	}
 	page := view.PayloadPage{
 		Tag: tag.Name, Stream: tag.Stream, Phase: d.Payload.Phase, BuiltAt: view.OrNil(tag.BuiltAt),
 		Advice: answer.Advice, Summary: answer.Summary, OmittedCauses: answer.Omitted,
 		Suspects: view.Map(answer.Suspects, signatures.SuspectView),
-		Unread:   view.Map(answer.Unread, func(result ci.JobResult) view.UnreadJob { return r.unreadJob(d, result) }),
-		Results:  r.jobResults(d), Runs: view.Map(d.Summaries, base.RunSummary), Rate: ownRate(d),
+		Unread: view.Map(answer.Unread, func(result ci.JobResult) view.UnreadJob {
+			job := r.unreadJob(d, result)
+			if answer.OtherRunsExplained(result) {
+				job.Why += " That is its last attempt; the causes of earlier ones are listed."
+			}
+			return job
+		}),
+		Results: r.jobResults(d), Runs: view.Map(d.Summaries, base.RunSummary), Rate: ownRate(d),
 		Links: view.PayloadLinks{ReleaseController: release.PageURL(d.Payload.Controller, tag.Name), Sippy: prow.SippyPayloadURL(tag.Name)},
 	}
 	page.Causes = view.Map(answer.Causes, func(c advice.Cause) view.PayloadCause { return payloadCause(d, c, bugs[c.Signature.ID]) })
@@ -57,8 +69,8 @@ func (r Views) Payload(ctx context.Context, q view.PayloadQuery) (view.PayloadPa
 func (r Views) faultBugs(ctx context.Context, d *store.PayloadDetail) (map[string][]view.Bug, error) {
 	// A fault of the version upgraded from has its fix there.
 	bySource := map[string][]string{}
-	for _, id := range slices.Sorted(maps.Keys(d.Quotes)) {
-		from := storedRun(d, d.Quotes[id].RunKey).FromPayload
+	for _, id := range slices.Sorted(maps.Keys(d.Records)) {
+		from := storedRun(d, d.Records[id].Run).FromPayload
 		bySource[from] = append(bySource[from], id)
 	}
 	bugs := map[string][]view.Bug{}
@@ -77,7 +89,8 @@ func (r Views) faultBugs(ctx context.Context, d *store.PayloadDetail) (map[strin
 }
 
 func payloadCause(d *store.PayloadDetail, c advice.Cause, bugs []view.Bug) view.PayloadCause {
-	quote := d.Quotes[c.Signature.ID]
+	record := d.Records[c.Signature.ID]
+	quote := store.Quotation{Location: storedRun(d, record.Run).Location, Artifact: record.Artifact, Excerpt: record.Excerpt}
 	v := view.PayloadCause{
 		SignatureID: c.Signature.ID, Title: c.Signature.Title, Excerpt: quote.Excerpt, Evidence: base.Evidence(quote),
 		Standing: c.Standing, Why: c.Why, Open: c.Open(), Weight: c.Weight, Blocked: view.All(c.Blocked),
@@ -116,13 +129,7 @@ func (r Views) payloadReruns(ctx context.Context, d *store.PayloadDetail, answer
 		}
 	}
 	if next := answer.Rerun; next != nil {
-		request := prow.Rerun{Job: next.Job, Payload: next.Payload, FromPayload: next.FromPayload}
-		if next.Payload == d.Payload.Tag {
-			request.PullSpec = d.Payload.PullSpec
-		}
-		reruns = append(reruns, view.Rerun{
-			Job: next.Job, Payload: next.Payload, FromPayload: view.OrNil(next.FromPayload), Why: next.Why, Command: prow.RerunCommand(request),
-		})
+		reruns = append(reruns, rerunView([]ci.Payload{d.Payload}, *next))
 	}
 	return reruns, nil
 }

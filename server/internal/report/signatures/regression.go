@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/upstream/release"
 	"github.com/flaketrail/flaketrail/server/internal/report/base"
@@ -58,13 +59,18 @@ func (r Views) OpenRegressions(ctx context.Context, streams []view.StreamSummary
 	return r.RegressionViews(ctx, open)
 }
 
-// addRegressions gives a signature's page its latest regressions, whatever the page's window.
-func (r Views) addRegressions(ctx context.Context, page *view.SignaturePage, _ store.Scope) error {
+// addRegressions gives a signature's page its latest stored regressions, whatever the page's window,
+// and the tentative ones of that window. It marks their ranges on the charts.
+func (r Views) addRegressions(ctx context.Context, page *view.SignaturePage, scope store.Scope) error {
 	const latest = 10
-	found, err := r.Store.Regressions(ctx, store.RegressionFilter{Signatures: []string{page.ID}, WithEffects: true, Limit: latest})
-	if err == nil {
-		page.Regressions, err = r.RegressionViews(ctx, found)
+	account, err := r.Store.Analyst().Account(ctx, page.ID, analysis.Scope(scope))
+	if err != nil {
+		return err
 	}
+	for i, rate := range page.Streams {
+		page.Streams[i].Ranges = RangesIn(rate.Stream, account.Regressions)
+	}
+	page.Regressions, err = r.RegressionViews(ctx, account.Regressions[:min(len(account.Regressions), latest)])
 	return err
 }
 
@@ -88,7 +94,7 @@ func (r Views) RegressionViews(ctx context.Context, found []ci.Regression) ([]vi
 	return view.Map(found, func(g ci.Regression) view.Regression {
 		v := view.Regression{
 			SignatureID: view.OrNil(g.Signature.ID), Title: g.Signature.Title, Verdict: g.Verdict, Summary: g.Summary,
-			BeganAt: g.BeganAt, EndedAt: view.OrNil(g.EndedAt), RunsLost: g.RunsLost, Streams: view.All(g.Streams),
+			Tentative: g.Tentative(), BeganAt: g.BeganAt, EndedAt: view.OrNil(g.EndedAt), RunsLost: g.RunsLost, Streams: view.All(g.Streams),
 			Ranges:   view.Map(g.Ranges, func(rng ci.Range) view.Range { return RangeView(rng, controllers[rng.FirstBad]) }),
 			Suspects: view.Map(g.Suspects, SuspectView),
 			Effects:  view.Map(g.Effects, RelatedSignature),

@@ -1,0 +1,123 @@
+package analysis
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/analysis/advice"
+	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
+	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+type payloadReads interface {
+	// PayloadRuns returns evidence that has only a payload and its runs.
+	PayloadRuns(ctx context.Context, tag string) (advice.Evidence, error)
+	// Neighbours returns a payload and those around it, without their runs.
+	Neighbours(ctx context.Context, tag string) ([]advice.Neighbour, error)
+	// RunsOn returns, by payload, the runs of some families, with their failures of some signatures.
+	RunsOn(ctx context.Context, tags, families, signatures []string) (map[string][]advice.Run, error)
+	// Records returns what is known of each fault's signature around a time, without Executed.
+	Records(ctx context.Context, p ci.Payload, faults []advice.Fault, at time.Time) (map[string]advice.Record, error)
+	// MarkExecuted sets each subject's Executed to those of the test sets that hold one of its tests.
+	MarkExecuted(ctx context.Context, sets map[int32]bool, subjects []*verdict.Subject) error
+	StoredSince(ctx context.Context) (time.Time, error)
+}
+
+// Gather completes evidence that has a payload and its runs with what other payloads say of its failures.
+func (a *Analyst) Gather(ctx context.Context, e *advice.Evidence) error {
+	return a.gather(ctx, e, advice.Weigh(e.Payload, e.Runs).Faults)
+}
+
+// Advise says what to do about a payload whose evidence has been gathered.
+func (a *Analyst) Advise(ctx context.Context, e advice.Evidence) (advice.Answer, error) {
+	return advice.Give(e, a.ranker(ctx))
+}
+
+func (a *Analyst) ranker(ctx context.Context) advice.Ranker {
+	r := a.newRanker()
+	return func(g ci.Regression, seen suspect.Evidence) ([]ci.Suspect, error) { return r.rank(ctx, g, seen) }
+}
+
+// causeOn assesses one signature as the advice on a payload does, or returns nil if the advice does not weigh it.
+// With unstored, it does so as if no regression were stored.
+func (a *Analyst) causeOn(ctx context.Context, tag, signature string, unstored bool) (*advice.Cause, error) {
+	e, err := a.db.PayloadRuns(ctx, tag)
+	if err != nil {
+		return nil, err
+	}
+	faults := slices.DeleteFunc(advice.Weigh(e.Payload, e.Runs).Faults, func(f advice.Fault) bool { return f.Signature.ID != signature })
+	if len(faults) == 0 {
+		return nil, nil
+	}
+	if err := a.gather(ctx, &e, faults); err != nil {
+		return nil, err
+	}
+	if unstored {
+		e.Regressions = nil
+	}
+	cause, err := e.Assess(faults[0], a.ranker(ctx))
+	return &cause, err
+}
+
+func (a *Analyst) gather(ctx context.Context, e *advice.Evidence, faults []advice.Fault) (err error) {
+	e.Records = map[string]advice.Record{}
+	if e.Stream, err = a.db.Neighbours(ctx, e.Payload.Tag); err != nil || len(faults) == 0 {
+		return err
+	}
+	byStart := func(a, b advice.Run) int { return a.StartedAt.Compare(b.StartedAt) }
+	began, ended := slices.MinFunc(e.Runs, byStart).StartedAt, slices.MaxFunc(e.Runs, byStart).StartedAt
+	if e.Records, err = a.db.Records(ctx, e.Payload, faults, began); err != nil {
+		return err
+	}
+	if e.StoredSince, err = a.db.StoredSince(ctx); err != nil {
+		return err
+	}
+	// A range can begin before its first failure, and end after its last.
+	e.Regressions, err = a.db.Regressions(ctx, RegressionFilter{
+		Signatures: slices.Sorted(maps.Keys(e.Records)), WithEffects: true, Since: began.Add(-advice.Reach), Until: ended.Add(advice.Reach),
+	})
+	if err != nil {
+		return err
+	}
+	return a.gatherRuns(ctx, e, faults)
+}
+
+// gatherRuns gives the nearby payloads the runs of the faults' jobs, and notes which executed each fault's tests.
+func (a *Analyst) gatherRuns(ctx context.Context, e *advice.Evidence, faults []advice.Fault) error {
+	var (
+		tags, families, signatures []string
+		subjects                   []*verdict.Subject
+	)
+	for _, n := range e.Stream {
+		tags = append(tags, n.Tag)
+	}
+	for _, f := range faults {
+		signatures, subjects = append(signatures, f.Signature.ID), append(subjects, &verdict.Subject{Tests: f.Sighted.Tests})
+		families = append(families, e.Records[f.Signature.ID].Families...)
+		for _, run := range f.Runs {
+			families = append(families, run.Family)
+		}
+	}
+	slices.Sort(families)
+	runs, err := a.db.RunsOn(ctx, tags, slices.Compact(families), signatures)
+	if err != nil {
+		return err
+	}
+	sets := map[int32]bool{}
+	for i, tag := range tags {
+		e.Stream[i].Runs = runs[tag]
+		for _, run := range runs[tag] {
+			sets[run.TestSet] = true
+		}
+	}
+	err = a.db.MarkExecuted(ctx, sets, subjects)
+	for i, id := range signatures {
+		record := e.Records[id]
+		record.Executed = subjects[i].Executed
+		e.Records[id] = record
+	}
+	return err
+}

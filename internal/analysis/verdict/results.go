@@ -1,0 +1,81 @@
+package verdict
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
+)
+
+// Result is how the jobs that show a signature did on one payload. Unlike a Window's
+// runs, it takes in aggregators, and the release controller's word on runs that are not stored.
+type Result struct {
+	Payload
+	Count
+	Unread int // failures for which nothing says why
+	// Witnesses is how many runs stand behind Shown. An aggregator speaks for several.
+	Witnesses int
+	FirstSeen time.Time
+}
+
+// Results are those of one stream's payloads, oldest first.
+type Results []Result
+
+// history returns the results for bisection. Unread failures are taken as the signature's, or left out.
+func (rs Results) history(withUnread bool) []bisect.Payload {
+	history := make([]bisect.Payload, len(rs))
+	for i, r := range rs {
+		if withUnread {
+			r.Count = r.Plus(Count{Runs: r.Unread, Shown: r.Unread})
+		}
+		history[i] = bisect.Payload{Runs: r.Runs, Failures: r.Shown, Changes: float64(r.Pulls)}
+	}
+	return history
+}
+
+// Steady reports whether a payload lies in no rise, and the jobs mostly passed before it.
+func (rs Results) Steady(at int) bool {
+	var before Count
+	for _, r := range rs[:at] {
+		before = before.Plus(r.Count)
+	}
+	covers := func(e bisect.Episode) bool { return e.LastGood < at && at < e.End() }
+	return before.Rate() <= 0.5 && !slices.ContainsFunc(bisect.Find(rs.history(false)), covers)
+}
+
+// Locate returns the tentative regression that covers a payload: where the signature came in, if it is
+// more than chance. All payloads of one episode give the same. Alone says that no other payload showed it.
+func (rs Results) Locate(signature ci.Signature, at int) (g ci.Regression, alone bool) {
+	history := rs.history(true)
+	history[at].Known = bisect.Bad
+	episode := bisect.Locate(history, []int{at})
+
+	g = ci.Regression{Signature: signature, Verdict: ci.VerdictRegression, Streams: []string{rs[at].Stream}}
+	w := &Window{}
+	first, last, witnesses, alone := at, at, 0, true
+	for i, r := range rs {
+		w.Payloads = append(w.Payloads, r.Payload)
+		switch inside := i == at || episode.LastGood < i && i < episode.End(); {
+		case r.Shown == 0:
+		case !inside:
+			alone = false
+		default:
+			history[i].Known = bisect.Bad
+			first, last = min(first, i), max(last, i)
+			witnesses, g.RunsLost = witnesses+r.Witnesses, g.RunsLost+r.Shown
+		}
+	}
+	// The history ends with the last sighting, since so few runs cannot show a fix.
+	history = history[:last+1]
+	g.Ranges = []ci.Range{w.rangeOf(&span{series{history: history}, bisect.Locate(history, []int{first})})}
+	g.BeganAt = rs[first].FirstSeen
+	// Half of the failures that one run shows are chance, a quarter of those that two show, and so on.
+	g.Chance = math.Pow(0.5, float64(min(max(witnesses, 1), 20)))
+	g.Summary = fmt.Sprintf("Possibly a regression, %s: %s showed it, too little history to establish a rise.",
+		origin(g.Ranges), phrase.Count(g.RunsLost, "run"))
+	return g, alone
+}
