@@ -260,7 +260,7 @@ func (e *ruleEdit) applyToHistory(ctx context.Context) error {
 	}
 	e.outcome.Runs = w.runs
 	for _, ends := range e.renamed {
-		// The old id and its links follow a new title even if no computed failure does.
+		// When a rule gets a new title, its old id and bug links move to the new signature even if no failure moves.
 		if !slices.ContainsFunc(e.rules, func(r Rule) bool { return r.Signature().ID == ends[0] }) {
 			w.moved[ends] += 0
 		}

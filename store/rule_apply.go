@@ -187,7 +187,7 @@ func logsReadBy(set *rule.Set) []ci.Outcome {
 type rewrite struct {
 	runs    int
 	moved   moveCounts
-	touched map[string]bool // signatures that gained or lost a found failure or the lead of a run
+	touched map[string]bool // signatures that gained or lost a failure found in a log, or a place as a run's leading cause
 }
 
 func (w rewrite) touchedIDs() []string { return slices.Collect(maps.Keys(w.touched)) }

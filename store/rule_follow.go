@@ -23,7 +23,7 @@ func (c moveCounts) list() []move {
 
 // followRules lets the id and the links of a computed signature follow a stored
 // run's failures, the first time that a rule takes one from it. That needs the
-// rules alone, which the run's own transaction could not take without deadlock.
+// rules lock exclusively, which the run's own transaction could not take without deadlock.
 func (s *Store) followRules(ctx context.Context, row runRow) error {
 	if current := s.rules.Load(); len(row.Report.Failures) == 0 || current != nil && current.version.count == 0 {
 		return nil
@@ -51,8 +51,8 @@ func (s *Store) followRules(ctx context.Context, row runRow) error {
 }
 
 // followReclassified handles the failures that a rule holds, which seem not to move
-// when their computed signature does. The old id leads through the new one to the
-// rule's, so that deleting the rule leaves ids and links where they would have been without it.
+// when their computed signature does. The old id's successor is the new id, and that one's
+// is the rule's, so that deleting the rule leaves ids and links where they would have been without it.
 func followReclassified(ctx context.Context, tx pgx.Tx, r reclassified) error {
 	renamed, held := moveCounts{}, moveCounts{}
 	relabel := &pgx.Batch{}

@@ -126,7 +126,7 @@ func walkCandidates(ctx context.Context, tx pgx.Tx, plan search.Plan, scope sear
 	return w.advance(ctx, segmentColumn, slotColumn, nil)
 }
 
-// sketchCondition spells a plan in SQL. It holds numbers only, never a pattern's text.
+// sketchCondition writes a plan in SQL. It holds numbers only, never a pattern's text.
 func sketchCondition(plan search.Plan) string {
 	all := []string{"true"}
 	for _, bit := range plan.Bits {

@@ -30,7 +30,7 @@ func (p *Policy) Middleware(routes Routes) func(http.Handler) http.Handler {
 	}
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			// Another site can point its name at 127.0.0.1, and then reads us as its own origin.
+			// Against DNS rebinding: a site that points its name at 127.0.0.1 could read this service as its own origin.
 			if p.loopback && !p.expectsHost(r) {
 				http.Error(w, fmt.Sprintf("This service does not answer to the host %.100q. Use localhost, or name that host with --public-url.", r.Host),
 					http.StatusForbidden)

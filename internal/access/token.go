@@ -93,7 +93,7 @@ func parseTokens(text string) ([]token, error) {
 		}
 	}
 	if len(tokens) == 0 {
-		// Carrying on would leave a loopback service open to everybody.
+		// Starting without a token would let everybody write to a loopback service.
 		return nil, errors.New("it holds no token; each entry is name:token")
 	}
 	return tokens, nil

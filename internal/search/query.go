@@ -46,7 +46,7 @@ func KindOfLog(kind ci.LogKind) Kind {
 	return BuildLog
 }
 
-// Terms are a search as a person spells it. Only Patterns is required.
+// Terms are a search as a person types it. Only Patterns is required.
 type Terms struct {
 	Patterns          []string // each ignores case unless it holds a capital
 	Type              string   // kinds joined by +, or all

@@ -9,6 +9,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/artifact/buildlog"
 	"github.com/flaketrail/flaketrail/internal/artifact/cluster"
+	"github.com/flaketrail/flaketrail/internal/artifact/logline"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/classify/signature"
 )
@@ -59,7 +60,7 @@ type Line struct {
 	Artifact        string
 	Failed, Passing int
 
-	weight buildlog.Weight
+	weight logline.Weight
 }
 
 // Compare returns a comparison for each source, journals first. It offers no
@@ -142,13 +143,13 @@ func (s Source) visit(run Run, keys keyCache, found func(key uint64, line Line))
 			if s == Journals {
 				_, _, text = cluster.Entry(line)
 			}
-			weight := buildlog.Weigh(text)
-			if weight < buildlog.Hint {
+			weight := logline.Weigh(text)
+			if weight < logline.Warned {
 				continue
 			}
 			if key := keys.of(text); !seen[key] {
 				seen[key] = true
-				found(key, Line{Text: line, Run: run.Location, Artifact: log.Artifact, weight: weight})
+				found(key, Line{Text: line, Run: run.Location, Artifact: log.Artifact, weight: max(weight, logline.Hint)})
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flaketrail/flaketrail/internal/artifact/logline"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -86,7 +87,7 @@ var (
 
 func (p *parser) add(line string) {
 	text, at := Message(line)
-	weight := Weigh(text)
+	weight := logline.Weigh(text)
 	p.log.kept.Add(line, weight)
 	if !at.IsZero() && p.addProgress(text, at) {
 		return

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/flaketrail/flaketrail/internal/artifact/logline"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -63,8 +64,8 @@ func TestMultiStageEra(t *testing.T) {
 	want := Log{
 		Steps: []Step{
 			{Name: "e2e-install", Stage: "pre", Start: at(10, 0), End: at(10, 40)},
-			{Name: "e2e-test", Stage: "test", Start: at(10, 40), End: at(12, 40), Failed: true, Exit: Exit{"error: 1 blocking fail, 1 informing fail, 9 pass (2h)", Verdict}},
-			{Name: "e2e-gather", Stage: "post", Start: at(12, 40), End: at(12, 41), Failed: true, BestEffort: true, Exit: Exit{"level=error msg=" + condition, Stated}},
+			{Name: "e2e-test", Stage: "test", Start: at(10, 40), End: at(12, 40), Failed: true, Exit: Exit{"error: 1 blocking fail, 1 informing fail, 9 pass (2h)", logline.Verdict}},
+			{Name: "e2e-gather", Stage: "post", Start: at(12, 40), End: at(12, 41), Failed: true, BestEffort: true, Exit: Exit{"level=error msg=" + condition, logline.Stated}},
 		},
 		Reasons:      []string{"executing_multi_stage_test", "releasing_lease"},
 		Summary:      "could not run steps: step e2e failed",
@@ -87,7 +88,7 @@ error: cannot reach the API
 error: could not run steps: step e2e failed: template pod "e2e" failed`)
 	want := []Step{
 		{Name: "e2e-setup", Stage: "pre", Start: at(10, 30), End: at(10, 30)},
-		{Name: "e2e-test", Stage: "test", Start: at(10, 30), End: at(11, 0), Failed: true, Exit: Exit{"error: cannot reach the API", Stated}},
+		{Name: "e2e-test", Stage: "test", Start: at(10, 30), End: at(11, 0), Failed: true, Exit: Exit{"error: cannot reach the API", logline.Stated}},
 	}
 	if diff := cmp.Diff(want, log.Steps); diff != "" || !strings.Contains(log.Summary, "template pod") {
 		t.Errorf("summary %q\n%s", log.Summary, diff)
@@ -122,7 +123,7 @@ func TestKeeperHoldsHeadTailAndEachTellingLineOnce(t *testing.T) {
 	t.Parallel()
 	k := Keeper{Head: 1, Telling: 100, Tail: 5}
 	for _, line := range []string{"first", "quiet", "pod-1 failed after 3s", "pod-22 failed after 50s", "quiet", "disk error", "last"} {
-		k.Add(line, Weigh(line))
+		k.Add(line, logline.Weigh(line))
 	}
 	if diff := cmp.Diff("first\n[... 1 line]\npod-1 failed after 3s\n[... 2 lines]\ndisk error\nlast\n", k.Text()); diff != "" {
 		t.Error(diff)

@@ -1,20 +1,24 @@
 package buildlog
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/flaketrail/flaketrail/internal/artifact/logline"
+)
 
 // Exit is the line of a program's output that best says why it failed, with the
 // indented lines below it. The zero Exit means that no line says so.
 type Exit struct {
 	Text   string
-	Weight Weight
+	Weight logline.Weight
 }
 
 // reach is how many lines before the end a line of each weight can still be the reason for it.
-var reach = [...]int{Verdict: 20, Hint: 16, Stated: 150, Fatal: 1 << 62}
+var reach = [...]int{logline.Verdict: 20, logline.Hint: 16, logline.Stated: 150, logline.Final: 1 << 62}
 
-// exitFinder picks the heaviest line within reach of the end of some output, and the last among equals.
+// exitFinder finds the gravest line within reach of the end of some output.
 type exitFinder struct {
-	last  [Fatal + 1]sighting
+	last  logline.Gravest[sighting]
 	open  *sighting // takes indented lines
 	line  int
 	task  string // the heading of Ansible's current task, which its error does not repeat
@@ -35,37 +39,33 @@ func (s *sighting) continues(text string) bool {
 		strings.HasPrefix(s.text, "panic: ") && (text[0] == '[' || strings.HasPrefix(text, "goroutine ") || strings.HasSuffix(text, ")"))
 }
 
-// isWarning tells a hint that a program outlived from one that it may have ended with.
-func isWarning(text string) bool {
-	return klogLevel(text) == 'W' || strings.Contains(strings.ToLower(text), "warn")
-}
-
-func (f *exitFinder) add(text string, weight Weight) {
+func (f *exitFinder) add(text string, weight logline.Weight) {
 	if f.ended || text == "" || text[0] == '+' {
 		return
 	}
 	f.line++
+	isWarning := weight == logline.Warned || weight == logline.Hint && strings.Contains(strings.ToLower(text), "warn")
 	switch {
 	case strings.HasPrefix(text, `{"component":"entrypoint"`):
 		f.ended = strings.Contains(text, `"level":"error"`)
 		if reason := killedBecause(text); reason != "" {
-			f.last[Fatal] = sighting{reason, f.line}
+			f.last[logline.Final] = sighting{reason, f.line}
 		}
 	case strings.HasPrefix(text, "make: *** "):
 		f.ended = true
-		f.last[Hint] = sighting{text, f.line}
+		f.last[logline.Hint] = sighting{text, f.line}
 	case strings.HasPrefix(text, "TASK ["), strings.HasPrefix(text, "RUNNING HANDLER ["):
 		f.task, f.open = text, nil
 	case text == "...ignoring" && f.open != nil:
 		*f.open, f.open = sighting{}, nil
 	case f.open.continues(text):
 		f.open.text += "\n" + text
-	case weight == Plain, weight == Hint && isWarning(text):
+	case weight == logline.Plain, isWarning: // a program goes on after a warning
 		f.open = nil
 	default:
-		if weight == Verdict {
+		if weight == logline.Verdict {
 			// A suite's verdict closes its output: the errors above belong to its tests.
-			f.last[Hint], f.last[Stated] = sighting{}, sighting{}
+			f.last[logline.Hint], f.last[logline.Stated] = sighting{}, sighting{}
 		}
 		if f.task != "" && strings.HasPrefix(text, "fatal: [") {
 			text = f.task + "\n" + text
@@ -76,12 +76,14 @@ func (f *exitFinder) add(text string, weight Weight) {
 }
 
 func (f *exitFinder) exit() Exit {
-	for weight := Fatal; weight > Plain; weight-- {
-		if s := f.last[weight]; s.text != "" && f.line-s.line <= reach[weight] {
-			return Exit{Safe(s.text), weight}
+	near := f.last
+	for weight, s := range near {
+		if f.line-s.line > reach[weight] {
+			near[weight] = sighting{}
 		}
 	}
-	return Exit{}
+	s, weight := near.Pick()
+	return Exit{Safe(s.text), weight}
 }
 
 // killedBecause returns the message with which Prow's entrypoint ends a process, if line has one.

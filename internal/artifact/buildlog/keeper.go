@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/flaketrail/flaketrail/internal/artifact/logline"
 )
 
 const (
@@ -30,12 +32,15 @@ type Keeper struct {
 type keptLine struct {
 	text   string
 	number int
-	weight Weight
+	weight logline.Weight
 }
 
 // Add offers the next line.
-func (k *Keeper) Add(line string, weight Weight) {
+func (k *Keeper) Add(line string, weight logline.Weight) {
 	k.count++
+	if weight == logline.Warned {
+		weight = logline.Hint // a warning seldom ends a program, but is as much worth keeping
+	}
 	kept := keptLine{line, k.count, weight}
 	k.tail[k.count%tailLines] = kept
 	if k.headSize < k.Head {
@@ -43,7 +48,7 @@ func (k *Keeper) Add(line string, weight Weight) {
 		k.headSize += min(len(line), maxKeptLine) + 1
 		return
 	}
-	if weight == Plain {
+	if weight == logline.Plain {
 		return
 	}
 	if k.shapes == nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/buildlog"
+	"github.com/flaketrail/flaketrail/internal/artifact/logline"
 )
 
 const maxFailedUnits = 50
@@ -37,7 +38,7 @@ func ReadJournal(r io.Reader, near time.Time) (Journal, error) {
 	var units failedUnits
 	err := buildlog.Lines(r, func(line string) {
 		host, program, text := Entry(line)
-		keeper.Add(line, buildlog.Weigh(text))
+		keeper.Add(line, logline.Weigh(text))
 		switch {
 		case program == "systemd[1]" || program == "systemd":
 			units.add(host, text, line)

@@ -199,7 +199,7 @@ func (p *parser) end(name []byte) error {
 func (p *parser) endCase() {
 	if p.current.Status == Failed {
 		p.current.Text = failureText(p.message, &p.failure, &p.output)
-		// When thousands fail, the first say all there is to say, and the counts must still be right.
+		// When thousands of tests fail, the text of later ones is shortened, so that all of them can still be counted.
 		if p.kept > maxKept/4 {
 			p.current.Text = shorten(p.current.Text)
 		}

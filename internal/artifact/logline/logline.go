@@ -1,5 +1,6 @@
 // Package logline takes the logger's framing off one line of a log: times,
-// levels, hosts, source positions and the quoting of structured loggers.
+// levels, hosts, source positions and the quoting of structured loggers. It also
+// weighs lines, and picks the gravest line of a log.
 package logline
 
 import (
@@ -125,7 +126,7 @@ func (l *Line) ciOperator() bool {
 
 // klog reads `E0102 03:04:05.678 1 file.go:9] text`, where the text may be `"message" err="error"`.
 func (l *Line) klog() bool {
-	if letterLevel(l.Text[0]) == Unstated || !shaped(l.Text[1:], "9999 99:99:99") {
+	if klogLevel(l.Text) == Unstated {
 		return false
 	}
 	_, text, ok := strings.Cut(l.Text, "] ")
@@ -140,6 +141,14 @@ func (l *Line) klog() bool {
 		}
 	}
 	return true
+}
+
+// klogLevel returns the level in a prefix such as "E0102 03:04:05".
+func klogLevel(s string) Level {
+	if s == "" || !shaped(s[1:], "9999 99:99:99") {
+		return Unstated
+	}
+	return letterLevel(s[0])
 }
 
 // logfmt reads `time="..." level=error msg="message" error="error"`.

@@ -28,9 +28,22 @@ const DefaultBudget = 128 << 20
 
 const buildLogName = "build-log.txt"
 
+// artifactKinds are read in this order, each only if those before it leave a use for it. Findings
+// are asked for once all are read. A new kind needs a row here and a field of evidence.
+var artifactKinds = []struct {
+	read     func(*evidence, context.Context, *reader)
+	findings func(*evidence) []finding
+}{
+	{(*evidence).readBuildLog, (*evidence).infrastructureFindings},
+	{(*evidence).readJUnit, (*evidence).testFindings},
+	{(*evidence).readStepLogs, (*evidence).stepFindings},
+	{(*evidence).readCluster, (*evidence).stateFindings},
+}
+
 // evidence is what was read of a run.
 type evidence struct {
 	run       ci.Run
+	sample    bool // a passing run whose logs are kept
 	log       buildlog.Log
 	results   []junit.Result // of tests
 	stepCases []junit.Result // of ci-operator's steps
@@ -50,8 +63,10 @@ func Run(ctx context.Context, run ci.Run, artifacts ci.Artifacts, options Option
 		return ci.Report{}, nil // its files are not all there, so a flake would look like a failure
 	}
 	r := &reader{artifacts: artifacts, budget: cmp.Or(options.Budget, DefaultBudget)}
-	e := &evidence{run: run}
-	e.read(ctx, r, options.Sample && run.Outcome == ci.Success)
+	e := &evidence{run: run, sample: options.Sample && run.Outcome == ci.Success}
+	for _, kind := range artifactKinds {
+		kind.read(e, ctx, r)
+	}
 	if r.err != nil {
 		return ci.Report{}, fmt.Errorf("diagnose run %s: %w", run.RunKey, r.err)
 	}
@@ -65,7 +80,7 @@ func Run(ctx context.Context, run ci.Run, artifacts ci.Artifacts, options Option
 		detail := fmt.Sprintf("it has %d failures, and only the first %d are kept", len(findings), maxFailures)
 		report.Gaps = append(report.Gaps, ci.Gap{Artifact: "artifacts", Kind: ci.OverLimit, Detail: detail})
 	}
-	findings = rank(findings, e.course())
+	findings = rank(findings, e.progress())
 	report.Phase = e.phase(findings)
 	report.Failures = failures(findings, report.Phase)
 	return report, nil
@@ -79,35 +94,20 @@ func JUnit(r io.Reader) ([]ci.Failure, error) {
 	}
 	e := &evidence{run: ci.Run{Outcome: ci.Failed}}
 	e.addFiles([]junit.File{{Cases: cases}})
-	e.steps = e.failedSteps()
-	findings := rank(e.findings(), e.course())
+	findings := rank(e.findings(), e.progress())
 	return failures(findings, e.phase(findings)), nil
 }
 
-// read fetches each kind of artifact only if what came before leaves a use for it.
-func (e *evidence) read(ctx context.Context, r *reader, sample bool) {
-	passed := e.run.Outcome == ci.Success
-	logs := readAll(ctx, r, []string{buildLogName}, func(_ string, in io.Reader) (buildlog.Log, error) { return buildlog.Read(in) })
-	for _, log := range logs {
-		e.log = log.content
-		if !passed || sample {
+func (e *evidence) readBuildLog(ctx context.Context, r *reader) {
+	for _, log := range readLogs(ctx, r, []string{buildLogName}) {
+		if e.log = log.content; e.run.Outcome != ci.Success || e.sample {
 			e.keep(ci.BuildLog, buildLogName, e.log.Text())
 		}
 	}
-	// An aggregator's JUnit file is tens of megabytes, and says no more than its log.
-	if !e.run.Aggregator || !passed && len(e.log.Tests) == 0 {
-		e.readJUnit(ctx, r)
-	}
-	e.steps = e.failedSteps()
-	if e.run.Aggregator || !sample && !e.failed() {
-		return
-	}
-	if sample || len(e.steps) > 0 {
-		e.readStepLogs(ctx, r, sample)
-	}
-	if sample || e.hadCluster() {
-		e.readCluster(ctx, r, sample)
-	}
+}
+
+func readLogs(ctx context.Context, r *reader, names []string) []parsed[buildlog.Log] {
+	return readAll(ctx, r, names, func(_ string, in io.Reader) (buildlog.Log, error) { return buildlog.Read(in) })
 }
 
 func (e *evidence) keep(kind ci.LogKind, artifact, text string) {
@@ -116,11 +116,12 @@ func (e *evidence) keep(kind ci.LogKind, artifact, text string) {
 	}
 }
 
-func (e *evidence) findings() []finding {
+func (e *evidence) findings() (found []finding) {
 	if e.run.Aggregator {
 		return append(e.judgements(), e.stepFindings()...)
 	}
-	found := append(e.testFindings(), e.stateFindings()...)
-	found = append(found, e.infrastructureFindings()...)
-	return append(found, e.stepFindings()...)
+	for _, kind := range artifactKinds {
+		found = append(found, kind.findings(e)...)
+	}
+	return found
 }

@@ -29,8 +29,8 @@ const (
 	poolError                   // a MachineConfigPool
 	nodeEvent                   // a node went away while tests ran
 	operatorTrouble             // an operator degraded or not available, or a node not ready
-	blame                       // an umbrella's word on why the cluster is stuck
-	ownTest                     // a test that speaks for itself
+	blame                       // what an umbrella test says that the upgrade is stuck on
+	ownTest                     // a test whose text states its own error
 	symptom                     // an alert, a disruption, a repeating event
 	umbrella                    // a test that fails whenever another does
 	stepError                   // the error that a step ended with
@@ -53,7 +53,7 @@ type finding struct {
 }
 
 // rank orders findings, the leading cause first, and gives each its signature and role.
-func rank(findings []finding, c course) []finding {
+func rank(findings []finding, c progress) []finding {
 	for i := range findings {
 		c.place(&findings[i])
 	}
@@ -79,7 +79,7 @@ func rank(findings []finding, c course) []finding {
 		return cmp.Or(compare(a, b), cmp.Compare(alike[b.Signature.ID], alike[a.Signature.ID]))
 	})
 	findings = dropRepeats(findings)
-	c.cast(findings)
+	c.assignRoles(findings)
 	return findings
 }
 
@@ -95,7 +95,7 @@ func dropRepeats(findings []finding) []finding {
 }
 
 // place moves a finding to the stage that it explains, given how the run went.
-func (c course) place(f *finding) {
+func (c progress) place(f *finding) {
 	if f.final && f.Role == "" && c.stuck < gathering {
 		f.stage = c.stuck
 	}
@@ -106,7 +106,7 @@ func (c course) place(f *finding) {
 	case f.kind == umbrella && c.stuck == upgrading:
 		f.kind = blame
 	case f.kind == nodeEvent, f.kind == operatorTrouble && !f.final && slices.Contains(c.settled, f.operator):
-		f.kind = symptom // it passed, so it is not what the cluster is stuck on
+		f.kind = symptom // it recovered, so it is not what the cluster is stuck on
 	}
 }
 
@@ -147,7 +147,7 @@ func compare(a, b finding) int {
 		a.since.Compare(b.since),
 		cmp.Compare(depth(a.operator), depth(b.operator)),
 		compareBool(a.Excerpt == a.Test.Name, b.Excerpt == b.Test.Name),
-		// A monitor's account leads, since runs that gathered nothing have it too.
+		// A monitor's finding goes before the final state's, since runs that gathered no state have it too.
 		compareBool(a.final, b.final),
 	)
 }
@@ -162,8 +162,8 @@ func compareBool(a, b bool) int {
 	return -1
 }
 
-// cast gives a role to each of the ordered findings that has none.
-func (c course) cast(findings []finding) {
+// assignRoles gives a role to each of the ordered findings that has none.
+func (c progress) assignRoles(findings []finding) {
 	var tests int
 	for _, f := range findings {
 		if f.Role == "" && f.kind == ownTest {
@@ -178,8 +178,8 @@ func (c course) cast(findings []finding) {
 		case c.outcome == ci.Success:
 			f.Role = ci.Informing
 		case c.outcome != ci.Failed && c.outcome != ci.Errored:
-			f.Role = ci.Effect // of being cut short
-		case i == 0 && c.mayLead(*f):
+			f.Role = ci.Effect // the run was aborted or lost
+		case i == 0 && c.mayBeCause(*f):
 			f.Role = ci.Cause
 		case findings[0].Role != ci.Cause, f.stage >= c.stuck || f.stage == gathering, findings[0].stage < upgrading:
 			f.Role = ci.Effect
@@ -192,8 +192,8 @@ func (c course) cast(findings []finding) {
 	}
 }
 
-// mayLead keeps a run unexplained rather than blame what went wrong after it had failed.
-func (c course) mayLead(f finding) bool {
+// mayBeCause keeps a run unexplained rather than blame what went wrong after it had failed.
+func (c progress) mayBeCause(f finding) bool {
 	brokenCluster := f.final && f.kind <= operatorTrouble && c.stopped == verifying
 	return f.kind != summary && (f.stage <= c.stopped || brokenCluster)
 }

@@ -19,7 +19,7 @@ const (
 )
 
 // reader fetches a run's files within a budget, and notes what it could not read.
-// After an error that says nothing of the files, it does no more.
+// It stops at the first error that is no fault of a file, such as an outage of the bucket.
 type reader struct {
 	artifacts ci.Artifacts
 	budget    int64

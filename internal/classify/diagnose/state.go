@@ -35,12 +35,16 @@ func (e *evidence) hadCluster() bool {
 	return len(e.results) > 0 || len(e.steps) > 0 && e.steps[0].stage > preparing || len(e.log.Steps)+len(e.log.Reasons) == 0 && e.run.Bucket == ""
 }
 
-func (e *evidence) readCluster(ctx context.Context, r *reader, sample bool) {
+func (e *evidence) readCluster(ctx context.Context, r *reader) {
+	failedWithCluster := e.failed() && e.hadCluster()
+	if e.run.Aggregator || !e.sample && !failedWithCluster {
+		return
+	}
 	folder, journals := "artifacts/*/gather-extra/artifacts/", "nodes/*/journal*"
 	if e.usedTemplate() {
 		folder, journals = "artifacts/*/", "nodes/*journal*"
 	}
-	if !sample {
+	if !e.sample {
 		e.readObjects(ctx, r, folder)
 	}
 	e.readJournals(ctx, r, folder+journals)

@@ -3,7 +3,6 @@ package diagnose
 import (
 	"cmp"
 	"context"
-	"io"
 	"path"
 	"regexp"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/artifact/buildlog"
 	"github.com/flaketrail/flaketrail/internal/artifact/junit"
+	"github.com/flaketrail/flaketrail/internal/artifact/logline"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -100,8 +100,8 @@ func (e *evidence) failedSteps() (steps []step) {
 	slices.SortStableFunc(steps, func(a, b step) int {
 		return cmp.Or(compareBool(a.bestEffort, b.bestEffort), cmp.Compare(a.stage, b.stage))
 	})
-	// The first to fail wrote the first output, even where the log does not say whose it is.
-	if len(steps) > 0 && (steps[0].stage != gathering && e.log.Exit.Weight == buildlog.Fatal || steps[0].exit.Text == "" && len(steps) == 1) {
+	// The log's own exit belongs to the first step that failed, even where the log does not name the step.
+	if len(steps) > 0 && (steps[0].stage != gathering && e.log.Exit.Weight == logline.Final || steps[0].exit.Text == "" && len(steps) == 1) {
 		steps[0].offer(e.log.Exit, buildLogName)
 	}
 	return steps
@@ -124,25 +124,29 @@ func stepOfLog(name string) string {
 
 // readStepLogs reads the log of the first failed step. A passing run's build log
 // holds no step's output, so of a sample it reads the steps that fail most often.
-func (e *evidence) readStepLogs(ctx context.Context, r *reader, sample bool) {
+func (e *evidence) readStepLogs(ctx context.Context, r *reader) {
+	failedInStep := e.failed() && len(e.steps) > 0
+	if e.run.Aggregator || !e.sample && !failedInStep {
+		return
+	}
 	glob := "artifacts/*/*/build-log.txt"
 	if e.usedTemplate() {
 		glob = "artifacts/*/container-logs/*.log"
 	}
 	wanted := slices.DeleteFunc(r.list(ctx, "artifacts", glob), func(a ci.Artifact) bool {
 		name := stepOfLog(a.Name)
-		if sample {
+		if e.sample {
 			return !e.isMainStep(name)
 		}
 		return name != e.steps[0].name
 	})
-	if len(wanted) == 0 && !sample {
+	if len(wanted) == 0 && !e.sample {
 		r.gap(glob, ci.NotGathered, "the run uploaded no log of step "+e.steps[0].name)
 	}
 	wanted = wanted[:min(len(wanted), maxSampledSteps)]
-	for _, log := range readAll(ctx, r, r.afford(wanted), func(_ string, in io.Reader) (buildlog.Log, error) { return buildlog.Read(in) }) {
+	for _, log := range readLogs(ctx, r, r.afford(wanted)) {
 		e.keep(ci.StepLog, log.name, log.content.Text())
-		if sample {
+		if e.sample {
 			continue
 		}
 		e.steps[0].offer(log.content.Exit, log.name)
@@ -167,9 +171,9 @@ func (e *evidence) stepFindings() (found []finding) {
 		case s.exit.Text == "":
 			f.Excerpt = "Step " + s.name + " failed"
 		case s.bestEffort:
-		case s.exit.Weight >= buildlog.Stated:
+		case s.exit.Weight >= logline.Stated:
 			f.kind = stepError
-		case s.exit.Weight == buildlog.Hint:
+		case s.exit.Weight == logline.Hint:
 			f.kind = stepHint
 		}
 		found = append(found, f)
@@ -209,7 +213,7 @@ func (e *evidence) infrastructureFindings() []finding {
 	case f.Excerpt != "" && !failedPod.MatchString(f.Excerpt):
 	case strings.Contains(strings.ToLower(e.run.Description), "pod "):
 		f.Artifact, f.Excerpt = "prowjob.json", e.run.Description
-	case e.log.Exit.Weight >= buildlog.Stated:
+	case e.log.Exit.Weight >= logline.Stated:
 		// No step is named: the job ran no ci-operator, or was killed.
 		f.Excerpt, f.stage, f.kind = e.log.Exit.Text, verifying, stepError
 	default:

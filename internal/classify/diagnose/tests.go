@@ -21,6 +21,11 @@ const maxRunText = 32 << 20
 const junitFiles = "**/*junit*{,/**/*}.xml"
 
 func (e *evidence) readJUnit(ctx context.Context, r *reader) {
+	// An aggregator's JUnit file is tens of megabytes, and says no more than its log.
+	if e.run.Aggregator && (e.run.Outcome == ci.Success || len(e.log.Tests) > 0) {
+		e.addFiles(nil)
+		return
+	}
 	dir, glob := "artifacts", junitFiles
 	if e.run.Bucket == "" {
 		dir, glob = "", "{*.xml,"+junitFiles+"}" // people save single files beside the log
@@ -54,7 +59,7 @@ func parseJUnit(r io.Reader) ([]junit.Case, error) {
 	return cases, err
 }
 
-// addFiles merges the files' cases, and tells tests from ci-operator's steps.
+// addFiles merges the files' cases, tells tests from ci-operator's steps, and works out which steps failed.
 func (e *evidence) addFiles(files []junit.File) {
 	e.results = slices.DeleteFunc(junit.Merge(files...), func(r junit.Result) bool {
 		base := path.Base(r.File)
@@ -64,6 +69,7 @@ func (e *evidence) addFiles(files []junit.File) {
 		}
 		return isStep
 	})
+	e.steps = e.failedSteps()
 }
 
 func tally(results []junit.Result) *ci.TestResults {
@@ -86,7 +92,7 @@ func tally(results []junit.Result) *ci.TestResults {
 
 func failedHard(r junit.Result) bool { return r.Status == junit.Failed && !r.Flaked }
 
-// testKinds says which tests do not speak for themselves. The first row whose
+// testKinds says which tests fail because something else did. The first row whose
 // name is part of a test's name, and whose text is part of its failure, decides.
 var testKinds = []struct {
 	name, text string
@@ -246,7 +252,7 @@ func (e *evidence) judgements() (found []finding) {
 	}
 	var shortage []finding
 	for i, f := range found {
-		// Hundreds of tests share this one fault, and none of them is to blame.
+		// Too few runs fail hundreds of tests at once. That is one failure, which names no test.
 		if text := tooFewRuns.FindString(f.Excerpt); text != "" {
 			found[i].kind = summary
 			shortage = []finding{{Failure: ci.Failure{Artifact: f.Artifact, Excerpt: text}, stage: verifying, kind: stageVerdict}}

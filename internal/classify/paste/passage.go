@@ -21,7 +21,7 @@ type passage struct {
 // passages cuts a text into the passages that are worth classifying.
 func passages(lines []string) iter.Seq[passage] {
 	return func(yield func(passage) bool) {
-		var task []string // Ansible's last word on the task that it is running
+		var task []string // the heading of the task that Ansible is running
 		for at := 0; at < len(lines); at++ {
 			p := passage{lines: lines[at : at+1], first: logline.Parse(lines[at])}
 			following := lines[at+1 : min(len(lines), at+maxPassageLines)]

@@ -7,7 +7,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/classify/signature"
 )
 
-// People and programs both say "failed". These tell them apart where no logger's framing does.
+// This file tells a person's sentence from a program's error, for lines that have no logger's prefix.
 var (
 	// personalWords are those that a person writes and an error does not.
 	personalWords = words(`i i'm i've i'll i'd me my we're we've our us you're think guess seems looks maybe probably

@@ -21,7 +21,8 @@ const (
 	maxRedactedBytes = 4 * maxExcerptBytes
 )
 
-// A weight says how likely a failure is to be the cause of the others in its text.
+// A weight says how likely a failure is to be the cause of the others in its text. It goes
+// by the kind of failure first, and by the logline.Weight of its line after that.
 type weight int
 
 const (
@@ -33,7 +34,7 @@ const (
 	failed           // a test's or a task's failure
 	degraded         // an operator's condition
 	stopped          // a unit failed on a node, beneath every operator
-	crashed          // a process's last words
+	crashed          // a panic, or a fatal line in a journal
 )
 
 type found struct {
@@ -64,14 +65,14 @@ func search(ctx context.Context, text string) ([]ci.Failure, error) {
 	}
 	slices.SortStableFunc(all, func(a, b found) int { return cmp.Or(int(b.weight-a.weight), a.doubt-b.doubt) })
 	if len(all) == 0 || all[0].weight <= stated {
-		all = leadWithLastWords(all, text)
+		all = gravestFirst(all, text)
 	}
 	return withRoles(all), nil
 }
 
-// leadWithLastWords asks the classifier which error a program gave up with. In a
-// step's log that error may be one that looks like prose.
-func leadWithLastWords(all []found, text string) []found {
+// gravestFirst puts first the failure in the gravest line, as the classifier reads the text's end.
+// In a step's log that line may look like prose, and is then added.
+func gravestFirst(all []found, text string) []found {
 	end := strings.ToValidUTF8(text[max(0, len(text)-maxRedactedBytes):], "")
 	last := signature.Find("", redact.Text(end))
 	at := slices.IndexFunc(all, func(f found) bool { return f.Signature.ID == last.ID })
@@ -92,7 +93,7 @@ func withRoles(all []found) []ci.Failure {
 		if f.weight == warning && top > warning {
 			break
 		}
-		// Tests fail and operators degrade side by side; a program's other errors lead up to its last.
+		// Tests fail and operators degrade side by side; of a program's errors, only the last is a cause.
 		if f.Role = ci.Effect; f.weight == top && (top >= failed || len(failures) == 0) {
 			f.Role = ci.Cause
 		}
@@ -104,7 +105,7 @@ func withRoles(all []found) []ci.Failure {
 // worthJudging spares most lines the classifier. The opening line of a text may
 // be a well-known failure that holds no word of trouble.
 func worthJudging(line logline.Line, opening bool) bool {
-	telling := opening || line.Level >= logline.Error || line.Level != logline.Info && signature.Troubled(line.Text)
+	telling := opening || line.Level != logline.Info && line.Weight(signature.Troubled(line.Text)) > logline.Plain
 	return telling && !signature.Noise(line.Text) && (line.Framed || !isProse(line.Text))
 }
 
@@ -132,6 +133,8 @@ func quoted(text string, w weight) found {
 
 func weigh(p passage, f signature.Finding, alone bool) weight {
 	line := p.first
+	troubled := signature.Troubled(line.Text)
+	own := line.Weight(troubled)
 	switch {
 	case line.Level == logline.Info && !p.block && !alone:
 		return none
@@ -145,19 +148,19 @@ func weigh(p passage, f signature.Finding, alone bool) weight {
 		return summary
 	case line.Process == "systemd":
 		return none // it repeats a unit's failure in other words
-	case line.Interval && line.Level < logline.Error && f.Kind != signature.Known && !signature.Troubled(line.Text):
+	case line.Interval && line.Level < logline.Error && f.Kind != signature.Known && !troubled:
 		return none
-	case f.Kind == signature.Condition && (p.block || alone || signature.Troubled(f.Title) || signature.Troubled(line.Text)):
+	case f.Kind == signature.Condition && (p.block || alone || signature.Troubled(f.Title) || troubled):
 		return degraded
 	case p.block, f.Kind == signature.Known && line.Level != logline.Warning:
 		return failed
-	case line.Level == logline.Fatal && line.Process != "":
+	case own == logline.Final && line.Process != "":
 		return crashed
-	case line.Level >= logline.Error:
+	case own >= logline.Stated:
 		return stated
-	case line.Level == logline.Warning && signature.Troubled(line.Text):
+	case own == logline.Warned:
 		return warning
-	case line.Level == logline.Unstated && signature.Troubled(line.Text) && (line.Framed && !hasPrefix(p.lines[0], "INFO[") || isErrorChain(line.Text) || alone && hasMachineValues(f)):
+	case own == logline.Hint && (line.Framed && !hasPrefix(p.lines[0], "INFO[") || isErrorChain(line.Text) || alone && hasMachineValues(f)):
 		return complaint
 	}
 	return none

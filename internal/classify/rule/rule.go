@@ -84,7 +84,7 @@ func (r Rule) Tidy() Rule {
 
 // FieldError is a fault in one field of a rule. It is a ci.ErrInvalid.
 type FieldError struct {
-	Field string // as YAML, JSON and the form spell it
+	Field string // its name in YAML, JSON and the form
 	Err   error
 }
 

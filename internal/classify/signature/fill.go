@@ -78,7 +78,7 @@ var backendSpellings = strings.NewReplacer(
 	"kubernetes-", "kube-", "-apiserver", "-api",
 )
 
-// backendName spells a disruption backend as openshift-tests does today, such as kube-api-new-connections.
+// backendName names a disruption backend as openshift-tests does today, such as kube-api-new-connections.
 func backendName(s string) string {
 	name, _, _ := strings.Cut(backendSpellings.Replace(lower(s)), "/")
 	if words := strings.Fields(name); len(words) > 0 && strings.Contains(s, " connection/") {

@@ -96,7 +96,7 @@ func (r reading) readMessage(lines []string) reading {
 	// A line that ends in a colon goes on, unless the monitor's list of places follows.
 	for next := 1; next < min(len(lines), maxNesting+1) && strings.HasSuffix(first.Text, ":"); next++ {
 		line := logline.Parse(lines[next])
-		if line.Interval || locate(line.Text).leads || !hasTrouble(line.Text) && countWords(first.Text) >= minSpecificWords {
+		if line.Interval || locate(line.Text).atStart || !hasTrouble(line.Text) && countWords(first.Text) >= minSpecificWords {
 			break
 		}
 		first.Text += " " + line.Text
@@ -122,29 +122,26 @@ func (r reading) readLine(line logline.Line) reading {
 	return r.reduce(line.Text)
 }
 
-// readLog takes the gravest line. Among equals it takes the last, which a program
-// writes as it gives up, and which survives when only a log's end is kept. A Go
-// test goes on after it fails, so there it takes the first.
+// readLog reads the gravest line. A Go test goes on after it fails, so among its lines the first counts.
 func (r reading) readLog(lines []string) reading {
 	c, _ := stepTests.match(r.test)
 	r.step = stepName(c)
-	var best logline.Line
-	bestWeight := 0
+	var lastOf, none logline.Gravest[logline.Line]
 	for _, raw := range lines {
 		line := logline.Parse(raw)
 		s := fold(line.Text[:min(len(line.Text), maxJudgedBytes)])
-		if bestWeight > 0 && scriptEnds.matches(s) {
+		if lastOf != none && scriptEnds.matches(s) {
 			break
 		}
 		if c, ok := stepFailures.match(s); ok {
 			r.step = stepName(c)
 		}
 		fromTest := strings.Contains(strings.TrimSuffix(raw, line.Text), ".go:") && line.Level == logline.Unstated
-		if w := weigh(line, s); w > bestWeight || w == bestWeight && w > 0 && !fromTest {
-			best, bestWeight = line, w
+		if w := weigh(line, s); w > logline.Plain && (!fromTest || lastOf[w].Text == "") {
+			lastOf[w] = line
 		}
 	}
-	if bestWeight > weightWarning || bestWeight > 0 && r.step == "" {
+	if best, weight := lastOf.Pick(); weight > logline.Warned || weight == logline.Warned && r.step == "" {
 		return r.readLine(best)
 	}
 	if r.step != "" {
@@ -157,32 +154,18 @@ func (r reading) readLog(lines []string) reading {
 	return r.readMessage(lines)
 }
 
-// The weights of a log's lines.
-const (
-	weightWarning = 1 + iota // with a word of trouble
-	weightTrouble            // no level, but a word of trouble
-	weightError
-	weightFatal
+const maxJudgedBytes = 1000
 
-	maxJudgedBytes = 1000
-)
-
-func weigh(line logline.Line, s folded) int {
-	switch {
-	case line.Level == logline.Info || s.text == "" || noise.matches(s) || scriptEnds.matches(s) || stepFailures.matches(s):
-		return 0
-	case line.Level == logline.Fatal:
-		return weightFatal
-	case line.Level == logline.Error:
-		return weightError
-	case !hasTrouble(s.text) || countWords(s.text) < 2:
-		return 0
-	case line.Level == logline.Warning:
-		return weightWarning
-	case strings.HasPrefix(s.lower, "error"):
-		return weightError
+// weigh gives a line its weight, with the classifier's own words for trouble and noise.
+func weigh(line logline.Line, s folded) logline.Weight {
+	if line.Level == logline.Info || s.text == "" || Noise(s.text) || stepFailures.matches(s) {
+		return logline.Plain
 	}
-	return weightTrouble
+	weight := line.Weight(hasTrouble(s.text) && countWords(s.text) >= 2)
+	if weight == logline.Hint && strings.HasPrefix(s.lower, "error") {
+		return logline.Stated
+	}
+	return weight
 }
 
 // readCut reads a message whose middle is missing as one statement.

@@ -6,7 +6,7 @@ import "strings"
 type locator struct {
 	namespace, object, reason string
 	message                   string // what follows the last leading key
-	leads                     bool   // the line begins with it
+	atStart                   bool   // the line begins with it
 }
 
 var (
@@ -21,7 +21,7 @@ func locate(line string) locator {
 		word, after, _ := strings.Cut(rest, " ")
 		key, value, isPair := strings.Cut(strings.TrimSuffix(word, ":"), "/")
 		if rest == line {
-			l.leads = isPair && (locatorKeys[key] || objectKeys[key])
+			l.atStart = isPair && (locatorKeys[key] || objectKeys[key])
 		}
 		if inFront && !isPair && word != "-" && word != "" {
 			l.message, inFront = rest, false

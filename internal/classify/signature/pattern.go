@@ -4,12 +4,11 @@ import "strings"
 
 // A pattern matches the beginning of a text, ignoring case. Besides literal text it has:
 //
-//   - any text
-//     {name*}  any text, captured
-//     {name}   one word, captured; {_} if it is not needed
-//     {#}      a number
-//     {a|b}    one of several literals
-//     $        the end of the text, as the pattern's last character
+//	{name*}  any text, captured; * alone if it is not needed
+//	{name}   one word, captured; {_} if it is not needed
+//	{#}      a number
+//	{a|b}    one of several literals
+//	$        the end of the text, as the pattern's last character
 //
 // Each takes as little as it can, except at the end of the pattern. Patterns are
 // used instead of regular expressions because they read like the message that
@@ -36,8 +35,8 @@ const (
 	endPart
 )
 
-// maxTries bounds the backtracking of one match, and so its time on any input.
-const maxTries = 200
+// maxParts bounds the parts of a pattern, so that a match needs no allocation.
+const maxParts = 20
 
 // patterns is a list of alternatives. The first that matches counts.
 type patterns []pattern
@@ -55,6 +54,9 @@ func when(sources ...string) patterns {
 		if whole {
 			list[i].parts = append(list[i].parts, part{kind: endPart})
 		}
+		if len(list[i].parts) > maxParts {
+			panic("the pattern has too many parts: " + list[i].source)
+		}
 	}
 	return list
 }
@@ -71,7 +73,7 @@ func parsePart(s string) (p part, rest string) {
 	name, rest, _ := strings.Cut(s[1:], "}")
 	switch {
 	case name == "#":
-		return part{kind: numberPart}, rest
+		return part{kind: numberPart, text: "_"}, rest
 	case strings.Contains(name, "|"):
 		return part{kind: choicePart, choices: strings.Split(lower(name), "|")}, rest
 	case strings.HasSuffix(name, "*"):
@@ -116,7 +118,7 @@ func (c captures) get(name string) string {
 
 func (list patterns) match(s folded) (captures, bool) {
 	for i := range list {
-		m := matcher{folded: s, tries: maxTries}
+		m := matcher{folded: s}
 		if m.from(list[i].parts, 0) {
 			return m.captures, true
 		}
@@ -132,7 +134,9 @@ func (list patterns) matches(s folded) bool {
 type matcher struct {
 	folded
 	captures captures
-	tries    int
+	// failed holds, for each part, the offsets at which it and the parts after it are known not to
+	// match. They are not tried again, so a match takes linear time and never has to give up.
+	failed [maxParts]struct{ from, before int32 }
 }
 
 func (m *matcher) from(parts []part, at int) bool {
@@ -152,27 +156,31 @@ func (m *matcher) from(parts []part, at int) bool {
 		return false
 	case endPart:
 		return rest == ""
-	case numberPart:
-		n := span(rest, isDigit)
-		return n > 0 && m.from(parts[1:], at+n)
+	}
+	failed := &m.failed[len(parts)-1]
+	if int(failed.from) <= at && at < int(failed.before) {
+		return false
 	}
 	least, most := 0, len(rest)
-	if p.kind == wordPart {
+	switch p.kind {
+	case wordPart:
 		least, most = 1, span(rest, func(c byte) bool { return c > ' ' })
+	case numberPart:
+		most = span(rest, isDigit)
+		least = max(1, most)
 	}
 	if len(parts) == 1 || parts[1].kind == endPart {
 		least = max(least, most)
 	}
-	for n := least; n <= most && m.tries > 0; n++ {
+	for n := least; n <= most; n++ {
 		if len(parts) > 1 && parts[1].kind == literalPart {
 			next := parts[1].text
 			skip := strings.Index(rest[n:min(len(rest), most+len(next))], next)
 			if skip < 0 {
-				return false
+				break
 			}
 			n += skip
 		}
-		m.tries--
 		if m.from(parts[1:], at+n) {
 			if p.text != "_" {
 				m.captures = append(m.captures, capture{p.text, m.text[at : at+n]})
@@ -180,6 +188,8 @@ func (m *matcher) from(parts []part, at int) bool {
 			return true
 		}
 	}
+	// Beginning later in the same word, number or text leaves only ends that have just failed.
+	failed.from, failed.before = int32(at), int32(at+most+1)
 	return false
 }
 

@@ -18,6 +18,9 @@ func TestPatterns(t *testing.T) {
 		{"got {x}$", "got a b", noMatch},
 		{"{#} pod{s|} {x}", "12 pod left", "left"},
 		{"{#} pods", "many pods", noMatch},
+		{"*{#} pods {x}", strings.Repeat("long ", 2000) + "3 pods left", "left"},
+		{"*pod {x} died", strings.Repeat("pod a lived, ", 2000) + "pod b died", "b"},
+		{"*{x}*{#}*{a|b}!", strings.Repeat("1a", 500_000), noMatch},
 		{"*a*a*a*a*a*a*b", strings.Repeat("a", 10_000), noMatch},
 	} {
 		got := noMatch

@@ -49,7 +49,7 @@ func (r reading) reduce(statement string) reading {
 	if r.say(s) {
 		return r
 	}
-	if l := locate(s.text); l.leads && !r.located && r.operator == "" {
+	if l := locate(s.text); l.atStart && !r.located && r.operator == "" {
 		r.located, r.workload, r.reason = true, l.workload(), l.reason
 		return r.reduce(logline.Parse(l.message).Text)
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 // Version rises with every change that gives some failure another signature.
-const Version = 6
+const Version = 7
 
 // Bounds on what is read, and so on the time that any input takes.
 const (

@@ -134,7 +134,7 @@ func TestEveryRowHasAnExample(t *testing.T) {
 
 // Stored failures are redone only when Version rises.
 func TestVersionRisesWithTheSignatures(t *testing.T) {
-	const version, want = 6, "83c6e4d565cf"
+	const version, want = 7, "83c6e4d565cf"
 	sum := sha256.New()
 	rng := rand.New(rand.NewPCG(7, 8))
 	for _, e := range loadExamples(t) {

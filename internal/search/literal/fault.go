@@ -74,7 +74,7 @@ func locate(source string, err error) *Fault {
 	if rest := strings.TrimPrefix(strings.TrimPrefix(bad.Expr, "(?"), "<"); strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, "!") {
 		reason = "Go's syntax has no lookahead or lookbehind"
 	}
-	// The same text may be harmless earlier on. The shortest prefix that fails alike ends at the fault.
+	// The faulty text may also occur earlier, where it is valid. The shortest prefix that gives the same error ends at the fault.
 	end := sort.Search(len(source), func(n int) bool {
 		var same *syntax.Error
 		_, err := syntax.Parse(source[:n], syntax.Perl)

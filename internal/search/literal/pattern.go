@@ -56,7 +56,7 @@ func compile(source, flags string) (*Pattern, error) {
 	if len(source) > maxLength {
 		return nil, &Fault{Reason: fmt.Sprintf("the pattern has %d bytes, and the limit is %d", len(source), maxLength)}
 	}
-	// Without the flags, so that a fault is found where its author put it.
+	// The pattern is parsed without added flags, so that a fault's position is the one that its author sees.
 	if _, err := syntax.Parse(source, syntax.Perl); err != nil {
 		return nil, locate(source, err)
 	}

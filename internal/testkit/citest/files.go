@@ -16,7 +16,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 )
 
-// fields is a JSON object. The fake spells the wire formats itself, so that it shares no mistake with the readers.
+// fields is a JSON object. The fake writes the wire formats itself, so that it shares no mistake with the readers.
 type fields = map[string]any
 
 func toJSON(value any) string {

@@ -67,7 +67,7 @@ func literalStarts(re *syntax.Regexp) (starts []string, whole bool) {
 	return []string{""}, false
 }
 
-// classStarts spells out a small class, which is what the parser makes of (1|2).
+// classStarts expands a small class, which is what the parser makes of (1|2).
 func classStarts(ranges []rune) (starts []string, whole bool) {
 	for bounds := range slices.Chunk(ranges, 2) {
 		for r := bounds[0]; r <= bounds[1]; r++ {

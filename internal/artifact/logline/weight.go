@@ -1,10 +1,8 @@
-package buildlog
+package logline
 
 import (
 	"slices"
 	"strings"
-
-	"github.com/flaketrail/flaketrail/internal/artifact/logline"
 )
 
 // Weight says how surely a line names a fault.
@@ -14,10 +12,34 @@ type Weight uint8
 const (
 	Plain   Weight = iota
 	Verdict        // says that something failed, and not what
-	Hint           // a warning, or a sentence with a word of trouble
+	Warned         // logged as a warning
+	Hint           // has no level, but a word of trouble
 	Stated         // logged as an error
-	Fatal          // what a program gave up with
+	Final          // what a program gave up with
 )
+
+// Weight returns the weight that a line has by its level. Below an error, a line
+// counts only if its words speak of trouble, which the caller judges.
+func (l Line) Weight(troubled bool) Weight {
+	if l.Level < Error && !troubled {
+		return Plain
+	}
+	return [...]Weight{Unstated: Hint, Info: Plain, Warning: Warned, Error: Stated, Fatal: Final}[l.Level]
+}
+
+// Gravest holds a log's last line of each weight. The last counts among equals: a
+// program writes it as it gives up, and it survives when only a log's end is kept.
+type Gravest[T comparable] [Final + 1]T
+
+// Pick returns the heaviest line, or the weight Plain if there is none.
+func (g *Gravest[T]) Pick() (line T, weight Weight) {
+	for weight = Final; weight > Plain; weight-- {
+		if g[weight] != line {
+			return g[weight], weight
+		}
+	}
+	return line, Plain
+}
 
 // boilerplate is what the machinery prints around every failure, in lower case.
 var boilerplate = []string{
@@ -37,8 +59,8 @@ var markers = []struct {
 		" blocking fail, ", " fail, ", "due to a monitortest failure", "mass test failures", "^failed: (", `^failed: "`,
 		"test failures:", "^failing tests:", "^failing invariants:", "finished with ret=", " failed after ",
 	}},
-	{Hint, []string{"level=warn", "^warn"}},
-	{Fatal, []string{
+	{Warned, []string{"level=warn", "^warn"}},
+	{Final, []string{
 		"^panic: ", "^fatal error: ", "level=fatal", "bootstrap failed to complete", "failed to initialize the cluster",
 		"failed to fetch cluster", "failed to create cluster", "error running a test suite",
 	}},
@@ -49,18 +71,12 @@ var markers = []struct {
 	}},
 }
 
-// Weigh returns the weight of a line, judged by its beginning.
+// Weigh returns the weight of a raw line, judged by its beginning. It seldom parses the
+// line, so it is fast enough for every line of a gigabyte.
 func Weigh(line string) Weight {
 	line = strings.TrimLeft(line[:min(len(line), 320)], " \t")
-	switch klogLevel(line) {
-	case 'I':
-		return Plain
-	case 'W':
-		return Hint
-	case 'E':
-		return Stated
-	case 'F':
-		return Fatal
+	if level := klogLevel(line); level != Unstated {
+		return Line{Level: level}.Weight(true)
 	}
 	lower := strings.ToLower(line)
 	// Most lines have no word of trouble, and leave here.
@@ -71,8 +87,8 @@ func Weigh(line string) Weight {
 	}
 	// A script that gives up often prints the journal of the unit that it waited for.
 	if strings.Contains(line, "]: F") {
-		if entry := logline.Parse(line); entry.Process != "" && entry.Level == logline.Fatal {
-			return Fatal
+		if entry := Parse(line); entry.Process != "" && entry.Level == Fatal {
+			return Final
 		}
 	}
 	for _, m := range markers[1:] {
@@ -90,12 +106,4 @@ func holdsAny(line string, texts []string) bool {
 		}
 		return strings.Contains(line, text)
 	})
-}
-
-// klogLevel returns the letter of a prefix such as "E0713 05:33:26", or 0.
-func klogLevel(line string) byte {
-	if len(line) > 14 && line[5] == ' ' && line[8] == ':' && line[11] == ':' && strings.Trim(line[1:5], "0123456789") == "" {
-		return line[0]
-	}
-	return 0
 }

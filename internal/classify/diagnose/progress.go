@@ -22,10 +22,10 @@ const (
 
 func (s stage) phase() ci.Phase { return ci.Phases[min(s, verifying)] }
 
-// course is how a run went, as far as the order of its failures depends on it.
-type course struct {
+// progress is how a run went, as far as the order of its failures depends on it.
+type progress struct {
 	outcome ci.Outcome
-	// stopped is the stage of the first step that failed the run. What came later is not why.
+	// stopped is the stage of the first step that failed the run. A later failure cannot be its cause.
 	stopped stage
 	// stuck is the stage that the cluster could not finish, which its final state
 	// therefore explains. It is gathering if there is none.
@@ -34,8 +34,8 @@ type course struct {
 	settled []string
 }
 
-func (e *evidence) course() course {
-	c := course{outcome: e.run.Outcome, stopped: gathering, stuck: gathering, settled: slices.Clone(e.state.settled)}
+func (e *evidence) progress() progress {
+	c := progress{outcome: e.run.Outcome, stopped: gathering, stuck: gathering, settled: slices.Clone(e.state.settled)}
 	if len(e.steps) > 0 && !e.steps[0].bestEffort {
 		c.stopped = e.steps[0].stage
 	}
