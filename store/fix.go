@@ -121,7 +121,8 @@ func (s reads) FailingStreams(ctx context.Context, signatureID string, bySource 
 		payload = "(SELECT from_payload FROM runs WHERE id = f.run_id)"
 	}
 	rows, _ := s.pool.Query(ctx, `
-		SELECT p.stream, max(p.position), max(f.started_at), array_agg(DISTINCT (SELECT family FROM jobs WHERE id = f.job_id))
+		SELECT p.stream, max(p.position), max(f.started_at),
+			ARRAY(SELECT DISTINCT family FROM unnest(array_agg(DISTINCT f.job_id)) failing (id) JOIN jobs USING (id))
 		FROM (SELECT * FROM failures WHERE signature_id = $1 AND counts ORDER BY started_at DESC LIMIT $3) f
 		CROSS JOIN `+payloadRow(payload)+`
 		WHERE f.started_at >= (SELECT max(started_at) FROM failures WHERE signature_id = $1 AND counts) - $2::interval

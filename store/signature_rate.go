@@ -19,7 +19,7 @@ func (sc Scope) jobsOnly() Scope {
 	return sc
 }
 
-func (s reads) CountedRuns(ctx context.Context, q analysis.RateQuery) ([]analysis.CountedRun, error) {
+func (s reads) RunGroups(ctx context.Context, q analysis.RateQuery) ([]analysis.RunGroup, error) {
 	var p params
 	scope := Scope(q.Scope)
 	from, where := "runs r", scope.jobsOnly().where("r", &p)
@@ -45,19 +45,17 @@ func (s reads) CountedRuns(ctx context.Context, q analysis.RateQuery) ([]analysi
 		}
 	}
 	rows, _ := s.pool.Query(ctx, `
-		SELECT r.id, r.started_at, `+key+`, `+inScope+`, coalesce(r.phase, ''), coalesce(r.test_set_id, 0), r.outcome = 'failure',
-			coalesce(CASE WHEN `+lostRun+` THEN r.cause_id END, '')
-		FROM `+from+` WHERE r.counts AND `+where+` AND `+selected, p...)
-	var runs []analysis.CountedRun
-	var r analysis.CountedRun
-	_, err := pgx.ForEachRow(rows, []any{&r.ID, &r.StartedAt, &r.Key, &r.InScope, (*string)(&r.Phase), &r.TestSet, &r.Failed, &r.LostTo}, func() error {
-		runs = append(runs, r)
-		return nil
+		SELECT `+key+`, `+inScope+`, coalesce(r.phase, ''), coalesce(r.test_set_id, 0), r.outcome = 'failure',
+			coalesce(CASE WHEN `+lostRun+` THEN r.cause_id END, ''), array_agg(r.id), min(r.started_at), max(r.started_at)
+		FROM `+from+` WHERE r.counts AND `+where+` AND `+selected+` GROUP BY 1, 2, 3, 4, 5, 6`, p...)
+	groups, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (g analysis.RunGroup, err error) {
+		err = row.Scan(&g.Key, &g.InScope, (*string)(&g.Phase), &g.TestSet, &g.Failed, &g.LostTo, &g.Runs, &g.First, &g.Last)
+		return g, err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read the runs of a rate: %w", err)
 	}
-	return runs, nil
+	return groups, nil
 }
 
 func (s reads) SightingsBetween(ctx context.Context, signatures []string, first, last time.Time) ([]analysis.SightingGroup, error) {

@@ -72,9 +72,8 @@ func (q TallyQuery) counted(p *params) string {
 	return RunSelection{Scope: q.jobsOnly(), Counted: true, WithoutInfrastructure: q.WithoutInfrastructure}.where(p)
 }
 
-// PayloadTallies returns a stream's payloads, newest first.
-func (s *Store) PayloadTallies(ctx context.Context, q TallyQuery) ([]PayloadTally, error) {
-	var p params
+// payloads selects the query's rows of the table payloads, newest first.
+func (q TallyQuery) payloads(p *params) string {
 	stream := p.add(q.Stream)
 	within := "stream = " + stream
 	if !q.Since.IsZero() {
@@ -86,12 +85,30 @@ func (s *Store) PayloadTallies(ctx context.Context, q TallyQuery) ([]PayloadTall
 	if !q.Until.IsZero() {
 		within += " AND (built_at IS NULL OR built_at < " + p.add(q.Until) + ")"
 	}
+	return `SELECT * FROM payloads WHERE ` + within + ` ORDER BY position DESC LIMIT nullif(` + p.add(q.Limit) + `, 0) OFFSET ` + p.add(q.Offset)
+}
+
+// PayloadPhases is PayloadTallies with only each payload's Tag and Phase, and so reads no runs.
+func (s *Store) PayloadPhases(ctx context.Context, q TallyQuery) ([]PayloadTally, error) {
+	var p params
+	query := `SELECT tag, phase FROM (` + q.payloads(&p) + `) p ORDER BY position DESC`
+	rows, _ := s.pool.Query(ctx, query, p...)
+	payloads, err := pgx.CollectRows(rows, pgx.RowToStructByNameLax[PayloadTally])
+	if err != nil {
+		return nil, fmt.Errorf("list the payloads of %s: %w", q.Stream, err)
+	}
+	return payloads, nil
+}
+
+// PayloadTallies returns a stream's payloads, newest first.
+func (s *Store) PayloadTallies(ctx context.Context, q TallyQuery) ([]PayloadTally, error) {
+	var p params
 	counted := q.counted(&p)
 	query := `
 		SELECT p.tag, p.phase, p.built_at, p.pull_count,
 			ARRAY(SELECT result->>'name' FROM jsonb_array_elements(p.results) result WHERE result @> '{"blocking": true, "state": "Failed"}'),
 			t.runs, t.failures, t.phases, coalesce(c.id, ''), coalesce(c.title, ''), coalesce(top.runs, 0)
-		FROM (SELECT * FROM payloads WHERE ` + within + ` ORDER BY position DESC LIMIT nullif(` + p.add(q.Limit) + `, 0) OFFSET ` + p.add(q.Offset) + `) p
+		FROM (` + q.payloads(&p) + `) p
 		JOIN LATERAL (
 			SELECT count(*) AS runs, count(*) FILTER (WHERE outcome = 'failure') AS failures,
 				array_agg(r.phase) FILTER (WHERE outcome = 'failure' AND r.phase IS NOT NULL) AS phases

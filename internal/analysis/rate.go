@@ -11,8 +11,8 @@ import (
 
 // rateReads supplies the runs behind rates.
 type rateReads interface {
-	// CountedRuns returns the runs that a query selects, in any order.
-	CountedRuns(ctx context.Context, q RateQuery) ([]CountedRun, error)
+	// RunGroups returns the runs that a query selects, in any order.
+	RunGroups(ctx context.Context, q RateQuery) ([]RunGroup, error)
 	// SightingsBetween returns the failures of some signatures in the runs that count and that started in a span.
 	SightingsBetween(ctx context.Context, signatures []string, first, last time.Time) ([]SightingGroup, error)
 	// EachExecuted calls visit once for each test set and each list of tests that share a test.
@@ -45,14 +45,15 @@ type RateQuery struct {
 	WithoutInfrastructure bool
 }
 
-// CountedRun is a run that a RateQuery selects.
-type CountedRun struct {
+// RunGroup is runs that the exposure rule cannot tell apart, so that each of
+// thousands of signatures judges them once.
+type RunGroup struct {
 	exposure.Run
-	ID        int64
-	StartedAt time.Time
-	Key       string // in the query's grouping; empty if the run is not among those to count
-	InScope   bool
-	LostTo    string // the signature that it was lost to, if any
+	Key         string // in the query's grouping; empty if the runs are not among those to count
+	InScope     bool
+	LostTo      string // the signature that they were lost to, if any
+	Runs        []int64
+	First, Last time.Time // of their starts
 }
 
 // SightingGroup is the runs in which a signature showed in the same way.
@@ -116,7 +117,7 @@ func (a *Analyst) Rates(ctx context.Context, q RateQuery, subjects [][]string) (
 type cell struct {
 	Results
 	key     string
-	lastRun int64 // the start of the newest of its runs, in Unix microseconds
+	lastRun int64 // the newest RunGroup.Last among its runs, in Unix microseconds
 }
 
 // countSignatures reads a query's runs, and counts each list of signatures over them.
@@ -124,12 +125,20 @@ func (a *Analyst) countSignatures(ctx context.Context, q RateQuery, subjects [][
 	if len(subjects) == 0 {
 		return nil
 	}
-	runs, err := a.db.CountedRuns(ctx, q)
+	runs, err := a.db.RunGroups(ctx, q)
 	if err != nil || len(runs) == 0 {
 		return err
 	}
-	byStart := func(a, b CountedRun) int { return a.StartedAt.Compare(b.StartedAt) }
-	groups, err := a.db.SightingsBetween(ctx, slices.Concat(subjects...), slices.MinFunc(runs, byStart).StartedAt, slices.MaxFunc(runs, byStart).StartedAt)
+	first, last := runs[0].First, runs[0].Last
+	for _, g := range runs {
+		if g.First.Before(first) {
+			first = g.First
+		}
+		if g.Last.After(last) {
+			last = g.Last
+		}
+	}
+	groups, err := a.db.SightingsBetween(ctx, slices.Concat(subjects...), first, last)
 	if err != nil {
 		return err
 	}

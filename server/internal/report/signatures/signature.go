@@ -138,7 +138,7 @@ func (r Views) StreamRates(ctx context.Context, ids []string, scope store.Scope,
 	}
 	q := analysis.RateQuery{Scope: analysis.Scope(scope), By: analysis.ByPayload}
 	for _, scope.Stream = range streams[:min(len(streams), drawnStreams)] {
-		payloads, err := r.Store.PayloadTallies(ctx, store.TallyQuery{Scope: scope, Limit: chartedPayloads})
+		payloads, err := r.Store.PayloadPhases(ctx, store.TallyQuery{Scope: scope, Limit: chartedPayloads})
 		if err != nil {
 			return nil, err
 		}
