@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
@@ -94,19 +96,26 @@ func (r Views) Stream(ctx context.Context, q view.StreamQuery) (view.StreamPage,
 	if page.Fixes, err = signatures.Views(r).VerifiedFixes(ctx, tags); err != nil {
 		return page, err
 	}
-	jobs, err := r.Store.JobCells(ctx, s.tally, tags)
-	if err != nil {
+	var heatMaps errgroup.Group
+	heatMaps.Go(func() error {
+		jobs, err := r.Store.JobCells(ctx, s.tally, tags)
+		page.Jobs, page.Unexplained = JobRows(tags, jobs), unexplainedCells(tags, jobs)
+		return err
+	})
+	heatMaps.Go(func() (err error) {
+		drawn := analysis.RateQuery{Scope: analysis.Scope(s.tally.Scope), Payloads: tags, WithoutInfrastructure: s.tally.WithoutInfrastructure}
+		page.Causes, page.MoreCauses, err = r.CauseRows(ctx, drawn, drawnCauses)
+		return err
+	})
+	if err := heatMaps.Wait(); err != nil {
 		return page, err
 	}
-	page.Jobs, page.Unexplained = JobRows(tags, jobs), unexplainedCells(tags, jobs)
-	drawn := analysis.RateQuery{Scope: analysis.Scope(s.tally.Scope), Payloads: tags, WithoutInfrastructure: s.tally.WithoutInfrastructure}
-	page.Causes, page.MoreCauses, err = r.CauseRows(ctx, drawn, drawnCauses)
-	page.Spells = spells(page, regressions)
-	return page, err
+	page.Spells = risesWithoutRange(page, regressions)
+	return page, nil
 }
 
-// spells finds the payloads that were struck by a rise whose range lies in another stream, or in none.
-func spells(page view.StreamPage, regressions []ci.Regression) []view.Spell {
+// risesWithoutRange finds the payloads that showed a rise whose range lies in another stream, or in none.
+func risesWithoutRange(page view.StreamPage, regressions []ci.Regression) []view.Spell {
 	// A payload's runs start within about a day of its build.
 	const tested = 24 * time.Hour
 	found := []view.Spell{}
@@ -115,15 +124,15 @@ func spells(page view.StreamPage, regressions []ci.Regression) []view.Spell {
 		if row < 0 || slices.ContainsFunc(reg.Ranges, func(r ci.Range) bool { return r.Stream == page.Name }) {
 			continue
 		}
-		spell := view.Spell{SignatureID: reg.Signature.ID, Title: reg.Signature.Title, Verdict: reg.Verdict}
+		span := view.Spell{SignatureID: reg.Signature.ID, Title: reg.Signature.Title, Verdict: reg.Verdict}
 		for i, p := range page.Recent {
 			built := view.Value(p.BuiltAt)
 			if page.Causes[row].Cells[i].Failures > 0 && built.Add(tested).After(reg.BeganAt) && (reg.Open() || built.Before(reg.EndedAt)) {
-				spell.First, spell.Last = p.Tag, cmp.Or(spell.Last, p.Tag)
+				span.First, span.Last = p.Tag, cmp.Or(span.Last, p.Tag)
 			}
 		}
-		if spell.First != "" {
-			found = append(found, spell)
+		if span.First != "" {
+			found = append(found, span)
 		}
 	}
 	return found
