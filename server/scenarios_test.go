@@ -88,6 +88,10 @@ func TestTheDemosIncidents(t *testing.T) {
 	demo := citest.Demo(time.Date(2026, 7, 1, 12, 0, 0, 0, time.UTC))
 	site := servertest.Synced(t, servertest.Upstream{CI: demo.CI})
 
+	t.Run("figures", func(t *testing.T) {
+		t.Parallel()
+		wantTheDemosFiguresToMatch(t, site)
+	})
 	t.Run("master degraded", func(t *testing.T) {
 		t.Parallel()
 		s := follow(t, site, demo.MasterDegraded)

@@ -3,8 +3,6 @@ package server_test
 import (
 	"fmt"
 	"net/http"
-	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -46,32 +44,6 @@ func TestPayloadRates(t *testing.T) {
 	}
 	if got := page.Unexplained[2].Failures; got != 1 {
 		t.Errorf("%d unexplained runs on %s, want 1", got, w.mixed)
-	}
-}
-
-func TestEachHeatMapCellLeadsToItsRuns(t *testing.T) {
-	t.Parallel()
-	w := newWatch(t)
-	for _, query := range []string{"", "?infrastructure=out", "?topology=ha"} {
-		cells := 0
-		for _, link := range w.Get(web.StreamURL(watchedStream) + query).Elements() {
-			if link.Data != "a" || !strings.HasPrefix(servertest.Attribute(link.Parent, "class"), "heat-") {
-				continue
-			}
-			cells++
-			href := servertest.Attribute(link, "href")
-			shown, _ := strconv.Atoi(link.FirstChild.Data)
-			if shown > 0 {
-				href += "&outcome=failure"
-			}
-			runs := servertest.JSON[view.List[view.RunSummary]](w.Get("/api/v1" + href)).Items
-			if len(runs) == 0 || shown > 0 && len(runs) != shown {
-				t.Errorf("a cell shows %d, and %s lists %d runs", shown, href, len(runs))
-			}
-		}
-		if cells < 8 {
-			t.Errorf("%q: only %d cells", query, cells)
-		}
 	}
 }
 

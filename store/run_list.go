@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,16 +46,20 @@ const (
 // RunSelection narrows a scope further. An empty field narrows nothing.
 type RunSelection struct {
 	Scope
-	Payload     string
-	FromPayload string
-	Signature   string
-	Role        ci.Role // in which Signature was shown
-	Test        string  // failed or flaked
-	Outcome     ci.Outcome
-	Phase       ci.Phase
-	Counted     bool     // only runs that count in a payload's rates
-	LostTo      []string // unless nil, only the runs that these signatures cost
-	Unexplained bool     // only failed runs without a cause
+	Payload string
+	// FirstPayload and LastPayload select the payloads of one stream from one to the other. Give both or neither.
+	FirstPayload, LastPayload string
+	FromPayload               string
+	Signature                 string
+	Showing                   []string // unless nil, only the runs that show one of these signatures
+	Reached                   ci.Phase // only runs that got at least this far
+	Role                      ci.Role  // in which Signature was shown
+	Test                      string   // failed or flaked
+	Outcome                   ci.Outcome
+	Phase                     ci.Phase
+	Counted                   bool     // only runs that count in a payload's rates
+	LostTo                    []string // unless nil, only the runs that these signatures cost
+	Unexplained               bool     // only failed runs without a cause
 	// WithoutInfrastructure leaves out the runs that died in infrastructure.
 	WithoutInfrastructure bool
 }
@@ -66,10 +71,23 @@ func (q RunSelection) where(p *params) string {
 			where += " AND r." + equal[0] + " = " + p.add(equal[1])
 		}
 	}
-	if q.Signature != "" {
+	if q.FirstPayload != "" {
+		where += ` AND r.payload IN (SELECT p.tag FROM payloads first JOIN payloads last USING (stream) JOIN payloads p USING (stream)
+			WHERE first.tag = ` + p.add(q.FirstPayload) + ` AND last.tag = ` + p.add(q.LastPayload) + ` AND p.position BETWEEN first.position AND last.position)`
+	}
+	if q.Reached != "" {
+		where += " AND (r.outcome = 'success' OR r.phase = ANY(" + p.add(ci.Phases[max(0, slices.Index(ci.Phases, q.Reached)):]) + "))"
+	}
+	shows := func(signatures ...string) string {
 		span := Scope{Since: q.Since, Until: q.Until}
-		where += " AND r.id IN (SELECT run_id FROM failures f WHERE signature_id = " + p.add(q.Signature) +
-			" AND " + p.add(q.Role) + " IN ('', role) AND " + span.where("f", p) + ")"
+		return " AND r.id IN (SELECT run_id FROM failures f WHERE signature_id = ANY(" + p.add(signatures) +
+			") AND " + p.add(q.Role) + " IN ('', role) AND " + span.where("f", p) + ")"
+	}
+	if q.Signature != "" {
+		where += shows(q.Signature)
+	}
+	if q.Showing != nil {
+		where += shows(q.Showing...)
 	}
 	if q.LostTo != nil {
 		where += " AND " + lostRun + " AND r.cause_id = ANY(" + p.add(q.LostTo) + ")"

@@ -47,7 +47,7 @@ type barSeries struct {
 type payloadMark struct {
 	First, Last string // payloads, both included; a First that is not drawn means the left edge
 	Fix         bool
-	Spell       bool // the payloads were struck, and are not to blame
+	Blameless   bool // the payloads' runs failed through an outage or the version upgraded from
 	Text        string
 	URL         string
 }
@@ -55,9 +55,9 @@ type payloadMark struct {
 // The chart's heights in pixels. Widths are shares, so that text keeps its size on any screen.
 const (
 	plotHeight      = 150
-	laneHeight      = 18
+	markRowHeight   = 18
 	posteriorHeight = 48
-	maxLanes        = 5
+	maxMarkRows     = 5
 )
 
 // plot is a rateChart laid out.
@@ -72,7 +72,7 @@ type plot struct {
 type placedMark struct {
 	payloadMark
 	from, to float64
-	lane     int
+	row      int
 }
 
 // Render implements templ.Component.
@@ -81,8 +81,8 @@ func (c rateChart) Render(ctx context.Context, w io.Writer) error {
 		return emptyNote("No payloads in this window.").Render(ctx, w)
 	}
 	p := plot{rateChart: c, scale: c.scale()}
-	lanes := p.placeMarks()
-	p.top = 10 + lanes*laneHeight
+	rows := p.placeMarks()
+	p.top = 10 + rows*markRowHeight
 	p.bottom = p.top + plotHeight
 	if c.Low {
 		p.bottom -= plotHeight / 2
@@ -115,7 +115,7 @@ func (c rateChart) scale() float64 {
 	return 1
 }
 
-// placeMarks puts each mark in the first lane with room for its text, and returns the number of lanes.
+// placeMarks puts each mark in the first row with room for its text, and returns the number of rows.
 func (p *plot) placeMarks() int {
 	index := func(tag string) int {
 		return slices.IndexFunc(p.Bars, func(b payloadBar) bool { return b.Payload == tag })
@@ -133,16 +133,16 @@ func (p *plot) placeMarks() int {
 		if placed.flipped() {
 			span = [2]float64{placed.from - width, placed.to}
 		}
-		placed.lane = slices.IndexFunc(taken, func(lane [][2]float64) bool {
-			return !slices.ContainsFunc(lane, func(s [2]float64) bool { return s[0] < span[1] && span[0] < s[1] })
+		placed.row = slices.IndexFunc(taken, func(row [][2]float64) bool {
+			return !slices.ContainsFunc(row, func(s [2]float64) bool { return s[0] < span[1] && span[0] < s[1] })
 		})
-		if placed.lane < 0 {
-			if len(taken) == maxLanes {
+		if placed.row < 0 {
+			if len(taken) == maxMarkRows {
 				continue
 			}
-			placed.lane, taken = len(taken), append(taken, nil)
+			placed.row, taken = len(taken), append(taken, nil)
 		}
-		taken[placed.lane] = append(taken[placed.lane], span)
+		taken[placed.row] = append(taken[placed.row], span)
 		p.marks = append(p.marks, placed)
 	}
 	return len(taken)

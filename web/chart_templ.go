@@ -380,14 +380,14 @@ func chartLegend(p plot) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if slices.ContainsFunc(p.marks, func(m placedMark) bool { return !m.Fix && !m.Spell }) {
+		if slices.ContainsFunc(p.marks, func(m placedMark) bool { return !m.Fix && !m.Blameless }) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 31, "<li><svg width=\"12\" height=\"12\" aria-hidden=\"true\" class=\"mark\"><rect class=\"band\" width=\"12\" height=\"12\"></rect><rect class=\"cap\" width=\"12\" height=\"3\"></rect></svg>Range that brought a regression</li>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		}
-		if slices.ContainsFunc(p.marks, func(m placedMark) bool { return m.Spell }) {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 32, "<li><svg width=\"12\" height=\"12\" aria-hidden=\"true\" class=\"mark spell\"><rect class=\"band\" width=\"12\" height=\"12\"></rect><rect class=\"cap\" width=\"12\" height=\"3\"></rect></svg>Not the payloads' fault</li>")
+		if slices.ContainsFunc(p.marks, func(m placedMark) bool { return m.Blameless }) {
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 32, "<li><svg width=\"12\" height=\"12\" aria-hidden=\"true\" class=\"mark blameless\"><rect class=\"band\" width=\"12\" height=\"12\"></rect><rect class=\"cap\" width=\"12\" height=\"3\"></rect></svg>Not the payloads' fault</li>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -442,7 +442,7 @@ func chartMark(p plot, m placedMark) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		y := 4 + m.lane*laneHeight
+		y := 4 + m.row*markRowHeight
 		{
 			templ_7745c5c3_ElementWriter := templ_7745c5c3_Buffer
 			templ_7745c5c3_Buffer := templ.GetBuffer()
@@ -451,7 +451,7 @@ func chartMark(p plot, m placedMark) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			var templ_7745c5c3_Var22 = []any{"mark", templ.KV("fix", m.Fix), templ.KV("spell", m.Spell)}
+			var templ_7745c5c3_Var22 = []any{"mark", templ.KV("fix", m.Fix), templ.KV("blameless", m.Blameless)}
 			templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var22...)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

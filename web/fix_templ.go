@@ -235,7 +235,7 @@ func fixHint(t view.Tracking) string {
 	if t.BySource {
 		return "Judged by what the payload upgraded from holds, since the fault follows that."
 	}
-	return "Judged by what each payload holds, in the jobs that the fault has struck."
+	return "Judged by what each payload holds, in the jobs that have shown the fault."
 }
 
 func streamFixes(streams []view.StreamFix) templ.Component {

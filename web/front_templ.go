@@ -222,7 +222,7 @@ func Front(o view.Overview) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = layout(pageInfo{Title: "Watch", Section: "/", Twin: filteredURL(ctx, "/api/v1/overview", "window", frameOf(ctx).Window)}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(pageInfo{Title: "Watch", Section: "/", Twin: figureURL(ctx, "/api/v1/overview")}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

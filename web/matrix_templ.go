@@ -777,7 +777,7 @@ func matrixCell(e view.MatrixEdge) templ.Component {
 }
 
 func edgeRunsURL(ctx context.Context, e view.MatrixEdge) string {
-	return countedURL(ctx, "from_payload", e.From, "payload", e.To)
+	return countedURL(ctx, "from_payload", e.From, "payload", e.To, "reached", string(ci.PhaseUpgrade))
 }
 
 // edgeClass keeps the strong colour for bad edges: a single failure is 100%, and proves nothing.

@@ -748,7 +748,7 @@ func runCauses(r view.RunPage) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = failure(r, causes[0], "lead").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = failure(r, causes[0], "leading").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

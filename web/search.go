@@ -77,7 +77,7 @@ func (p SearchPage) bisectURL() string {
 	return withQuery("/bisect", set(query, []string{"type", q.Type, "name", q.Name, "excludeName", q.ExcludeName}))
 }
 
-// searchGrouping takes any value that it does not know for by job, as search.ci does.
+// searchGrouping returns how matches are grouped. An unknown value means by job, as in search.ci.
 func searchGrouping(ctx context.Context) string {
 	query := frameOf(ctx).URL.Query()
 	if query.Get(ExportParameter) == matchTableID || query.Get("signature") != "" {

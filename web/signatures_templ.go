@@ -11,6 +11,7 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
@@ -67,7 +68,7 @@ func Signatures(q view.SignaturesQuery, list view.SignatureList) templ.Component
 				var templ_7745c5c3_Var4 string
 				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Count(len(list.Items), "signature"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signatures.templ`, Line: 16, Col: 53}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signatures.templ`, Line: 17, Col: 53}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
@@ -80,7 +81,7 @@ func Signatures(q view.SignaturesQuery, list view.SignatureList) templ.Component
 				var templ_7745c5c3_Var5 string
 				templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(list.Window.Label)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signatures.templ`, Line: 16, Col: 78}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signatures.templ`, Line: 17, Col: 78}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 				if templ_7745c5c3_Err != nil {
@@ -115,7 +116,7 @@ func Signatures(q view.SignaturesQuery, list view.SignatureList) templ.Component
 				var templ_7745c5c3_Var7 string
 				templ_7745c5c3_Var7, templ_7745c5c3_Err = templruntime.NewAttributeExpression(q.Title).Resolve(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signatures.templ`, Line: 19, Col: 51}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `signatures.templ`, Line: 20, Col: 51}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var7)
 				if templ_7745c5c3_Err != nil {
@@ -163,15 +164,15 @@ func signatureTable(signatures []view.SignatureSummary, empty string, pageSize i
 		ID: "signatures", Label: "signatures", Rows: signatures, Empty: empty, PageSize: pageSize,
 		Columns: []column[signature]{
 			{Name: "ID", CSVOnly: true, Text: func(s signature) string { return s.ID }},
-			{Name: "Signature", Class: "widest", Text: func(s signature) string { return s.Title }, Cell: func(s signature) templ.Component { return signatureLink(s.ID, s.Title) }},
+			{Name: "Signature", Class: "widest", Text: func(s signature) string { return s.Title }, Cell: func(s signature) templ.Component { return countedSignatureLink(s.ID, s.Title) }},
 			{Name: "Component", CSVOnly: true, Text: func(s signature) string { return view.Value(s.Component) }},
 			{Name: "Runs led", Hint: "Runs in which it is the leading cause", Number: func(s signature) float64 { return float64(s.Led) }},
 			{Name: "Runs", Hint: "Runs that show it", Class: "minor", Number: func(s signature) float64 { return float64(s.Runs) }},
 			{Name: "Trend", Class: "minor", Cell: func(s signature) templ.Component {
 				return sparkline(fmt.Sprint("Runs over the window, oldest first: ", s.Trend), view.Map(s.Trend, func(n int) float64 { return float64(n) }))
 			}},
-			{Name: "First seen", Class: "minor", Text: func(s signature) string { return timestamp(s.FirstSeen) }, Cell: func(s signature) templ.Component { return moment(s.FirstSeen) }},
-			{Name: "Last seen", Text: func(s signature) string { return timestamp(s.LastSeen) }, Cell: func(s signature) templ.Component { return moment(s.LastSeen) }},
+			timeColumn("First seen", "minor", func(s signature) time.Time { return s.FirstSeen }),
+			timeColumn("Last seen", "", func(s signature) time.Time { return s.LastSeen }),
 			bugsColumn(func(s signature) []view.Bug { return s.Bugs }),
 		},
 	}

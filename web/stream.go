@@ -39,7 +39,7 @@ func rangeMarks(ranges []view.StreamRange, tags []string, describe func(view.Str
 	return marks
 }
 
-func streamChart(s view.StreamPage) rateChart {
+func streamChart(ctx context.Context, s view.StreamPage) rateChart {
 	chart := rateChart{Label: "Failure rate", Aligned: true}
 	for _, phase := range ci.Phases {
 		chart.Series = append(chart.Series, barSeries{Name: capital(string(phase)), Class: string(phase)})
@@ -50,7 +50,7 @@ func streamChart(s view.StreamPage) rateChart {
 	for _, p := range oldestFirst(s.Recent) {
 		in := p.FailedIn
 		parts := []int{in.Infrastructure, in.Install, in.Upgrade, in.Test, in.Unknown}
-		chart.Bars = append(chart.Bars, payloadBar{Payload: p.Tag, Phase: p.Phase, Rate: p.Rate, Parts: parts[:len(chart.Series)]})
+		chart.Bars = append(chart.Bars, payloadBar{Payload: p.Tag, Phase: p.Phase, Rate: p.Rate, Parts: parts[:len(chart.Series)], URL: payloadFigureURL(ctx, p.Tag)})
 	}
 	chart.Marks = rangeMarks(s.Ranges, payloadTags(s.Recent), func(r view.StreamRange) (began, fixed, url string) {
 		began = r.Title
@@ -60,28 +60,26 @@ func streamChart(s view.StreamPage) rateChart {
 		return began, "Fixed: " + r.Title, SignatureURL(r.SignatureID)
 	})
 	chart.Marks = verifiedFixMarks(chart.Marks, s.Fixes)
-	for _, spell := range s.Spells {
-		kind := map[ci.Verdict]string{ci.VerdictOutage: "Outage: ", ci.VerdictSourceVersion: "Source version: "}[spell.Verdict]
-		chart.Marks = append(chart.Marks, payloadMark{First: spell.First, Last: spell.Last, Spell: true, Text: kind + spell.Title, URL: SignatureURL(spell.SignatureID)})
+	for _, rise := range s.Spells {
+		kind := map[ci.Verdict]string{ci.VerdictOutage: "Outage: ", ci.VerdictSourceVersion: "Source version: "}[rise.Verdict]
+		chart.Marks = append(chart.Marks, payloadMark{First: rise.First, Last: rise.Last, Blameless: true, Text: kind + rise.Title, URL: SignatureURL(rise.SignatureID)})
 	}
 	return chart
 }
 
-// countedRunsURL is the address of the runs behind a figure of a stream's page.
-func countedRunsURL(ctx context.Context, tag string, narrowed ...string) string {
-	counted := []string{"counted", "true", "infrastructure", frameOf(ctx).URL.Query().Get("infrastructure")}
-	return payloadRunsURL(ctx, tag, append(counted, narrowed...)...)
+// totalRunsURL is the address of the runs of some payloads, which come newest first.
+func totalRunsURL(ctx context.Context, payloads []view.PayloadRate) string {
+	if len(payloads) == 0 {
+		return countedURL(ctx)
+	}
+	return countedURL(ctx, "window", view.AllTime, "first_payload", payloads[len(payloads)-1].Tag, "last_payload", payloads[0].Tag)
 }
 
-// heatCells leads each cell with failures to them, and any other to the runs that did not fail so.
-func heatCells(ctx context.Context, s view.StreamPage, cells []view.HeatCell, runs, failures []string) []heatCell {
+// heatCells links each cell of a row to its payload's runs, narrowed by the parameters that stand for the row.
+func heatCells(ctx context.Context, s view.StreamPage, cells []view.HeatCell, row ...string) []heatCell {
 	out := make([]heatCell, len(cells))
 	for i, c := range cells {
-		narrowed := runs
-		if c.Failures > 0 {
-			narrowed = failures
-		}
-		out[i] = heatCell{Failures: c.Failures, Runs: c.Runs, URL: countedRunsURL(ctx, s.Recent[i].Tag, narrowed...)}
+		out[i] = heatCell{Failures: c.Failures, Runs: c.Runs, URL: payloadRunsURL(ctx, s.Recent[i].Tag, row...)}
 	}
 	return oldestFirst(out)
 }
@@ -89,19 +87,18 @@ func heatCells(ctx context.Context, s view.StreamPage, cells []view.HeatCell, ru
 func causeHeatMap(ctx context.Context, s view.StreamPage) heatMap {
 	h := heatMap{Label: "Cause", Columns: payloadTags(s.Recent), Empty: "None of these runs failed.", NoLegend: true}
 	for _, row := range s.Causes {
-		cells := heatCells(ctx, s, row.Cells, nil, []string{"signature", row.ID})
-		h.Rows = append(h.Rows, heatRow{Text: row.Title, URL: SignatureURL(row.ID), Cells: cells})
+		cells := heatCells(ctx, s, row.Cells, "signature", row.ID)
+		h.Rows = append(h.Rows, heatRow{Text: row.Title, URL: filteredURL(ctx, SignatureURL(row.ID)), Cells: cells})
 	}
 	if slices.ContainsFunc(s.Unexplained, func(c view.HeatCell) bool { return c.Failures > 0 }) {
-		h.Rows = append(h.Rows, heatRow{Text: "Unexplained: no cause was found", Cells: heatCells(ctx, s, s.Unexplained, nil, []string{"unexplained", "true"})})
+		h.Rows = append(h.Rows, heatRow{Text: "Unexplained: no cause was found", Cells: heatCells(ctx, s, s.Unexplained, "unexplained", "true")})
 	}
 	return h
 }
 
 func jobHeatMap(ctx context.Context, s view.StreamPage) heatMap {
 	return heatMap{Label: "Job", Columns: payloadTags(s.Recent), ClipStart: true, Rows: view.Map(s.Jobs, func(row view.HeatRow) heatRow {
-		job := []string{"job", row.ID}
-		return heatRow{Text: ShortJob(row.ID), URL: JobURL(row.ID), Cells: heatCells(ctx, s, row.Cells, job, job)}
+		return heatRow{Text: ShortJob(row.ID), URL: jobPageURL(ctx, row.ID), Cells: heatCells(ctx, s, row.Cells, "job", row.ID)}
 	})}
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/a-h/templ"
 
@@ -39,6 +40,15 @@ type column[T any] struct {
 	Cell    func(T) templ.Component // how it looks, if not as the text or the number
 	Class   string                  // "wide" takes the spare room, "minor" is hidden on a narrow screen
 	CSVOnly bool
+}
+
+// timeColumn is a column of times, which sorts and exports them as timestamps.
+func timeColumn[T any](name, class string, at func(T) time.Time) column[T] {
+	return column[T]{
+		Name: name, Class: class,
+		Text: func(row T) string { return timestamp(at(row)) },
+		Cell: func(row T) templ.Component { return moment(at(row)) },
+	}
 }
 
 const (

@@ -12,6 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
@@ -100,7 +101,7 @@ func testCandidates(p view.TestPage) templ.Component {
 					var templ_7745c5c3_Var5 string
 					templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Number(len(p.Candidates)))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 25, Col: 55}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 26, Col: 55}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 					if templ_7745c5c3_Err != nil {
@@ -118,7 +119,7 @@ func testCandidates(p view.TestPage) templ.Component {
 					var templ_7745c5c3_Var6 string
 					templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Count(len(p.Candidates), "name"))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 27, Col: 100}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 28, Col: 100}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 					if templ_7745c5c3_Err != nil {
@@ -155,7 +156,7 @@ func testCandidates(p view.TestPage) templ.Component {
 			var templ_7745c5c3_Var7 string
 			templ_7745c5c3_Var7, templ_7745c5c3_Err = templruntime.NewAttributeExpression(p.Name).Resolve(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 35, Col: 50}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 36, Col: 50}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var7)
 			if templ_7745c5c3_Err != nil {
@@ -168,7 +169,7 @@ func testCandidates(p view.TestPage) templ.Component {
 			if len(p.Candidates) > 0 {
 				templ_7745c5c3_Err = table[string]{ID: "tests", Label: "tests", Rows: p.Candidates, PageSize: 50, Columns: []column[string]{{
 					Name: "Test", Class: "widest", Text: func(name string) string { return name },
-					Cell: func(name string) templ.Component { return testLink(filteredURL(ctx, "/tests", "name", name), name) },
+					Cell: func(name string) templ.Component { return longLink(filteredURL(ctx, "/tests", "name", name), name) },
 				}}}.Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -244,7 +245,7 @@ func testReport(name string, t view.TestReport) templ.Component {
 				var templ_7745c5c3_Var11 string
 				templ_7745c5c3_Var11, templ_7745c5c3_Err = templruntime.NewAttributeExpression(countedURL(ctx, "test", name)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 56, Col: 42}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 57, Col: 42}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var11)
 				if templ_7745c5c3_Err != nil {
@@ -257,7 +258,7 @@ func testReport(name string, t view.TestReport) templ.Component {
 				var templ_7745c5c3_Var12 string
 				templ_7745c5c3_Var12, templ_7745c5c3_Err = templruntime.NewAttributeExpression(filteredURL(ctx, "/bisect", "test", name)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 57, Col: 54}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 58, Col: 54}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var12)
 				if templ_7745c5c3_Err != nil {
@@ -303,7 +304,7 @@ func testReport(name string, t view.TestReport) templ.Component {
 					var templ_7745c5c3_Var14 string
 					templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(t.Window.Label)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 65, Col: 72}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 66, Col: 72}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var14))
 					if templ_7745c5c3_Err != nil {
@@ -504,9 +505,6 @@ func testResults(name string, t view.TestReport) templ.Component {
 
 func testCharts(ctx context.Context, name string, t view.TestReport) resultCharts {
 	return resultCharts{payloads: t.Payloads, flakes: true, runsURL: func(p view.PayloadResults) string {
-		if p.Passed == p.Runs {
-			return ""
-		}
 		return countedURL(ctx, "payload", p.Tag, "test", name)
 	}}
 }
@@ -514,19 +512,19 @@ func testCharts(ctx context.Context, name string, t view.TestReport) resultChart
 func testSignatureTable(signatures []view.TestSignature) templ.Component {
 	type signature = view.TestSignature
 	return table[signature]{ID: "signatures", Label: "signatures", Rows: signatures, PageSize: 5, Columns: []column[signature]{
-		{Name: "Signature", Class: "widest", Text: func(s signature) string { return s.Title }, Cell: func(s signature) templ.Component { return signatureLink(s.ID, s.Title) }},
+		{Name: "Signature", Class: "widest", Text: func(s signature) string { return s.Title }, Cell: func(s signature) templ.Component { return countedSignatureLink(s.ID, s.Title) }},
 		{Name: "ID", CSVOnly: true, Text: func(s signature) string { return s.ID }},
 		{Name: "Usual role", Class: "minor", Text: func(s signature) string { return string(s.Role) }},
 		{Name: "Runs", Number: func(s signature) float64 { return float64(s.Runs) }},
 		{Name: "Runs lost", Class: "minor", Hint: "Failed runs that it led", Number: func(s signature) float64 { return float64(s.Lost) }},
-		{Name: "Last seen", Class: "minor", Text: func(s signature) string { return timestamp(s.LastSeen) }, Cell: func(s signature) templ.Component { return moment(s.LastSeen) }},
+		timeColumn("Last seen", "minor", func(s signature) time.Time { return s.LastSeen }),
 		bugsColumn(func(s signature) []view.Bug { return s.Bugs }),
 	}}
 }
 
 // narrowedTest is the page with one more filter, and its tables back at their start.
 func narrowedTest(ctx context.Context, filter, value string) string {
-	return filteredURL(ctx, "/tests", "name", frameOf(ctx).URL.Query().Get("name"), filter, value)
+	return figureURL(ctx, "/tests", "name", frameOf(ctx).URL.Query().Get("name"), filter, value)
 }
 
 func testVariantTable(ctx context.Context, variants []view.VariantResults) templ.Component {
@@ -579,7 +577,7 @@ func titledLink(url, text, title string) templ.Component {
 		var templ_7745c5c3_Var22 string
 		templ_7745c5c3_Var22, templ_7745c5c3_Err = templruntime.NewAttributeExpression(url).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 157, Col: 14}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 155, Col: 14}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var22)
 		if templ_7745c5c3_Err != nil {
@@ -592,7 +590,7 @@ func titledLink(url, text, title string) templ.Component {
 		var templ_7745c5c3_Var23 string
 		templ_7745c5c3_Var23, templ_7745c5c3_Err = templruntime.NewAttributeExpression(title).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 157, Col: 30}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 155, Col: 30}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var23)
 		if templ_7745c5c3_Err != nil {
@@ -605,7 +603,7 @@ func titledLink(url, text, title string) templ.Component {
 		var templ_7745c5c3_Var24 string
 		templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(text)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 157, Col: 39}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `test.templ`, Line: 155, Col: 39}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var24))
 		if templ_7745c5c3_Err != nil {

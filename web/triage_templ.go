@@ -10,6 +10,8 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
+	"time"
+
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/web/view"
@@ -68,7 +70,7 @@ func Triage(t view.Triage) templ.Component {
 				var templ_7745c5c3_Var4 string
 				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(t.Window.Label)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `triage.templ`, Line: 14, Col: 41}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `triage.templ`, Line: 16, Col: 41}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
@@ -169,10 +171,10 @@ func unlinkedCauses(causes []view.UnlinkedCause) templ.Component {
 	return table[cause]{
 		ID: "no-bug", Label: "causes", Rows: causes, PageSize: 15, Empty: "Every cause of a lost run has a bug.",
 		Columns: []column[cause]{
-			{Name: "Cause", Class: "widest", Text: func(c cause) string { return c.Title }, Cell: func(c cause) templ.Component { return signatureLink(c.SignatureID, c.Title) }},
+			{Name: "Cause", Class: "widest", Text: func(c cause) string { return c.Title }, Cell: func(c cause) templ.Component { return countedSignatureLink(c.SignatureID, c.Title) }},
 			{Name: "Rise", Class: "minor", Text: describeRise, Cell: riseBadge},
 			{Name: "Runs lost", Number: func(c cause) float64 { return float64(c.RunsLost) }},
-			{Name: "Last seen", Class: "minor", Text: func(c cause) string { return timestamp(c.LastSeen) }, Cell: func(c cause) templ.Component { return moment(c.LastSeen) }},
+			timeColumn("Last seen", "minor", func(c cause) time.Time { return c.LastSeen }),
 			{Name: "Bug", Cell: causeActions},
 		},
 	}
@@ -248,7 +250,7 @@ func causeActions(c view.UnlinkedCause) templ.Component {
 		var templ_7745c5c3_Var10 string
 		templ_7745c5c3_Var10, templ_7745c5c3_Err = templruntime.NewAttributeExpression(SignatureURL(c.SignatureID) + "/bugs").ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `triage.templ`, Line: 64, Col: 49}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `triage.templ`, Line: 66, Col: 49}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var10)
 		if templ_7745c5c3_Err != nil {
@@ -261,7 +263,7 @@ func causeActions(c view.UnlinkedCause) templ.Component {
 		var templ_7745c5c3_Var11 string
 		templ_7745c5c3_Var11, templ_7745c5c3_Err = templruntime.NewAttributeExpression(SignatureURL(c.SignatureID) + "/draft").ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `triage.templ`, Line: 64, Col: 112}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `triage.templ`, Line: 66, Col: 112}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var11)
 		if templ_7745c5c3_Err != nil {

@@ -3,6 +3,9 @@ package web
 import (
 	"context"
 	"net/url"
+	"slices"
+
+	"github.com/flaketrail/flaketrail/web/view"
 )
 
 // StreamURL is the address of a stream's page.
@@ -40,13 +43,65 @@ func hereURL(ctx context.Context, pairs ...string) string {
 	return withQuery(u.EscapedPath(), set(u.Query(), pairs))
 }
 
-// filteredURL is like URL, and carries the current page's filters along.
+// filteredURL is like URL, and carries the page's filter along. A window that nobody
+// chose is left out, so that the other page opens in its own.
 func filteredURL(ctx context.Context, path string, pairs ...string) string {
-	current, query := frameOf(ctx).URL.Query(), url.Values{}
-	for _, name := range filterNames() {
-		query.Set(name, current.Get(name))
+	return withQuery(path, set(frameOf(ctx).carried(), pairs))
+}
+
+// figureURL is filteredURL for the page behind a figure, which must count the same runs. It always
+// names the window, and pins it if the pairs narrow the filter, which would move the newest run.
+func figureURL(ctx context.Context, path string, pairs ...string) string {
+	f := frameOf(ctx)
+	before, after := f.Filter.Values(), set(f.Filter.Values(), pairs)
+	window := f.Window
+	if slices.ContainsFunc(filterNames(), func(name string) bool { return before.Get(name) != after.Get(name) }) {
+		window = view.PinWindow(window, f.NewestInFilter)
 	}
-	return withQuery(path, set(query, pairs))
+	return filteredURL(ctx, path, append([]string{"window", window}, pairs...)...)
+}
+
+// countedURL is the address of the runs behind a figure that counts the runs in the page's window.
+func countedURL(ctx context.Context, narrowed ...string) string {
+	return figureURL(ctx, "/runs", append([]string{"counted", "true"}, narrowed...)...)
+}
+
+// payloadRunsURL is the address of the runs behind a figure that counts all of a payload's runs, whenever they started.
+func payloadRunsURL(ctx context.Context, tag string, narrowed ...string) string {
+	return countedURL(ctx, append([]string{"payload", tag, "window", view.AllTime, "stream", ""}, narrowed...)...)
+}
+
+// payloadFigureURL is where a payload's bar leads: to the payload's page, which counts all
+// its runs, or to the list of those that a filter leaves.
+func payloadFigureURL(ctx context.Context, tag string) string {
+	query := frameOf(ctx).carried()
+	if withQuery("", set(query, []string{"release", "", "stream", "", "window", ""})) == "" {
+		return PayloadURL(tag)
+	}
+	return payloadRunsURL(ctx, tag)
+}
+
+// streamPageURL is the address of a stream's page under the page's filter.
+func streamPageURL(ctx context.Context, stream string) string {
+	return filteredURL(ctx, StreamURL(stream), "stream", "", "release", "")
+}
+
+// jobPageURL is the address of a job's page, with the two filters that apply to one job.
+func jobPageURL(ctx context.Context, name string) string {
+	query := frameOf(ctx).carried()
+	return URL(JobURL(name), "stream", query.Get("stream"), "window", query.Get("window"))
+}
+
+// carried returns the parameters that links pass on to other pages.
+func (f Frame) carried() url.Values {
+	query, asked := f.Filter.Values(), f.URL.Query()
+	if f.Window != "" {
+		query.Set("window", asked.Get("window"))
+	}
+	if f.WithoutInfrastructure {
+		query.Set("infrastructure", "out")
+	}
+	return query
 }
 
 func set(query url.Values, pairs []string) url.Values {

@@ -28,6 +28,8 @@ type Frame struct {
 	Window    string // the window in force, if the page has one
 	// Filter selects the page's runs, and its links carry it on. Window overrides the filter's own.
 	Filter view.Filter
+	// WithoutInfrastructure says that the page leaves out the runs that died in infrastructure.
+	WithoutInfrastructure bool
 	// NewestInFilter is the start of the run from which an age in Window counts back.
 	NewestInFilter time.Time
 	// StaleAfter is the age of the last sync from which the page warns of it. Default ci.StaleAfter.

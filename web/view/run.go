@@ -38,13 +38,17 @@ type RunsQuery struct {
 	Filter
 	Paging
 	Payload        string     `query:"payload" doc:"Only runs of this payload"`
+	FirstPayload   string     `query:"first_payload" doc:"With last_payload: only runs of one stream's payloads from this one on"`
+	LastPayload    string     `query:"last_payload" doc:"With first_payload: only runs of payloads up to this one"`
 	FromPayload    string     `query:"from_payload" doc:"Only upgrades from this payload"`
 	Signature      string     `query:"signature" doc:"Only runs that show this signature"`
 	Role           ci.Role    `query:"role" enum:"cause,effect,flake,informing" doc:"With signature: only where it had this role"`
 	Bug            string     `query:"bug" doc:"Only the runs that this bug cost"`
+	ShowsBug       string     `query:"shows_bug" doc:"Only runs that show a signature of this bug"`
 	Test           string     `query:"test" doc:"Only runs in which the test of this name failed or flaked"`
 	Outcome        ci.Outcome `query:"outcome" enum:"success,failure,aborted,error,running,lost"`
 	Phase          ci.Phase   `query:"phase" enum:"infrastructure,install,upgrade,test" doc:"Only runs that got this far and no further"`
+	Reached        ci.Phase   `query:"reached" enum:"infrastructure,install,upgrade,test" doc:"Only runs that got at least this far"`
 	Counted        bool       `query:"counted" doc:"Only runs that count in their payload's rates"`
 	Unexplained    bool       `query:"unexplained" doc:"Only failed runs without a cause"`
 	Infrastructure string     `query:"infrastructure" enum:"in,out" default:"in" doc:"With out, none that died in infrastructure"`

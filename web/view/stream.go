@@ -19,6 +19,9 @@ func (q StreamQuery) RunFilter() Filter {
 	return q.Filter
 }
 
+// WithoutInfrastructure reports whether runs that died in infrastructure are left out.
+func (q StreamQuery) WithoutInfrastructure() bool { return q.Infrastructure == "out" }
+
 // PayloadsQuery asks for a stream's payloads.
 type PayloadsQuery struct {
 	StreamQuery

@@ -66,7 +66,7 @@ type StreamFix struct {
 type PayloadFix struct {
 	Tag string `json:"tag"`
 	FixState
-	Runs     int `json:"runs" doc:"Of the jobs that the signature has struck, that got as far as its phase"`
+	Runs     int `json:"runs" doc:"Of the jobs that have shown the signature, that got as far as its phase"`
 	Failures int `json:"failures"`
 }
 

@@ -30,7 +30,7 @@ func (r Links) LinkBug(ctx context.Context, q view.AddReference) (view.LinkChang
 	if err != nil {
 		return view.LinkChange{}, err
 	}
-	// First the lookup: it may tell that the bug has moved, to a key that is linked already.
+	// Look the bug up before linking it: it may have moved to a key that is linked already.
 	if err := r.lookUp(ctx, refs); err != nil {
 		return view.LinkChange{}, err
 	}

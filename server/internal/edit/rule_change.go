@@ -58,7 +58,7 @@ func (e RuleEditor) Import(ctx context.Context, file io.Reader) (view.RuleChange
 
 func (e RuleEditor) changed(ctx context.Context, o store.RuleOutcome) view.RuleChange {
 	if o.Runs+o.Changed > 0 {
-		// The change is stored, so it is no failure of the request, and the next sync analyses it anyway.
+		// Only log the error: the change is stored, and the next sync analyses it.
 		if err := e.Reanalyse(ctx); err != nil {
 			e.Logger.WarnContext(ctx, "rules changed, and the analysis must wait for the next sync", "error", err)
 		}

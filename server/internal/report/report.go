@@ -24,7 +24,7 @@ import (
 // Reporter has a method for each view, documented where it is built. It is safe for concurrent use.
 type Reporter base.Sources
 
-// subject converts to the Views of any subject.
+// subject returns the sources in a struct that converts to the Views type of each subject's package.
 func (r *Reporter) subject() struct{ *base.Sources } {
 	return struct{ *base.Sources }{(*base.Sources)(r)}
 }

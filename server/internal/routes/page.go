@@ -54,22 +54,25 @@ func pageWith[Q any](s *site, build func(*http.Request, Q) (templ.Component, err
 			s.fail(w, r, err)
 			return
 		}
-		var filter view.Filter
-		if filtered, ok := any(q).(interface{ RunFilter() view.Filter }); ok {
-			filter = filtered.RunFilter()
-		}
-		s.renderFiltered(w, r, http.StatusOK, c, filter)
+		s.renderQuery(w, r, http.StatusOK, c, q)
 	}
 }
 
 // render answers with a page, or with the table that the URL asks for as CSV.
 func (s *site) render(w http.ResponseWriter, r *http.Request, status int, c templ.Component) {
-	s.renderFiltered(w, r, status, c, view.Filter{})
+	s.renderQuery(w, r, status, c, nil)
 }
 
-// renderFiltered is render for a page about the runs that a filter selects. Its links carry the filter on.
-func (s *site) renderFiltered(w http.ResponseWriter, r *http.Request, status int, c templ.Component, filter view.Filter) {
+// renderQuery is render for the answer to a query. If the query filters runs, the page's links carry its filter on.
+func (s *site) renderQuery(w http.ResponseWriter, r *http.Request, status int, c templ.Component, query any) {
+	var filter view.Filter
+	if q, ok := query.(interface{ RunFilter() view.Filter }); ok {
+		filter = q.RunFilter()
+	}
 	frame := s.frame(w, r, filter)
+	if q, ok := query.(interface{ WithoutInfrastructure() bool }); ok {
+		frame.WithoutInfrastructure = q.WithoutInfrastructure()
+	}
 	table := r.URL.Query().Get(web.ExportParameter)
 	if table != "" && status == http.StatusOK {
 		frame.Export = &web.Export{}

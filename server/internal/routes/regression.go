@@ -36,10 +36,10 @@ func (s *site) bisectPage(w http.ResponseWriter, r *http.Request) {
 	}
 	switch {
 	case err == nil:
-		s.renderFiltered(w, r, http.StatusOK, web.Bisect(q, bisection), q.Filter)
+		s.renderQuery(w, r, http.StatusOK, web.Bisect(q, bisection), q)
 	case errors.Is(err, ci.ErrInvalid) || errors.Is(err, ci.ErrNotFound):
 		p := problem.Of(r.Context(), s.Logger, err)
-		s.renderFiltered(w, r, p.Status, web.BisectProblem(q, sentence(p.Detail)), q.Filter)
+		s.renderQuery(w, r, p.Status, web.BisectProblem(q, sentence(p.Detail)), q)
 	default:
 		s.fail(w, r, err)
 	}

@@ -81,7 +81,7 @@ func (s *site) findPage(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	s.renderFiltered(w, r, status, web.Search(page), q.Filter)
+	s.renderQuery(w, r, status, web.Search(page), q)
 }
 
 // searchCIRoute returns the handler of one of search.ci's JSON routes.

@@ -1,8 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"math"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/flaketrail/flaketrail/web/view"
 )
 
 // answering is what the commands embed that print an answer of the API.
@@ -11,8 +18,21 @@ type answering struct {
 	remote
 }
 
+// A question is what a command asks of the API.
+type question[Reply any] = func(context.Context, *client) (Reply, error)
+
+// getting is the question that is one GET.
+func getting[Reply any](path string, query url.Values) question[Reply] {
+	return asking[Reply](request{method: http.MethodGet, path: path, query: query})
+}
+
+// asking is the question that is one request.
+func asking[Reply any](r request) question[Reply] {
+	return func(ctx context.Context, api *client) (Reply, error) { return decode[Reply](ctx, api, r) }
+}
+
 // answer asks the API, and prints the reply as JSON or through show.
-func answer[Reply any](ctx context.Context, proc Process, c *answering, ask func(context.Context, *client) (Reply, error), show func(Reply) error) error {
+func answer[Reply any](ctx context.Context, proc Process, c *answering, ask question[Reply], show func(io.Writer, Reply)) error {
 	return c.withClient(ctx, proc, func(ctx context.Context, api *client) error {
 		reply, err := ask(ctx, api)
 		switch {
@@ -21,14 +41,23 @@ func answer[Reply any](ctx context.Context, proc Process, c *answering, ask func
 		case c.JSON:
 			return printJSON(proc.Stdout, reply)
 		}
-		return show(reply)
+		show(proc.Stdout, reply)
+		return nil
 	})
 }
 
-// printing makes a function that prints into one that shows an answer.
-func printing[V any](proc Process, show func(io.Writer, V)) func(V) error {
-	return func(v V) error {
-		show(proc.Stdout, v)
-		return nil
+// getPages follows a list's cursor until it has limit items, or all if limit is zero.
+// It returns the last reply, whose list holds the items of all.
+func getPages[Reply, Item any](ctx context.Context, api *client, path string, query url.Values, limit int, list func(*Reply) *view.List[Item]) (Reply, error) {
+	items := []Item{}
+	for limit = cmp.Or(limit, math.MaxInt); ; {
+		query.Set("limit", strconv.Itoa(min(largestPage, limit-len(items))))
+		reply, err := get[Reply](ctx, api, path, query)
+		page := list(&reply)
+		items = append(items, page.Items...)
+		if page.Items = items; err != nil || page.NextCursor == nil || len(items) >= limit {
+			return reply, err
+		}
+		query.Set("cursor", *page.NextCursor)
 	}
 }

@@ -50,16 +50,8 @@ func (c *bisectCmd) Run(ctx context.Context, proc Process) error {
 	if err != nil {
 		return err
 	}
-	return c.withClient(ctx, proc, func(ctx context.Context, api *client) error {
-		bisection, err := get[view.Bisection](ctx, api, "/bisect", query)
-		if err != nil {
-			return err
-		}
-		if c.JSON {
-			return printJSON(proc.Stdout, bisection)
-		}
-		say(proc.Stdout, "%s", strings.TrimSuffix(bisection.Text, "\n"))
-		return nil
+	return answer(ctx, proc, &answering{JSON: c.JSON, remote: c.remote}, getting[view.Bisection]("/bisect", query), func(w io.Writer, b view.Bisection) {
+		say(w, "%s", strings.TrimSuffix(b.Text, "\n"))
 	})
 }
 

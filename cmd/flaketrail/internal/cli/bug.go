@@ -51,7 +51,7 @@ func (c *bugLinkCmd) Run(ctx context.Context, proc Process) error {
 	}
 	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.LinkChange, error) {
 		return send[view.LinkChange](ctx, api, http.MethodPost, c.path("/bugs"), view.RefBody{Ref: ref})
-	}, printing(proc, printChange))
+	}, printChange)
 }
 
 type bugUnlinkCmd struct {
@@ -65,9 +65,7 @@ func (*bugUnlinkCmd) Help() string {
 }
 
 func (c *bugUnlinkCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.LinkChange, error) {
-		return decode[view.LinkChange](ctx, api, request{method: http.MethodDelete, path: c.path("/bugs/" + url.PathEscape(c.Bug))})
-	}, printing(proc, printChange))
+	return answer(ctx, proc, &c.answering, asking[view.LinkChange](request{method: http.MethodDelete, path: c.path("/bugs/" + url.PathEscape(c.Bug))}), printChange)
 }
 
 type bugFixCmd struct {
@@ -87,7 +85,7 @@ func (c *bugFixCmd) Run(ctx context.Context, proc Process) error {
 			return decode[view.LinkChange](ctx, api, request{method: http.MethodDelete, path: c.path("/fixes"), query: url.Values{"ref": {c.Fix}}})
 		}
 		return send[view.LinkChange](ctx, api, http.MethodPost, c.path("/fixes"), view.RefBody{Ref: c.Fix})
-	}, printing(proc, printChange))
+	}, printChange)
 }
 
 type bugStatusCmd struct {
@@ -101,9 +99,7 @@ func (*bugStatusCmd) Help() string {
 }
 
 func (c *bugStatusCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.SignatureBugs, error) {
-		return get[view.SignatureBugs](ctx, api, c.path("/bugs"), url.Values{"search": {strconv.FormatBool(c.Search)}})
-	}, printing(proc, printSignatureBugs))
+	return answer(ctx, proc, &c.answering, getting[view.SignatureBugs](c.path("/bugs"), url.Values{"search": {strconv.FormatBool(c.Search)}}), printSignatureBugs)
 }
 
 type bugDraftCmd struct {
@@ -116,9 +112,7 @@ func (*bugDraftCmd) Help() string {
 }
 
 func (c *bugDraftCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.Draft, error) {
-		return get[view.Draft](ctx, api, c.path("/draft"), nil)
-	}, printing(proc, printDraft))
+	return answer(ctx, proc, &c.answering, getting[view.Draft](c.path("/draft"), nil), printDraft)
 }
 
 // bugWindow narrows the runs that are counted.
@@ -140,17 +134,8 @@ func (*bugListCmd) Help() string { return example("bug list --window 7d") }
 
 func (c *bugListCmd) Run(ctx context.Context, proc Process) error {
 	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.BugList, error) {
-		query := c.query()
-		query.Set("limit", strconv.Itoa(largestPage))
-		all, err := get[view.BugList](ctx, api, "/bugs", query)
-		for err == nil && all.NextCursor != nil {
-			var next view.BugList
-			query.Set("cursor", *all.NextCursor)
-			next, err = get[view.BugList](ctx, api, "/bugs", query)
-			all.Items, all.NextCursor = append(all.Items, next.Items...), next.NextCursor
-		}
-		return all, err
-	}, printing(proc, printBugList))
+		return getPages(ctx, api, "/bugs", c.query(), 0, func(b *view.BugList) *view.List[view.BugSummary] { return &b.List })
+	}, printBugList)
 }
 
 type bugTriageCmd struct {
@@ -163,7 +148,5 @@ func (*bugTriageCmd) Help() string {
 }
 
 func (c *bugTriageCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.Triage, error) {
-		return get[view.Triage](ctx, api, "/triage", c.query())
-	}, printing(proc, printTriage))
+	return answer(ctx, proc, &c.answering, getting[view.Triage]("/triage", c.query()), printTriage)
 }

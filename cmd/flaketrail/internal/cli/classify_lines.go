@@ -17,7 +17,7 @@ import (
 
 const maxMessageLine = 16 << 20
 
-// classifyLines gives each message one signature. A bad line is reported and costs only itself.
+// classifyLines gives each message one signature. A bad line is reported and skipped.
 func (c *classifyCmd) classifyLines(ctx context.Context, proc Process) error {
 	out := bufio.NewWriter(proc.Stdout)
 	encoder := json.NewEncoder(out)

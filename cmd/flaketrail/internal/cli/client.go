@@ -39,7 +39,7 @@ func (r *remote) withClient(ctx context.Context, proc Process, work func(context
 	if r.Server != "" {
 		return work(ctx, serverClient(r.Server, proc))
 	}
-	// The answer is what was asked for; the start of the database is not.
+	// Log only warnings, so that the database's start does not clutter the answer.
 	if r.LogLevel == slog.LevelInfo {
 		r.LogLevel = slog.LevelWarn
 	}

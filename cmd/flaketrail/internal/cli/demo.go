@@ -106,14 +106,14 @@ func linkDemoBugs(ctx context.Context, svc *service, demo *citest.DemoCI) error 
 		if !ok {
 			continue
 		}
-		struck := incident.Runs[0]
-		runs, err := svc.store.Runs(ctx, store.RunSelection{Scope: store.Scope{Job: struck.Job}, Outcome: ci.Failed}, store.RunPart{Limit: 1000})
+		first := incident.Runs[0]
+		runs, err := svc.store.Runs(ctx, store.RunSelection{Scope: store.Scope{Job: first.Job}, Outcome: ci.Failed}, store.RunPart{Limit: 1000})
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(runs, func(r store.RunSummary) bool { return r.RunKey == struck })
+		i := slices.IndexFunc(runs, func(r store.RunSummary) bool { return r.RunKey == first })
 		if i < 0 {
-			return fmt.Errorf("the demo's run %s is not stored", struck)
+			return fmt.Errorf("the demo's run %s is not stored", first)
 		}
 		if _, err := svc.store.LinkBug(ctx, store.BugLink{SignatureID: runs[i].CauseID, Bug: ref, Actor: "demo"}); err != nil {
 			return fmt.Errorf("link the demo's bug %s: %w", ref.Key, err)

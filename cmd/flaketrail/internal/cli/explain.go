@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/url"
 	"strings"
 
@@ -30,9 +31,8 @@ func (c *explainCmd) Run(ctx context.Context, proc Process) error {
 			return view.PayloadPage{}, err
 		}
 		return get[view.PayloadPage](ctx, api, path, nil)
-	}, func(payload view.PayloadPage) error {
-		say(proc.Stdout, "%s", strings.TrimSuffix(payload.Text, "\n"))
-		return nil
+	}, func(w io.Writer, payload view.PayloadPage) {
+		say(w, "%s", strings.TrimSuffix(payload.Text, "\n"))
 	})
 }
 

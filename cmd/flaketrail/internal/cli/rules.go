@@ -35,30 +35,23 @@ type rulesListCmd struct{ answering }
 func (*rulesListCmd) Help() string { return example("rules list --server=http://localhost:8080") }
 
 func (c *rulesListCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, allRules, func(list view.List[view.StoredRule]) error {
+	return answer(ctx, proc, &c.answering, allRules, func(w io.Writer, list view.List[view.StoredRule]) {
 		for _, r := range list.Items {
 			seen := "never seen"
 			if r.LastSeen != nil {
 				seen = "last seen " + r.LastSeen.Format(time.DateOnly)
 			}
-			say(proc.Stdout, "%s  %s\n   signature %s, %s", r.ID, r.Rule, r.SignatureID, seen)
+			say(w, "%s  %s\n   signature %s, %s", r.ID, r.Rule, r.SignatureID, seen)
 		}
 		if len(list.Items) == 0 {
 			say(proc.Stderr, "There are no rules.")
 		}
-		return nil
 	})
 }
 
 func allRules(ctx context.Context, api *client) (view.List[view.StoredRule], error) {
-	rules := []view.StoredRule{}
-	for query := (url.Values{"limit": {fmt.Sprint(largestPage)}}); ; {
-		part, err := get[view.List[view.StoredRule]](ctx, api, "/rules", query)
-		if rules = append(rules, part.Items...); err != nil || part.NextCursor == nil {
-			return view.List[view.StoredRule]{Items: rules}, err
-		}
-		query.Set("cursor", *part.NextCursor)
-	}
+	type list = view.List[view.StoredRule]
+	return getPages(ctx, api, "/rules", url.Values{}, 0, func(l *list) *list { return l })
 }
 
 type rulesSuggestCmd struct {
@@ -69,18 +62,18 @@ type rulesSuggestCmd struct {
 func (*rulesSuggestCmd) Help() string { return example("rules suggest 3f9c1a7be204 > rule.yaml") }
 
 func (c *rulesSuggestCmd) Run(ctx context.Context, proc Process) error {
+	var file []byte
 	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.SignatureRules, error) {
-		return get[view.SignatureRules](ctx, api, "/signatures/"+url.PathEscape(c.Signature), url.Values{"window": {"1h"}})
-	}, func(v view.SignatureRules) error {
-		if v.Suggested == nil {
-			return fmt.Errorf("signature %s has no stored failure to suggest a rule from", c.Signature)
+		v, err := get[view.SignatureRules](ctx, api, web.SignatureURL(c.Signature), url.Values{"window": {"1h"}})
+		switch {
+		case err != nil || c.JSON:
+		case v.Suggested == nil:
+			err = fmt.Errorf("signature %s has no stored failure to suggest a rule from", c.Signature)
+		default:
+			file, err = rule.Export([]rule.Rule{*v.Suggested})
 		}
-		file, err := rule.Export([]rule.Rule{*v.Suggested})
-		if err == nil {
-			_, err = proc.Stdout.Write(file)
-		}
-		return err
-	})
+		return v, err
+	}, func(w io.Writer, _ view.SignatureRules) { _, _ = w.Write(file) })
 }
 
 // ruleFlags converts to rule.Rule.
@@ -114,15 +107,14 @@ func (*rulesPreviewCmd) Help() string {
 }
 
 func (c *rulesPreviewCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, c.preview, func(v view.RulePreview) error {
-		say(proc.Stdout, "%s", v.Summary)
+	return answer(ctx, proc, &c.answering, c.preview, func(w io.Writer, v view.RulePreview) {
+		say(w, "%s", v.Summary)
 		for _, source := range v.Sources {
-			say(proc.Stdout, "%5d of %-5d %s  %s", source.Taken, source.Total, source.SignatureID, source.Title)
+			say(w, "%5d of %-5d %s  %s", source.Taken, source.Total, source.SignatureID, source.Title)
 		}
-		printRuleExamples(proc.Stdout, "Newest matches", v.Examples)
-		printRuleExamples(proc.Stdout, "In passing runs", v.PassingExamples)
-		printRuleWarnings(proc.Stdout, v)
-		return nil
+		printRuleExamples(w, "Newest matches", v.Examples)
+		printRuleExamples(w, "In passing runs", v.PassingExamples)
+		printRuleWarnings(w, v)
 	})
 }
 
@@ -158,10 +150,9 @@ func (c *rulesAddCmd) Run(ctx context.Context, proc Process) error {
 			return send[view.RuleChange](ctx, api, http.MethodPut, web.RuleURL(c.Replace), rule.Rule(c.ruleFlags))
 		}
 		return send[view.RuleChange](ctx, api, http.MethodPost, "/rules", rule.Rule(c.ruleFlags))
-	}, func(v view.RuleChange) error {
+	}, func(w io.Writer, v view.RuleChange) {
 		saved := view.Value(v.Rule)
-		say(proc.Stdout, "Saved rule %s, with signature %s. It changed %s.", saved.ID, saved.SignatureID, phrase.Count(v.Runs, "stored run"))
-		return nil
+		say(w, "Saved rule %s, with signature %s. It changed %s.", saved.ID, saved.SignatureID, phrase.Count(v.Runs, "stored run"))
 	})
 }
 
@@ -173,11 +164,8 @@ type rulesDeleteCmd struct {
 func (*rulesDeleteCmd) Help() string { return example("rules delete 7") }
 
 func (c *rulesDeleteCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.RuleChange, error) {
-		return decode[view.RuleChange](ctx, api, request{method: http.MethodDelete, path: web.RuleURL(c.ID)})
-	}, func(v view.RuleChange) error {
-		say(proc.Stdout, "Deleted rule %s, and undid it in %s.", c.ID, phrase.Count(v.Runs, "run"))
-		return nil
+	return answer(ctx, proc, &c.answering, asking[view.RuleChange](request{method: http.MethodDelete, path: web.RuleURL(c.ID)}), func(w io.Writer, v view.RuleChange) {
+		say(w, "Deleted rule %s, and undid it in %s.", c.ID, phrase.Count(v.Runs, "run"))
 	})
 }
 
@@ -209,11 +197,8 @@ func (c *rulesImportCmd) Run(ctx context.Context, proc Process) error {
 	if err != nil {
 		return err
 	}
-	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.RuleChange, error) {
-		return decode[view.RuleChange](ctx, api, request{method: http.MethodPost, path: "/rules/import", contentType: "application/yaml", body: []byte(text)})
-	}, func(v view.RuleChange) error {
-		say(proc.Stdout, "%d added, %d changed, %d as they were. That changed %s.", v.Added, v.Changed, v.Unchanged, phrase.Count(v.Runs, "stored run"))
-		return nil
+	return answer(ctx, proc, &c.answering, asking[view.RuleChange](request{method: http.MethodPost, path: "/rules/import", contentType: "application/yaml", body: []byte(text)}), func(w io.Writer, v view.RuleChange) {
+		say(w, "%d added, %d changed, %d as they were. That changed %s.", v.Added, v.Changed, v.Unchanged, phrase.Count(v.Runs, "stored run"))
 	})
 }
 

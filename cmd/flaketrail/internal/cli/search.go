@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"net/url"
 	"strconv"
 	"time"
@@ -40,33 +41,15 @@ func (c *searchCmd) Run(ctx context.Context, proc Process) error {
 				*found.Partial, view.Value(found.SearchedFrom).Format(time.DateTime))
 		}
 		return found, err
-	}, func(found view.Search) error {
-		printSearch(proc.Stdout, found)
-		return nil
-	})
+	}, printSearch)
 }
 
-func (c *searchCmd) fetch(ctx context.Context, api *client) (found view.Search, err error) {
+func (c *searchCmd) fetch(ctx context.Context, api *client) (view.Search, error) {
 	query := url.Values{
 		"search": c.Patterns, "type": {c.Type}, "name": {c.Name}, "excludeName": {c.ExcludeName},
 		"stream": {c.Stream}, "window": {c.Window}, "context": {strconv.Itoa(c.Context)},
 	}
-	runs := []view.SearchRun{}
-	for {
-		wanted := uint(largestPage)
-		if c.Limit > 0 {
-			wanted = min(wanted, c.Limit-uint(len(runs)))
-		}
-		query.Set("limit", strconv.Itoa(int(wanted)))
-		if found, err = get[view.Search](ctx, api, "/search", query); err != nil {
-			return found, err
-		}
-		runs = append(runs, found.Items...)
-		if found.Items = runs; found.NextCursor == nil || uint(len(runs)) == c.Limit {
-			return found, nil
-		}
-		query.Set("cursor", *found.NextCursor)
-	}
+	return getPages(ctx, api, "/search", query, int(min(c.Limit, math.MaxInt)), func(s *view.Search) *view.List[view.SearchRun] { return &s.List })
 }
 
 func printSearch(w io.Writer, found view.Search) {

@@ -26,7 +26,7 @@ const (
 	draftedJobs        = 3
 	draftedExcerpt     = 1500
 	draftedTitle       = 200 // Jira takes 255 characters
-	// formPatience is short, since the draft is of use without Jira's answer.
+	// formPatience is how long a draft waits for Jira's form. It is short, since the draft is of use without it.
 	formPatience = 2 * time.Second
 )
 
@@ -159,7 +159,7 @@ var markup = strings.NewReplacer("[", "(", "]", ")", "{", "(", "}", ")", "<", "(
 
 func plainWords(s string) string { return markup.Replace(s) }
 
-// indented is Markdown's code block that no text can close.
+// indented quotes text as an indented Markdown code block. Unlike a fenced one, nothing in the text can end it.
 func indented(s string) string {
 	return "    " + strings.NewReplacer("\r\n", "\n    ", "\r", "\n    ", "\n", "\n    ").Replace(s)
 }

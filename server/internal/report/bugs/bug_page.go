@@ -71,7 +71,8 @@ func (r Views) BugWindow(ctx context.Context, key string) (string, error) {
 	return signatures.Views(r).SignatureWindow(ctx, latest.ID)
 }
 
-// bugAndLinks gives a bug that nobody has linked no details: they would never be refreshed, and it may have become private.
+// bugAndLinks returns a bug and its linked signatures. A bug without links comes without
+// details: they would never be refreshed, and it may have become private.
 func (r Views) bugAndLinks(ctx context.Context, key string) (ci.LinkedBug, []store.LinkedSignature, error) {
 	ref, err := r.ParseKey(key)
 	if err != nil {
@@ -131,8 +132,8 @@ func (r Views) bugRates(ctx context.Context, ids []string, scope store.Scope) ([
 	return signatures.Views(r).StreamRates(ctx, ids, scope, streams)
 }
 
-// LostTo returns the signatures whose lost runs a query for a bug's runs selects; nil if it names no bug.
-func (r Views) LostTo(ctx context.Context, key string) ([]string, error) {
+// SignaturesOf returns the ids of the signatures that are linked to a bug. It is nil only for an empty key.
+func (r Views) SignaturesOf(ctx context.Context, key string) ([]string, error) {
 	if key == "" {
 		return nil, nil
 	}

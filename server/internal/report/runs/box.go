@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// sentenceWords is where a text without a regex's marks stops being a phrase to search for.
+	// sentenceWords is the number of words from which a text without regex syntax is classified, not searched for.
 	sentenceWords = 12
 )
 
@@ -104,7 +104,7 @@ func resolveReference(text string) view.Destination {
 	if tag, ok := TagIn(text); ok && (tag == text || strings.Contains(text, "/") && !strings.Contains(text, " ")) {
 		return view.Destination{Kind: "payload", Path: web.PayloadURL(tag)}
 	}
-	// Parse would take any word and number for a key, as a form that asks for a bug may. Here ip-10 is none.
+	// Parse takes any word and number for a key, which suits a form that asks for a bug. In the box, ip-10 must stay a search.
 	bugs, err := bugref.Parse(text)
 	if err != nil || len(strings.Fields(text)) > 3 || len(bugref.Find(text)) == 0 && text != strings.ToUpper(text) {
 		return view.Destination{}

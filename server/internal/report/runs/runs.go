@@ -14,21 +14,29 @@ import (
 const maxExportedRuns = 50_000
 
 // selectRuns also returns the parts of a table that follow from the query alone.
-func (r Views) selectRuns(ctx context.Context, q view.RunsQuery) (store.RunSelection, view.RunTable, error) {
-	scope, window, err := r.Scope(ctx, q.Filter)
-	var sig ci.Signature
-	if err == nil && q.Signature != "" {
-		sig, err = r.Store.Signature(ctx, q.Signature)
+func (r Views) selectRuns(ctx context.Context, q view.RunsQuery) (s store.RunSelection, table view.RunTable, err error) {
+	if (q.FirstPayload == "") != (q.LastPayload == "") {
+		return s, table, ci.Errorf(ci.ErrInvalid, "give both first_payload and last_payload, or neither")
 	}
-	var lostTo []string
-	if err == nil {
-		lostTo, err = bugs.Views(r).LostTo(ctx, q.Bug)
+	s = store.RunSelection{
+		Payload: q.Payload, FirstPayload: q.FirstPayload, LastPayload: q.LastPayload, FromPayload: q.FromPayload,
+		Role: q.Role, Test: q.Test, Outcome: q.Outcome, Phase: q.Phase, Reached: q.Reached,
+		Counted: q.Counted, Unexplained: q.Unexplained, WithoutInfrastructure: q.Infrastructure == "out",
 	}
-	return store.RunSelection{
-		LostTo: lostTo,
-		Scope:  scope, Payload: q.Payload, FromPayload: q.FromPayload, Signature: sig.ID, Role: q.Role, Test: q.Test,
-		Outcome: q.Outcome, Phase: q.Phase, Counted: q.Counted, Unexplained: q.Unexplained, WithoutInfrastructure: q.Infrastructure == "out",
-	}, view.RunTable{Window: window, Signature: sig.Title}, err
+	if s.Scope, table.Window, err = r.Scope(ctx, q.Filter); err != nil {
+		return s, table, err
+	}
+	if q.Signature != "" {
+		sig, err := r.Store.Signature(ctx, q.Signature)
+		if err != nil {
+			return s, table, err
+		}
+		s.Signature, table.Signature = sig.ID, sig.Title
+	}
+	if s.LostTo, err = bugs.Views(r).SignaturesOf(ctx, q.Bug); err == nil {
+		s.Showing, err = bugs.Views(r).SignaturesOf(ctx, q.ShowsBug)
+	}
+	return s, table, err
 }
 
 // Runs lists runs, newest first.

@@ -148,7 +148,7 @@ func previewWarnings(p store.RulePreview, draft rule.Rule) []view.RuleWarning {
 	warn(p.Samples == 0 && draft.Test == "", "no-samples", "No passing run of its jobs has kept logs, so it could not be tried on healthy ones.")
 	warn(p.Unfiltered, "no-literal",
 		"It has no literal to filter on, so it is tried on every line of every run. Add four or more fixed characters that every match holds.")
-	warn(p.Displaced > 0, "displaces", "It takes the lead from another cause in %s.", phrase.Count(p.Displaced, "run"))
+	warn(p.Displaced > 0, "displaces", "It replaces another leading cause in %s.", phrase.Count(p.Displaced, "run"))
 	warn(p.Overruled > 0, "overruled", "A later rule keeps %s that this one matches.", phrase.Count(p.Overruled, "failure"))
 	warn(p.Partial, "partial", "Time ran out, so these figures cover the newest runs only. Saving covers all of them.")
 	return warnings

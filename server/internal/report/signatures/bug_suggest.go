@@ -26,8 +26,8 @@ const (
 	minSuspicion = 0.05
 )
 
-// A lead is a bug to suggest. Its details are zero unless a search gave them.
-type lead struct {
+// A candidate is a bug to suggest. Its details are zero unless a search gave them.
+type candidate struct {
 	ci.Bug
 	reason string
 }
@@ -42,7 +42,7 @@ func (r Views) suggest(ctx context.Context, sig ci.Signature, search bool, out *
 	if err != nil {
 		return err
 	}
-	leads := slices.Concat(similarLeads(sig, links, regressions), suspectLeads(regressions))
+	candidates := slices.Concat(similarCandidates(sig, links, regressions), suspectCandidates(regressions))
 	if search && r.Trackers != nil {
 		bounded, cancel := context.WithTimeout(ctx, base.TrackerPatience)
 		defer cancel()
@@ -51,7 +51,7 @@ func (r Views) suggest(ctx context.Context, sig ci.Signature, search bool, out *
 				out.Unsearched = append(out.Unsearched, hits.Problem)
 			}
 			for _, bug := range hits.Bugs {
-				leads = append(leads, lead{bug, "Found by searching " + hits.Tracker.Name() + "."})
+				candidates = append(candidates, candidate{bug, "Found by searching " + hits.Tracker.Name() + "."})
 			}
 		}
 	}
@@ -60,8 +60,8 @@ func (r Views) suggest(ctx context.Context, sig ci.Signature, search bool, out *
 	for _, bug := range out.Bugs {
 		seen[bug.Key], seen[bug.End().Key] = true, true
 	}
-	stored, err := r.Store.Bugs(ctx, view.Map(leads, func(l lead) string { return l.Key }))
-	for _, l := range leads {
+	stored, err := r.Store.Bugs(ctx, view.Map(candidates, func(l candidate) string { return l.Key }))
+	for _, l := range candidates {
 		if bug, ok := stored[l.Key]; ok && l.Lookup != ci.LookupFound {
 			l.Bug = bug.End()
 		}
@@ -73,13 +73,13 @@ func (r Views) suggest(ctx context.Context, sig ci.Signature, search bool, out *
 	return err
 }
 
-func leadTo(key, reason string) (lead, bool) {
+func candidateFor(key, reason string) (candidate, bool) {
 	ref, ok := bugref.FromKey(key)
-	return lead{ci.Bug{BugRef: ref, Lookup: ci.LookupPending}, reason}, ok
+	return candidate{ci.Bug{BugRef: ref, Lookup: ci.LookupPending}, reason}, ok
 }
 
-// similarLeads are the bugs of signatures that rose with this one, or that read like it.
-func similarLeads(sig ci.Signature, links []store.LinkedSignature, regressions []ci.Regression) []lead {
+// similarCandidates are the bugs of signatures that rose with this one, or that read like it.
+func similarCandidates(sig ci.Signature, links []store.LinkedSignature, regressions []ci.Regression) []candidate {
 	together := map[string]bool{}
 	for _, r := range regressions {
 		together[r.Signature.ID] = true
@@ -96,17 +96,17 @@ func similarLeads(sig ci.Signature, links []store.LinkedSignature, regressions [
 	links = slices.DeleteFunc(slices.Clone(links), func(l store.LinkedSignature) bool { return l.ID == sig.ID || scores[l.ID] < minLikeness })
 	slices.SortStableFunc(links, func(a, b store.LinkedSignature) int { return cmp.Compare(scores[b.ID], scores[a.ID]) })
 
-	var leads []lead
+	var candidates []candidate
 	for _, link := range links[:min(len(links), suggestionsPerKind)] {
 		reason := "Linked to a similar signature: "
 		if together[link.ID] {
 			reason = "Linked to a signature that rose with this one: "
 		}
-		if l, ok := leadTo(link.Key, reason+phrase.Clip(link.Title, 120)); ok {
-			leads = append(leads, l)
+		if l, ok := candidateFor(link.Key, reason+phrase.Clip(link.Title, 120)); ok {
+			candidates = append(candidates, l)
 		}
 	}
-	return leads
+	return candidates
 }
 
 var titleWord = regexp.MustCompile(`<\w+>|\pL{3,}`)
@@ -129,9 +129,9 @@ func likeness(a, b []string) float64 {
 	return float64(common) / float64(max(1, len(a)+len(b)-common))
 }
 
-// suspectLeads are the bugs that the suspects' pull requests name.
-func suspectLeads(regressions []ci.Regression) []lead {
-	var leads []lead
+// suspectCandidates are the bugs that the suspects' pull requests name.
+func suspectCandidates(regressions []ci.Regression) []candidate {
+	var candidates []candidate
 	for _, r := range regressions {
 		for i, suspect := range r.Suspects {
 			if i >= suggestionsPerKind && suspect.Probability < minSuspicion {
@@ -139,11 +139,11 @@ func suspectLeads(regressions []ci.Regression) []lead {
 			}
 			reason := fmt.Sprintf("Named by the suspect %s (%s): %s", suspect.Name(), phrase.Percent(suspect.Probability), phrase.Clip(suspect.Subject, 120))
 			for _, key := range suspect.Bugs {
-				if l, ok := leadTo(key, reason); ok {
-					leads = append(leads, l)
+				if l, ok := candidateFor(key, reason); ok {
+					candidates = append(candidates, l)
 				}
 			}
 		}
 	}
-	return leads[:min(len(leads), suggestionsPerKind)]
+	return candidates[:min(len(candidates), suggestionsPerKind)]
 }

@@ -46,7 +46,7 @@ func (r Views) streamScope(ctx context.Context, q view.StreamQuery) (streamScope
 		return streamScope{}, ci.Errorf(ci.ErrNotFound, "no stream is named %q", q.Name)
 	}
 	scope, window, err := r.Scope(ctx, q.RunFilter())
-	return streamScope{streams[0], store.TallyQuery{Scope: scope, WithoutInfrastructure: q.Infrastructure == "out"}, window}, err
+	return streamScope{streams[0], store.TallyQuery{Scope: scope, WithoutInfrastructure: q.WithoutInfrastructure()}, window}, err
 }
 
 // StreamPayloads lists a stream's payloads, newest first.

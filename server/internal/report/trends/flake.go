@@ -72,7 +72,7 @@ func (r Views) flakesIn(ctx context.Context, scope store.Scope, q view.FlakesQue
 	return list, r.addBugsAndVerdicts(ctx, scope, list.Items)
 }
 
-// addBugsAndVerdicts tells the signatures that rose from the standing flakes.
+// addBugsAndVerdicts adds each signature's bugs and, if it is a regression and not a standing flake, its verdict.
 func (r Views) addBugsAndVerdicts(ctx context.Context, scope store.Scope, flakes []view.Flake) error {
 	ids := view.Map(flakes, func(f view.Flake) string { return *f.SignatureID })
 	bugs, err := r.BugsOf(ctx, ids)
