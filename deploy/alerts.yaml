@@ -13,15 +13,15 @@ spec:
           annotations:
             summary: No flaketrail process reaches its database.
         - alert: FlaketrailSourceStale
-          expr: time() - max by (kind, source) (flaketrail_source_last_success_timestamp_seconds) > 3600
+          expr: time() - max by (kind, source) (flaketrail_source_last_success_timestamp_seconds) > 3 * 3600
           for: 15m
           annotations:
-            summary: "{{ $labels.source }} has not been synced for an hour. /status says why."
+            summary: "{{ $labels.source }} has not been synced for three hours. /status says why."
         - alert: FlaketrailNoNewRuns
-          expr: time() - max(flaketrail_newest_run_timestamp_seconds) > 24 * 3600
+          expr: time() - max(flaketrail_newest_run_timestamp_seconds) > 48 * 3600
           for: 1h
           annotations:
-            summary: No run has arrived for a day. The jobs may have been renamed, or the bucket moved.
+            summary: No run has arrived for two days. The jobs may have been renamed, or the bucket moved.
         - alert: FlaketrailBacklog
           expr: max(flaketrail_backlog_runs{state="queued"}) > 500
           for: 2h

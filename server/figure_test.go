@@ -157,6 +157,19 @@ func TestAStreamsLinksCarryItsFilter(t *testing.T) {
 	}
 }
 
+func TestAComparisonCanLeaveInfrastructureOut(t *testing.T) {
+	t.Parallel()
+	w := newWatch(t)
+	// The job's only counted run on the older payload got no lease.
+	for infrastructure, want := range map[string]int{"in": 1, "out": 0} {
+		b := servertest.JSON[view.Bisection](w.Get(web.URL("/api/v1/bisect",
+			"stream", watchedStream, "good", w.mixed, "bad", w.bad, "job", citest.MinorJob, "infrastructure", infrastructure)))
+		if got := b.Comparison.Good.Runs; got != want {
+			t.Errorf("infrastructure %s: %d runs of the good payload, want %d", infrastructure, got, want)
+		}
+	}
+}
+
 func TestAWindowCountsBackFromTheNewestRunWithinTheFilter(t *testing.T) {
 	t.Parallel()
 	c, now := citest.New(), time.Date(2026, 6, 12, 8, 0, 0, 0, time.UTC)

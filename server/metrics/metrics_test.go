@@ -2,6 +2,7 @@ package metrics_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -61,5 +62,18 @@ func TestAScrapeHasWhatTheExampleAlertsUse(t *testing.T) {
 	db.Close()
 	if scrape := get(m, "/metrics"); !strings.Contains(scrape, "\nflaketrail_database_up 0") || strings.Contains(scrape, "flaketrail_backlog_runs") {
 		t.Errorf("without a database, the scrape must say so and make up no zeros:\n%s", scrape)
+	}
+}
+
+func TestAlertsCallDataStaleWhenThePagesDo(t *testing.T) {
+	t.Parallel()
+	alerts, err := os.ReadFile("../../deploy/alerts.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for gauge, after := range map[string]time.Duration{"source_last_success": ci.StaleAfter, "newest_run": ci.QuietAfter} {
+		if want := fmt.Sprintf("flaketrail_%s_timestamp_seconds) > %.0f * 3600", gauge, after.Hours()); !strings.Contains(string(alerts), want) {
+			t.Errorf("the alerts lack %q", want)
+		}
 	}
 }

@@ -10,15 +10,19 @@ import (
 
 // BisectQuery names what to bisect: a signature, a test, a search, or with none of them the failures of the filter's job or stream.
 type BisectQuery struct {
-	Signature string `query:"signature" doc:"A signature's id"`
-	Test      string `query:"test" doc:"A test's whole name"`
-	From      string `query:"from" doc:"The window's first payload. With from or to, window is ignored."`
-	To        string `query:"to" doc:"The window's last payload"`
-	Good      string `query:"good" doc:"A payload that is known not to have the fault"`
-	Bad       string `query:"bad" doc:"A later payload of the same stream that is known to have it"`
+	Signature      string `query:"signature" doc:"A signature's id"`
+	Test           string `query:"test" doc:"A test's whole name"`
+	From           string `query:"from" doc:"The window's first payload. With from or to, window is ignored."`
+	To             string `query:"to" doc:"The window's last payload"`
+	Good           string `query:"good" doc:"A payload that is known not to have the fault"`
+	Bad            string `query:"bad" doc:"A later payload of the same stream that is known to have it"`
+	Infrastructure string `query:"infrastructure" enum:"in,out" default:"in" doc:"With out, the comparison of good and bad leaves out runs that died in infrastructure"`
 	SearchTerms
 	Filter
 }
+
+// WithoutInfrastructure reports whether the comparison leaves out runs that died in infrastructure.
+func (q BisectQuery) WithoutInfrastructure() bool { return q.Infrastructure == "out" }
 
 // SubjectKind says what was bisected.
 type SubjectKind string

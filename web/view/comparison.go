@@ -3,8 +3,9 @@ package view
 // ComparisonQuery asks how two payloads' runs differ.
 type ComparisonQuery struct {
 	Filter
-	Good string `query:"good" required:"true" doc:"The older payload"`
-	Bad  string `query:"bad" required:"true" doc:"The newer payload"`
+	Good           string `query:"good" required:"true" doc:"The older payload"`
+	Bad            string `query:"bad" required:"true" doc:"The newer payload"`
+	Infrastructure string `query:"infrastructure" enum:"in,out" default:"in" doc:"With out, runs that died in infrastructure are not counted at all"`
 }
 
 // Comparison sets the runs of two payloads side by side, over the jobs that both ran.

@@ -257,15 +257,10 @@ func (e Evidence) rerun(a Answer) *verdict.Rerun {
 		r.Why = "It repeats the failed run. A pass points to a flake, and the same failure to a lasting fault."
 	default:
 		r.Payload = c.Ranges[0].LastGood
-		if from, ok := ci.ParseTag(r.FromPayload); ok && from.Stream == e.Payload.Stream && cmp.Less(order(r.Payload), from.Order) {
+		if from, ok := ci.ParseTag(r.FromPayload); ok && from.Stream == e.Payload.Stream && cmp.Less(ci.TagOrder(r.Payload), from.Order) {
 			r.FromPayload = r.Payload // never a downgrade
 		}
 		r.Why = "It runs the last good payload again now. A failure points to an outage, and a pass to the changes."
 	}
 	return r
-}
-
-func order(tag string) string {
-	parsed, _ := ci.ParseTag(tag)
-	return parsed.Order
 }

@@ -200,7 +200,7 @@ func (e Evidence) covers(g ci.Regression, f Fault) bool {
 	sameRelease := false
 	for _, r := range g.Ranges {
 		if g.Verdict == ci.VerdictRegression && r.Stream == self.Stream {
-			return order(r.LastGood) < self.Order && (r.FixedIn == "" || self.Order < order(r.FixedIn))
+			return ci.TagOrder(r.LastGood) < self.Order && (r.FixedIn == "" || self.Order < ci.TagOrder(r.FixedIn))
 		}
 		sameRelease = sameRelease || strings.HasPrefix(r.FirstBad, self.Release+".")
 	}
@@ -215,10 +215,10 @@ func (e Evidence) covers(g ci.Regression, f Fault) bool {
 // later returns the first payload that surely brought, after this one, a change which passes the test.
 // A changelog that starts before this payload may list this payload's own changes.
 func (e Evidence) later(test func(ci.Change) bool) string {
-	self := order(e.Payload.Tag)
+	self := ci.TagOrder(e.Payload.Tag)
 	for _, n := range e.Stream {
-		spansSelf := n.From != "" && order(n.From) < self
-		if order(n.Tag) > self && !spansSelf && slices.ContainsFunc(n.Changes, test) {
+		spansSelf := n.From != "" && ci.TagOrder(n.From) < self
+		if ci.TagOrder(n.Tag) > self && !spansSelf && slices.ContainsFunc(n.Changes, test) {
 			return n.Tag
 		}
 	}

@@ -130,7 +130,7 @@ func (t trend) payloadsShown() (n int) {
 
 // shownSince reports whether a payload after the given one, and before this one, showed the fault.
 func (t trend) shownSince(tag string) bool {
-	return slices.ContainsFunc(t.Results[:t.self], func(r verdict.Result) bool { return r.Shown > 0 && order(r.Tag) > order(tag) })
+	return slices.ContainsFunc(t.Results[:t.self], func(r verdict.Result) bool { return r.Shown > 0 && ci.TagOrder(r.Tag) > ci.TagOrder(tag) })
 }
 
 // previous returns the last earlier payload that could have shown the fault, and whether its jobs mostly failed unread.

@@ -104,9 +104,3 @@ func streamOf(payload string) string {
 	tag, _ := ci.ParseTag(payload)
 	return tag.Stream
 }
-
-// order sorts the payloads of one stream.
-func order(payload string) string {
-	tag, _ := ci.ParseTag(payload)
-	return tag.Order
-}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
 // State is how a fix stands in a stream or a payload.
@@ -90,7 +92,7 @@ func (j Judgement) At(payload string) State {
 		return NoFix
 	}
 	for _, r := range j.Readings {
-		if order(r.Tag) <= order(payload) {
+		if ci.TagOrder(r.Tag) <= ci.TagOrder(payload) {
 			state = r.State
 		}
 	}
@@ -109,11 +111,11 @@ func (j Judgement) LastFailing() Reading {
 
 // Gone reports whether the signature has stopped, with a known fix or without.
 func (j Judgement) Gone() bool {
-	last := order(j.LastFailing().Tag)
+	last := ci.TagOrder(j.LastFailing().Tag)
 	var failing []Payload
 	clean := 0
 	for _, r := range j.Readings {
-		if order(r.Tag) <= last {
+		if ci.TagOrder(r.Tag) <= last {
 			failing = append(failing, r.Payload)
 		} else {
 			clean += r.Runs
@@ -154,16 +156,16 @@ type walk struct {
 
 // takeChanges applies the fixes and reverts that payload i is the first to hold.
 func (w *walk) takeChanges(i int) {
-	at := order(w.payloads[i].Tag)
+	at := ci.TagOrder(w.payloads[i].Tag)
 	fresh := false
 	w.ahead = slices.DeleteFunc(w.ahead, func(f Fix) bool {
-		reached := order(f.Payload) <= at
+		reached := ci.TagOrder(f.Payload) <= at
 		if reached {
 			w.held, fresh = append(w.held, f), true
 		}
 		return reached
 	})
-	w.held = slices.DeleteFunc(w.held, func(f Fix) bool { return f.RevertedIn != "" && order(f.RevertedIn) <= at })
+	w.held = slices.DeleteFunc(w.held, func(f Fix) bool { return f.RevertedIn != "" && ci.TagOrder(f.RevertedIn) <= at })
 
 	switch {
 	case len(w.held) == 0 && (w.State == Waiting || w.State == StillFailing):

@@ -67,7 +67,7 @@ func (r Views) Bisect(ctx context.Context, q view.BisectQuery) (view.Bisection, 
 	}
 	if q.Good != "" && q.Bad != "" {
 		b.Comparison = new(view.Comparison)
-		*b.Comparison, err = r.Comparison(ctx, view.ComparisonQuery{Filter: q.Filter, Good: q.Good, Bad: q.Bad})
+		*b.Comparison, err = r.Comparison(ctx, view.ComparisonQuery{Filter: q.Filter, Good: q.Good, Bad: q.Bad, Infrastructure: q.Infrastructure})
 	}
 	b.Text = bisectionText(b)
 	return b, err

@@ -35,12 +35,12 @@ func (r Views) Comparison(ctx context.Context, q view.ComparisonQuery) (view.Com
 	if err != nil {
 		return c, err
 	}
-	tally := store.TallyQuery{Scope: store.Scope(scope)}
+	tally := store.TallyQuery{Scope: store.Scope(scope), WithoutInfrastructure: q.Infrastructure == "out"}
 	jobs, err := r.Store.JobCells(ctx, tally, tags)
 	if err != nil {
 		return c, err
 	}
-	pair := analysis.RateQuery{Scope: analysis.Scope(tally.Scope), Payloads: tags, OnlyPayloads: true}
+	pair := analysis.RateQuery{Scope: analysis.Scope(tally.Scope), Payloads: tags, OnlyPayloads: true, WithoutInfrastructure: tally.WithoutInfrastructure}
 	rows, more, err := streams.Views(r).CauseRows(ctx, pair, comparedCauses)
 	if err != nil {
 		return c, err
