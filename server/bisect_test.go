@@ -132,6 +132,35 @@ func TestBisect(t *testing.T) {
 		}
 	})
 
+	t.Run("marks that the runs contradict", func(t *testing.T) {
+		for _, mark := range []string{"good=" + bisected(10), "bad=" + bisected(2), "good=" + bisected(9) + "&bad=" + bisected(15)} {
+			b := servertest.JSON[view.Bisection](site.Get("/api/v1/bisect?signature=" + etcd + "&" + mark))
+			if len(b.Conflicts) != strings.Count(mark, "=") || b.Answer != listed[1].Summary || !strings.Contains(b.Text, "Marked as") {
+				t.Errorf("%s: want a conflict for each mark, and the listed answer:\n%s", mark, b.Text)
+			}
+			site.Get("/bisect?signature="+etcd+"&"+mark).Want(http.StatusOK, "The runs conflict with")
+		}
+	})
+
+	t.Run("two payloads of a stream", func(t *testing.T) {
+		pair := func(good, bad int) string {
+			return "/bisect?stream=" + bisectedStream + "&good=" + bisected(good) + "&bad=" + bisected(bad)
+		}
+		b := servertest.JSON[view.Bisection](site.Get("/api/v1" + pair(5, 9)))
+		if len(b.Rises) != 1 || b.Answer != listed[1].Summary || len(b.Histories[0].Payloads) != 5 {
+			t.Errorf("want the regression and the payloads between the two:\n%s", b.Text)
+		}
+		text := site.Get(pair(5, 9)).Text()
+		if at := strings.Index(text, "The two payloads compared"); at < 0 || at > strings.Index(text, "fixed regression") {
+			t.Error("the page does not open with the comparison")
+		}
+		site.Get(pair(13, 16)).Want(http.StatusOK, "No listed regression began")
+		// The 18th has no runs, so the two share no job.
+		if b := servertest.JSON[view.Bisection](site.Get("/api/v1" + pair(9, 18))); b.Comparison.Good.Runs != 0 {
+			t.Errorf("%d runs of a job that only one payload ran are compared", b.Comparison.Good.Runs)
+		}
+	})
+
 	t.Run("plain answers", func(t *testing.T) {
 		of := "signature=" + etcd + "&"
 		for _, c := range []struct {

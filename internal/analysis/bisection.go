@@ -133,6 +133,11 @@ func (b *Bisection) adopt(account Account, signature string, seen bool) {
 		}
 		found = slices.DeleteFunc(found, same)
 	}
+	// What a payload's page calls a flake or an outside fault is not blamed on a change here.
+	if c := account.Cause; c != nil && !c.Open() {
+		at := c.Runs[0].StartedAt
+		found = slices.DeleteFunc(found, func(r Rise) bool { return r.Verdict == ci.VerdictRegression && lastedInto(r.Regression, at, at) })
+	}
 	b.Rises = append(b.Rises, found...)
 }
 

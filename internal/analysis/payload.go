@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/advice"
+	"github.com/flaketrail/flaketrail/internal/analysis/fix"
 	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -33,7 +34,32 @@ func (a *Analyst) Gather(ctx context.Context, e *advice.Evidence) error {
 
 // Advise says what to do about a payload whose evidence has been gathered.
 func (a *Analyst) Advise(ctx context.Context, e advice.Evidence) (advice.Answer, error) {
-	return advice.Give(e, a.ranker(ctx))
+	rank := a.ranker(ctx)
+	answer, err := advice.Give(e, rank)
+	if err != nil || answer.Advice != ci.Revert {
+		return answer, err
+	}
+	// Fixes take several queries to find, and they can only hold back a revert.
+	e.Records = maps.Clone(e.Records)
+	merged := false
+	for _, c := range answer.Causes {
+		if !c.Open() || c.Weight == 0 {
+			continue
+		}
+		report, err := a.FixReport(ctx, c.Signature.ID, false)
+		if err != nil {
+			return answer, err
+		}
+		if _, state, known := report.At(e.Payload.Tag, c.Runs[0].FromPayload); known && state == fix.NotInPayload {
+			record := e.Records[c.Signature.ID]
+			record.FixMerged, merged = true, true
+			e.Records[c.Signature.ID] = record
+		}
+	}
+	if !merged {
+		return answer, nil
+	}
+	return advice.Give(e, rank)
 }
 
 func (a *Analyst) ranker(ctx context.Context) advice.Ranker {

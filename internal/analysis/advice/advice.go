@@ -84,7 +84,7 @@ type Record struct {
 	Executed map[int32]bool
 	// Sightings is filled only by the deprecated store.PayloadDetail.
 	Sightings []ci.Sighting
-	// FixMerged says that a fix for its bug is known, and is not in this payload.
+	// FixMerged says that a fix for it is known, and is not in this payload.
 	FixMerged bool
 }
 

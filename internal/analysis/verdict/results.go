@@ -75,7 +75,7 @@ func (rs Results) Locate(signature ci.Signature, at int) (g ci.Regression, alone
 	g.BeganAt = rs[first].FirstSeen
 	// Half of the failures that one run shows are chance, a quarter of those that two show, and so on.
 	g.Chance = math.Pow(0.5, float64(min(max(witnesses, 1), 20)))
-	g.Summary = fmt.Sprintf("Possibly a regression, %s: %s showed it, too little history to establish a rise.",
+	g.Summary = fmt.Sprintf("Possibly a regression, %s: %s showed it, which does not yet establish a rise.",
 		origin(g.Ranges), phrase.Count(g.RunsLost, "run"))
 	return g, alone
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/advice"
-	"github.com/flaketrail/flaketrail/internal/analysis/fix"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/internal/upstream/release"
@@ -65,7 +64,7 @@ func (r Views) Payload(ctx context.Context, q view.PayloadQuery) (view.PayloadPa
 	return page, nil
 }
 
-// faultBugs returns the bugs of the payload's faults, and notes in their records which have a fix on its way.
+// faultBugs returns the bugs of the payload's faults, each with the state of its fix.
 func (r Views) faultBugs(ctx context.Context, d *store.PayloadDetail) (map[string][]view.Bug, error) {
 	// A fault of the version upgraded from has its fix there.
 	bySource := map[string][]string{}
@@ -80,10 +79,6 @@ func (r Views) faultBugs(ctx context.Context, d *store.PayloadDetail) (map[strin
 			return nil, err
 		}
 		maps.Copy(bugs, found)
-	}
-	for id, record := range d.Records {
-		record.FixMerged = slices.ContainsFunc(bugs[id], func(b view.Bug) bool { return b.Fix != nil && b.Fix.State == fix.NotInPayload })
-		d.Records[id] = record
 	}
 	return bugs, nil
 }
