@@ -19,8 +19,8 @@ func windowsOf(column string) string {
 	return fmt.Sprintf("LATERAL (VALUES (%[1]s), (%[1]s + 1)) windows (period)", period)
 }
 
-// A claim marks a batch as analysed and puts what it touches in the backlog, in
-// one statement: whenever the process dies, the work is recorded in one of the two.
+// claim returns a statement that marks a batch of rows as analysed and puts what they touch in the
+// backlog. It is one statement, so whenever the process dies the work is recorded in one of the two.
 // Rows that are being written are left to the analysis that follows their writer.
 func claim(table, key, returning, columns, touched string) string {
 	return fmt.Sprintf(`

@@ -1,19 +1,14 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
-
-// sameRegression is how far apart two accounts of one regression may lie in time.
-const sameRegression = 2 * 24 * time.Hour
 
 // SaveRegressions replaces the regressions of the given signatures. One that
 // overlaps a stored one takes over its id, and only what changed is written.
@@ -25,7 +20,7 @@ func (s *Store) SaveRegressions(ctx context.Context, signatures []string, regres
 	if regressions, err = s.withRetained(ctx, old, regressions); err != nil {
 		return err
 	}
-	ids := inheritIDs(old, regressions)
+	ids := analysis.InheritIDs(old, regressions)
 	batch := &pgx.Batch{}
 	batch.Queue(`DELETE FROM regressions WHERE signature_id = ANY ($1) AND id <> ALL ($2)`, signatures, ids)
 	const (
@@ -55,31 +50,4 @@ func (s *Store) SaveRegressions(ctx context.Context, signatures []string, regres
 		return fmt.Errorf("save regressions: %w", err)
 	}
 	return nil
-}
-
-// inheritIDs returns, for each of the fresh regressions, the id of the old one that it continues, or zero.
-func inheritIDs(old, fresh []ci.Regression) []int64 {
-	type pair struct {
-		id    int64
-		fresh int
-		apart time.Duration
-	}
-	before := func(a, b ci.Regression) bool { return !a.Open() && b.BeganAt.Sub(a.EndedAt) > sameRegression }
-	var pairs []pair
-	for i, f := range fresh {
-		for _, o := range old {
-			if o.Signature.ID == f.Signature.ID && !before(o, f) && !before(f, o) &&
-				slices.ContainsFunc(o.Streams, func(stream string) bool { return slices.Contains(f.Streams, stream) }) {
-				pairs = append(pairs, pair{o.ID, i, o.BeganAt.Sub(f.BeganAt).Abs()})
-			}
-		}
-	}
-	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(a.apart, b.apart) })
-	ids, taken := make([]int64, len(fresh)), map[int64]bool{}
-	for _, p := range pairs {
-		if ids[p.fresh] == 0 && !taken[p.id] {
-			ids[p.fresh], taken[p.id] = p.id, true
-		}
-	}
-	return ids
 }

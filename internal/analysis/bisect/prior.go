@@ -43,7 +43,7 @@ var backgroundPrior = [gridSize]float64{0.33, 0.16, 0.15, 0.12, 0.06, 0.07, 0.04
 // risePrior weighs the rates of an episode. Many faults fail every run.
 var risePrior = [gridSize]float64{0, 0, 0, 0.01, 0.06, 0.07, 0.11, 0.07, 0.12, 0.18, 0.04, 0.04, 0.32}
 
-// Runs of one payload share a day's weather, so a payload's own rate is drawn
+// Runs of one payload share the state of the cloud and of CI that day, so a payload's own rate is drawn
 // from a beta distribution around the history's. The concentration is how many
 // runs that rate is worth: the lower, the more runs fail together.
 var dispersions = [...]struct{ concentration, prior float64 }{{40, 0.9}, {2, 0.1}}

@@ -273,9 +273,8 @@ func (t *trial) explain(a axis, seed *seed) *explanation {
 	return e
 }
 
-// endWith returns the span cut off after the seed's last sighting, if it fits
-// better so. An axis with fewer steps is slower to believe in an end, and must
-// not lose for that.
+// endWith returns the span cut off after the seed's last sighting, if it fits better so.
+// The chain needs several clean steps to report a fix, which would handicap an axis with few steps.
 func (t *trial) endWith(seed *seed, sightings []int, s *span) *span {
 	last := bisect.None
 	for _, run := range sightings {
