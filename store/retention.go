@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -91,7 +92,7 @@ func (s *Store) withRetained(ctx context.Context, old, fresh []ci.Regression) ([
 			moved[i].Signature = ci.Signature{ID: successors[r.ID]}
 		}
 	}
-	ids, all := inheritIDs(moved, fresh), slices.Clone(fresh)
+	ids, all := analysis.InheritIDs(moved, fresh), slices.Clone(fresh)
 	for _, r := range old {
 		if _, retained := successors[r.ID]; !retained {
 			continue

@@ -35,7 +35,7 @@ func (m Marks) enclose(g ci.Regression) bool {
 		return slices.Contains(g.Streams, bad.Stream) && g.BeganAt.After(good.BuiltAt) && g.BeganAt.Before(bad.BuiltAt.Add(24*time.Hour))
 	}
 	return slices.ContainsFunc(g.Ranges, func(r ci.Range) bool {
-		return r.Stream == bad.Stream && tagOf(r.LastGood).Order < bad.Order && good.Order < tagOf(r.FirstBad).Order
+		return r.Stream == bad.Stream && ci.TagOrder(r.LastGood) < bad.Order && good.Order < ci.TagOrder(r.FirstBad)
 	})
 }
 
@@ -63,9 +63,9 @@ func (b *Bisection) explainMarked(subject verdict.Subject, marks Marks) ([]verdi
 			if rise.Verdict != ci.VerdictRegression {
 				continue
 			}
-			lasts := r.FixedIn == "" || good.Order < tagOf(r.FixedIn).Order
-			goodInRise = goodInRise || r.Stream == good.Stream && tagOf(r.FirstBad).Order <= good.Order && lasts
-			badBeforeRise = badBeforeRise || r.Stream == bad.Stream && bad.Order <= tagOf(r.LastGood).Order
+			lasts := r.FixedIn == "" || good.Order < ci.TagOrder(r.FixedIn)
+			goodInRise = goodInRise || r.Stream == good.Stream && ci.TagOrder(r.FirstBad) <= good.Order && lasts
+			badBeforeRise = badBeforeRise || r.Stream == bad.Stream && bad.Order <= ci.TagOrder(r.LastGood)
 		}
 	}
 	conflict := func(role string, tag *string, where string) {
