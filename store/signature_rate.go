@@ -24,10 +24,12 @@ func (s reads) RunGroups(ctx context.Context, q analysis.RateQuery) ([]analysis.
 	scope := Scope(q.Scope)
 	from, where := "runs r", scope.jobsOnly().where("r", &p)
 	inScope := Scope{Stream: scope.Stream, Since: scope.Since, Until: scope.Until}.where("r", &p)
-	key, selected := "", inScope
+	key, job, selected := "''::text", "0", inScope
+	if q.WithJobs || q.By == analysis.ByJob {
+		job = "r.job_id"
+	}
 	switch q.By {
-	case analysis.ByJob:
-		from, key = "runs r JOIN jobs j ON j.id = r.job_id", "j.name"
+	case analysis.ByJob: // the key is the job's name, which is joined after grouping
 	case analysis.ByStep:
 		key = scope.trendStep(&p) + "::text"
 	case analysis.ByPayload, analysis.BySource:
@@ -45,11 +47,16 @@ func (s reads) RunGroups(ctx context.Context, q analysis.RateQuery) ([]analysis.
 		}
 	}
 	rows, _ := s.pool.Query(ctx, `
-		SELECT `+key+`, `+inScope+`, coalesce(r.phase, ''), coalesce(r.test_set_id, 0), r.outcome = 'failure',
-			coalesce(CASE WHEN `+lostRun+` THEN r.cause_id END, ''), array_agg(r.id), min(r.started_at), max(r.started_at)
-		FROM `+from+` WHERE r.counts AND `+where+` AND `+selected+` GROUP BY 1, 2, 3, 4, 5, 6`, p...)
+		SELECT g.*, coalesce(j.name, ''), coalesce(j.family, '') FROM (
+			SELECT `+job+` AS job_id, `+key+`, `+inScope+`, coalesce(r.phase, ''), coalesce(r.test_set_id, 0), r.outcome = 'failure',
+				coalesce(CASE WHEN `+lostRun+` THEN r.cause_id END, ''), array_agg(r.id), min(r.started_at), max(r.started_at)
+			FROM `+from+` WHERE r.counts AND `+where+` AND `+selected+` GROUP BY 1, 2, 3, 4, 5, 6, 7
+		) g LEFT JOIN jobs j ON j.id = g.job_id`, p...)
 	groups, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (g analysis.RunGroup, err error) {
-		err = row.Scan(&g.Key, &g.InScope, (*string)(&g.Phase), &g.TestSet, &g.Failed, &g.LostTo, &g.Runs, &g.First, &g.Last)
+		err = row.Scan(nil, &g.Key, &g.InScope, (*string)(&g.Phase), &g.TestSet, &g.Failed, &g.LostTo, &g.Runs, &g.First, &g.Last, &g.Job, &g.Family)
+		if q.By == analysis.ByJob {
+			g.Key = g.Job
+		}
 		return g, err
 	})
 	if err != nil {
@@ -65,6 +72,17 @@ func (s reads) SightingsBetween(ctx context.Context, signatures []string, first,
 func (s reads) SightingsIn(ctx context.Context, runs []int64) ([]analysis.SightingGroup, error) {
 	// Failures are reached through their runs, so that the cost follows the window.
 	return s.sightingGroups(ctx, `unnest($1::bigint[]) r (id), LATERAL (SELECT * FROM failures WHERE run_id = r.id OFFSET 0) f`, runs)
+}
+
+func (s reads) CommonestCauses(ctx context.Context, runs []int64) ([]string, error) {
+	rows, _ := s.pool.Query(ctx, `
+		SELECT signature_id FROM (SELECT DISTINCT signature_id, run_id FROM failures WHERE run_id = ANY($1) AND role = 'cause') f
+		GROUP BY 1 ORDER BY count(*) DESC, 1`, runs)
+	ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return nil, fmt.Errorf("rank the causes of runs: %w", err)
+	}
+	return ids, nil
 }
 
 func (s reads) sightingGroups(ctx context.Context, from string, args ...any) ([]analysis.SightingGroup, error) {

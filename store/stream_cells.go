@@ -6,36 +6,21 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
 // JobCell counts the runs of one job on one payload that got equally far.
-type JobCell struct {
-	Payload     string
-	Job         string // the newest name in its family
-	Phase       ci.Phase
-	Runs        int
-	Failures    int
-	Unexplained int // failures without a cause
-}
+type JobCell = analysis.JobCell
 
 // JobCells tallies the given payloads' runs by job.
+//
+// Deprecated: Use the Breakdown method of [Store.Analyst].
 func (s *Store) JobCells(ctx context.Context, q TallyQuery, payloads []string) ([]JobCell, error) {
-	var p params
-	query := `
-		WITH cells AS (
-			SELECT r.payload, j.family, j.name, coalesce(r.phase, '') AS phase, max(r.started_at) AS newest,
-				count(*) AS runs, count(*) FILTER (WHERE r.outcome = 'failure') AS failures,
-				count(*) FILTER (WHERE r.outcome = 'failure' AND r.cause_id IS NULL) AS unexplained
-			FROM runs r JOIN jobs j ON j.id = r.job_id
-			WHERE r.payload = ANY(` + p.add(payloads) + `) AND ` + q.counted(&p) + ` GROUP BY 1, 2, 3, 4)
-		SELECT payload, first_value(name) OVER (PARTITION BY family ORDER BY newest DESC, name), phase, runs, failures, unexplained FROM cells`
-	rows, _ := s.pool.Query(ctx, query, p...)
-	cells, err := pgx.CollectRows(rows, pgx.RowToStructByPos[JobCell])
-	if err != nil {
-		return nil, fmt.Errorf("tally jobs by payload: %w", err)
-	}
-	return cells, nil
+	b, err := s.Analyst().Breakdown(ctx, analysis.RateQuery{
+		Scope: analysis.Scope(q.jobsOnly()), Payloads: payloads, OnlyPayloads: true, WithoutInfrastructure: q.WithoutInfrastructure,
+	}, 0)
+	return b.Jobs, err
 }
 
 // CauseCell counts the runs of one payload in which a signature was a cause.

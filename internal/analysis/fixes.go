@@ -174,7 +174,11 @@ func (a *Analyst) fixHistory(ctx context.Context, signature string, stream Faili
 	for i, p := range payloads {
 		q.Payloads, byTag[p.Tag] = append(q.Payloads, p.Tag), &payloads[i]
 	}
-	return payloads, a.countSignatures(ctx, q, [][]string{{signature}}, func(_ int, _ ci.Phase, cells []cell) {
+	t, err := a.readRuns(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	return payloads, a.countSignatures(ctx, t, [][]string{{signature}}, func(_ int, _ ci.Phase, cells []cell) {
 		for _, c := range cells {
 			if p := byTag[c.key]; c.Runs > 0 {
 				p.Runs, p.Failures, p.LastRun = c.Runs, c.Flaked+c.Failed, time.UnixMicro(c.lastRun)

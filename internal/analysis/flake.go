@@ -142,11 +142,10 @@ func RankFlakes(tallies []FlakeTally, by Measure) []RankedFlake {
 
 // SignatureFlakes tallies each signature that flaked or lost a run in a scope.
 func (a *Analyst) SignatureFlakes(ctx context.Context, scope Scope) ([]FlakeTally, error) {
-	runs, err := a.db.RunGroups(ctx, RateQuery{Scope: scope, By: ByStep})
+	t, err := a.readRuns(ctx, RateQuery{Scope: scope, By: ByStep})
 	if err != nil {
 		return nil, err
 	}
-	t := newRunTable(runs, false)
 	groups, err := a.db.SightingsIn(ctx, slices.Sorted(maps.Keys(t.groupOf)))
 	if err != nil {
 		return nil, err

@@ -15,6 +15,8 @@ type rateReads interface {
 	RunGroups(ctx context.Context, q RateQuery) ([]RunGroup, error)
 	// SightingsBetween returns the failures of some signatures in the runs that count and that started in a span.
 	SightingsBetween(ctx context.Context, signatures []string, first, last time.Time) ([]SightingGroup, error)
+	// CommonestCauses returns the signatures that are causes in the runs with the given ids, the one in most runs first.
+	CommonestCauses(ctx context.Context, runs []int64) ([]string, error)
 	// EachExecuted calls visit once for each test set and each list of tests that share a test.
 	// All the calls for one set come together.
 	EachExecuted(ctx context.Context, sets []int32, tests [][]int32, visit func(set int32, list int)) error
@@ -41,6 +43,8 @@ type RateQuery struct {
 	Payloads []string
 	// OnlyPayloads narrows the scope to the runs of Payloads, which then stay within its times.
 	OnlyPayloads bool
+	// WithJobs keeps the runs of each job apart under any grouping.
+	WithJobs bool
 	// WithoutInfrastructure leaves out the runs that died in infrastructure.
 	WithoutInfrastructure bool
 }
@@ -50,6 +54,7 @@ type RateQuery struct {
 type RunGroup struct {
 	exposure.Run
 	Key         string // in the query's grouping; empty if the runs are not among those to count
+	Job, Family string // empty unless the query is by job or with jobs
 	InScope     bool
 	LostTo      string // the signature that they were lost to, if any
 	Runs        []int64
@@ -95,22 +100,28 @@ func (r Rate) Total() (total ci.Count) {
 
 // Rate returns the rate of some signatures taken as one: a run counts once, however many of them it shows.
 func (a *Analyst) Rate(ctx context.Context, q RateQuery, signatures ...string) (Rate, error) {
-	rates, err := a.Rates(ctx, q, [][]string{signatures})
-	return rates[0], err
+	var rate Rate
+	t, err := a.readRuns(ctx, q)
+	if err != nil {
+		return rate, err
+	}
+	err = a.countSignatures(ctx, t, [][]string{signatures}, func(_ int, phase ci.Phase, cells []cell) { rate = newRate(phase, cells) })
+	return rate, err
 }
 
-// Rates is Rate for several lists of signatures over the same runs.
-func (a *Analyst) Rates(ctx context.Context, q RateQuery, subjects [][]string) ([]Rate, error) {
-	rates := make([]Rate, len(subjects))
-	err := a.countSignatures(ctx, q, subjects, func(i int, phase ci.Phase, cells []cell) {
-		rates[i] = Rate{Phase: phase, Parts: map[string]ci.Count{}}
-		for _, c := range cells {
-			if c.Runs > 0 {
-				rates[i].Parts[c.key] = ci.Count{Runs: c.Runs, Shown: c.Flaked + c.Failed}
-			}
+func newRate(phase ci.Phase, cells []cell) Rate {
+	rate := Rate{Phase: phase, Parts: map[string]ci.Count{}}
+	for _, c := range cells {
+		if c.Runs > 0 {
+			rate.Parts[c.key] = ci.Count{Runs: c.Runs, Shown: c.Flaked + c.Failed}
 		}
-	})
-	return rates, err
+	}
+	return rate
+}
+
+func (a *Analyst) readRuns(ctx context.Context, q RateQuery) (*runTable, error) {
+	groups, err := a.db.RunGroups(ctx, q)
+	return newRunTable(groups, q.WithoutInfrastructure), err
 }
 
 // A cell is one subject's results under one key of a grouping.
@@ -120,17 +131,13 @@ type cell struct {
 	lastRun int64 // the newest RunGroup.Last among its runs, in Unix microseconds
 }
 
-// countSignatures reads a query's runs, and counts each list of signatures over them.
-func (a *Analyst) countSignatures(ctx context.Context, q RateQuery, subjects [][]string, visit func(int, ci.Phase, []cell)) error {
-	if len(subjects) == 0 {
+// countSignatures counts each list of signatures, taken as one, over a table's runs.
+func (a *Analyst) countSignatures(ctx context.Context, t *runTable, subjects [][]string, visit func(int, ci.Phase, []cell)) error {
+	if len(t.groups) == 0 {
 		return nil
 	}
-	runs, err := a.db.RunGroups(ctx, q)
-	if err != nil || len(runs) == 0 {
-		return err
-	}
-	first, last := runs[0].First, runs[0].Last
-	for _, g := range runs {
+	first, last := t.groups[0].First, t.groups[0].Last
+	for _, g := range t.groups {
 		if g.First.Before(first) {
 			first = g.First
 		}
@@ -142,7 +149,6 @@ func (a *Analyst) countSignatures(ctx context.Context, q RateQuery, subjects [][
 	if err != nil {
 		return err
 	}
-	t := newRunTable(runs, q.WithoutInfrastructure)
 	sighted := make([]sightedSubject, len(subjects))
 	for i, signatures := range subjects {
 		sighted[i] = t.sighted(slices.DeleteFunc(slices.Clone(groups), func(g SightingGroup) bool { return !slices.Contains(signatures, g.Signature) }))

@@ -9,7 +9,6 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/server/internal/report/base"
 	"github.com/flaketrail/flaketrail/server/internal/report/streams"
-	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -35,17 +34,13 @@ func (r Views) Comparison(ctx context.Context, q view.ComparisonQuery) (view.Com
 	if err != nil {
 		return c, err
 	}
-	tally := store.TallyQuery{Scope: store.Scope(scope), WithoutInfrastructure: q.Infrastructure == "out"}
-	jobs, err := r.Store.JobCells(ctx, tally, tags)
+	scope.Stream = "" // the tags name their streams
+	pair := analysis.RateQuery{Scope: scope, Payloads: tags, OnlyPayloads: true, WithoutInfrastructure: q.Infrastructure == "out"}
+	b, err := r.Store.Analyst().Breakdown(ctx, pair, comparedCauses)
 	if err != nil {
 		return c, err
 	}
-	pair := analysis.RateQuery{Scope: analysis.Scope(tally.Scope), Payloads: tags, OnlyPayloads: true, WithoutInfrastructure: tally.WithoutInfrastructure}
-	rows, more, err := streams.Views(r).CauseRows(ctx, pair, comparedCauses)
-	if err != nil {
-		return c, err
-	}
-	c.Causes, c.MoreCauses, c.Jobs = compared(rows), more, compared(streams.JobRows(tags, jobs))
+	c.Causes, c.MoreCauses, c.Jobs = compared(streams.CauseRows(tags, b.Causes)), b.MoreCauses, compared(streams.JobRows(tags, b.Jobs))
 	for _, job := range c.Jobs {
 		c.Good.Rate = view.NewRate(c.Good.Failures+job.Good.Failures, c.Good.Runs+job.Good.Runs)
 		c.Bad.Rate = view.NewRate(c.Bad.Failures+job.Bad.Failures, c.Bad.Runs+job.Bad.Runs)

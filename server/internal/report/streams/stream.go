@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
@@ -96,20 +94,13 @@ func (r Views) Stream(ctx context.Context, q view.StreamQuery) (view.StreamPage,
 	if page.Fixes, err = signatures.Views(r).VerifiedFixes(ctx, tags); err != nil {
 		return page, err
 	}
-	var heatMaps errgroup.Group
-	heatMaps.Go(func() error {
-		jobs, err := r.Store.JobCells(ctx, s.tally, tags)
-		page.Jobs, page.Unexplained = JobRows(tags, jobs), unexplainedCells(tags, jobs)
-		return err
-	})
-	heatMaps.Go(func() (err error) {
-		drawn := analysis.RateQuery{Scope: analysis.Scope(s.tally.Scope), Payloads: tags, WithoutInfrastructure: s.tally.WithoutInfrastructure}
-		page.Causes, page.MoreCauses, err = r.CauseRows(ctx, drawn, drawnCauses)
-		return err
-	})
-	if err := heatMaps.Wait(); err != nil {
+	drawn := analysis.RateQuery{Scope: analysis.Scope(s.tally.Scope), Payloads: tags, WithoutInfrastructure: s.tally.WithoutInfrastructure}
+	b, err := r.Store.Analyst().Breakdown(ctx, drawn, drawnCauses)
+	if err != nil {
 		return page, err
 	}
+	page.Jobs, page.Unexplained = JobRows(tags, b.Jobs), unexplainedCells(tags, b.Jobs)
+	page.Causes, page.MoreCauses = CauseRows(tags, b.Causes), b.MoreCauses
 	page.Spells = risesWithoutRange(page, regressions)
 	return page, nil
 }
@@ -180,24 +171,12 @@ func unexplainedCells(tags []string, runs []store.JobCell) []view.HeatCell {
 	return cells
 }
 
-// CauseRows is the heat map of the commonest causes on a query's payloads. A cell is the
-// signature's rate as on its own page, so it counts the runs that show it in any role.
-func (r Views) CauseRows(ctx context.Context, q analysis.RateQuery, most int) (rows []view.HeatRow, leftOut int, err error) {
-	cells, err := r.Store.CauseCells(ctx, store.TallyQuery{Scope: store.Scope(q.Scope), WithoutInfrastructure: q.WithoutInfrastructure}, q.Payloads)
-	if err != nil {
-		return nil, 0, err
-	}
-	causes := heatRows{q.Payloads, map[string]*view.HeatRow{}}
-	for _, c := range cells {
-		causes.add(c.SignatureID, c.Title, c.Payload, view.HeatCell{Failures: c.Runs})
-	}
-	rows, q.By = causes.sorted()[:min(len(causes.rows), most)], analysis.ByPayload
-	rates, err := r.Store.Analyst().Rates(ctx, q, view.Map(rows, func(row view.HeatRow) []string { return []string{row.ID} }))
-	for i, rate := range rates {
-		rows[i].Failures = rate.Total().Shown
-		for column, tag := range q.Payloads {
-			rows[i].Cells[column] = view.HeatCell{Runs: rate.Parts[tag].Runs, Failures: rate.Parts[tag].Shown}
-		}
-	}
-	return rows, len(causes.rows) - len(rows), err
+// CauseRows is the heat map of causes by payload.
+func CauseRows(tags []string, causes []analysis.CauseRate) []view.HeatRow {
+	return view.Map(causes, func(c analysis.CauseRate) view.HeatRow {
+		cells := view.Map(tags, func(tag string) view.HeatCell {
+			return view.HeatCell{Runs: c.Parts[tag].Runs, Failures: c.Parts[tag].Shown}
+		})
+		return view.HeatRow{ID: c.ID, Title: c.Title, Failures: c.Total().Shown, Cells: cells}
+	})
 }
