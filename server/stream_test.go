@@ -52,10 +52,11 @@ func TestComparingTwoPayloads(t *testing.T) {
 	w := newWatch(t)
 	c := servertest.JSON[view.Comparison](w.Get(web.URL("/api/v1/comparison", "good", w.good, "bad", w.bad)))
 	got := []string{fmt.Sprint(c.Good.Failures, c.Good.Runs, c.Bad.Failures, c.Bad.Runs), c.Causes[0].ID}
-	if diff := cmp.Diff([]string{"0 2 3 4", w.cause(w.badRun)}, got); diff != "" {
+	// The two runs of the minor upgrade are left out, since the good payload has none.
+	if diff := cmp.Diff([]string{"0 2 2 2", w.cause(w.badRun)}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
-	w.Get(web.URL("/bisect", "stream", watchedStream, "good", w.good, "bad", w.bad)).Want(http.StatusOK, "The two payloads compared", "0 of 2 2 of 3")
+	w.Get(web.URL("/bisect", "stream", watchedStream, "good", w.good, "bad", w.bad)).Want(http.StatusOK, "The two payloads compared", "0 of 2 1 of 1")
 	w.Get(web.URL("/api/v1/comparison", "good", w.good, "bad", w.good)).Want(http.StatusBadRequest, "two different")
 	w.Get(web.URL("/api/v1/comparison", "good", "4.1.0", "bad", w.bad)).Want(http.StatusNotFound, "4.1.0")
 }
