@@ -156,7 +156,7 @@ func TestTrends(t *testing.T) {
 		}), "the volume is still attached: flake in 4, lost 1, from "+awsAfterRename)
 
 		wantLinks(t, site.Get(web.TestURL(volumeTest)), web.URL("/bisect", "test", volumeTest), prow.SippyTestURL("4.22", volumeTest),
-			web.URL("/runs", "counted", "true", "test", volumeTest, "payload", newer))
+			web.URL("/runs", "counted", "true", "test", volumeTest, "payload", newer, "window", view.ListWindow))
 		site.Get(web.TestURL(rareTest)+"&platform=gcp").Want(http.StatusOK, "No run that counts towards a payload executed it")
 	})
 
@@ -188,9 +188,9 @@ func TestTrends(t *testing.T) {
 		wantLines(t, "edges", view.Map(m.Edges, func(e view.MatrixEdge) string {
 			return fmt.Sprintf("%s to %s: %d of %d, %d early, bad %t", e.From, e.To, e.Failures, e.Runs, e.Early, e.Bad != nil)
 		}), "4.21.6 to "+newer+": 3 of 10, 1 early, bad false", "4.21.6 to "+older+": 0 of 4, 0 early, bad false")
-		cell := web.URL("/runs", "counted", "true", "from_payload", "4.21.6", "payload", newer)
+		cell := web.URL("/runs", "counted", "true", "from_payload", "4.21.6", "payload", newer, "reached", "upgrade", "window", view.ListWindow)
 		wantLinks(t, site.Get("/upgrades").Want(http.StatusOK, "3/10", "The runs show no edge to be bad"), cell)
-		site.Get(cell).Want(http.StatusOK, "11 runs")
+		site.Get(cell).Want(http.StatusOK, "10 runs")
 	})
 }
 
