@@ -186,7 +186,7 @@ func Signature(s view.SignaturePage, runs view.RunTable) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = runList(runs.Runs, runs.Total).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = runTable(ctx, runs.Runs, runs.Total).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
