@@ -63,10 +63,7 @@ func (s *Store) StaleWindows(ctx context.Context) ([]StaleWindow, error) {
 		err = row.Scan(&w.Period, &w.Streams, &w.Signatures, &w.Entries)
 		return w, err
 	})
-	if err != nil {
-		return nil, fmt.Errorf("read the backlog of the analysis: %w", err)
-	}
-	return stale, nil
+	return stale, wrap(err, "read the backlog of the analysis")
 }
 
 // MarkAnalysed takes windows off the backlog. What touched them since they were read stays on it.
@@ -75,10 +72,8 @@ func (s *Store) MarkAnalysed(ctx context.Context, windows []StaleWindow) error {
 	for _, w := range windows {
 		entries = append(entries, w.Entries...)
 	}
-	if _, err := s.pool.Exec(ctx, `DELETE FROM analysis_backlog WHERE id = ANY ($1)`, entries); err != nil {
-		return fmt.Errorf("clear the backlog of the analysis: %w", err)
-	}
-	return nil
+	_, err := s.pool.Exec(ctx, `DELETE FROM analysis_backlog WHERE id = ANY ($1)`, entries)
+	return wrap(err, "clear the backlog of the analysis")
 }
 
 // HasRuns reports whether a run that counts in a payload's rates started in a period.
@@ -86,21 +81,14 @@ func (s *Store) HasRuns(ctx context.Context, period int) (found bool, err error)
 	err = s.pool.QueryRow(ctx, `
 		SELECT (SELECT id FROM runs WHERE counts AND started_at >= $1 AND started_at < $2 ORDER BY started_at LIMIT 1) IS NOT NULL`,
 		verdict.PeriodStart(period), verdict.PeriodStart(period+1)).Scan(&found)
-	if err != nil {
-		return false, fmt.Errorf("look for runs in period %d: %w", period, err)
-	}
-	return found, nil
+	return found, wrap(err, "look for runs in period %d", period)
 }
 
 // SignaturesOf returns the signatures of the runs with the given ids.
 func (s *Store) SignaturesOf(ctx context.Context, runs []int64) ([]string, error) {
 	// OFFSET keeps this a look-up for each run, whatever the size of the table.
-	rows, _ := s.pool.Query(ctx, `
+	ids, err := queryColumn[string](ctx, s.pool, `
 		SELECT DISTINCT signature_id FROM unnest($1::bigint[]) r (id),
 			LATERAL (SELECT signature_id FROM failures WHERE run_id = r.id OFFSET 0) f`, runs)
-	ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if err != nil {
-		return nil, fmt.Errorf("list the signatures of runs: %w", err)
-	}
-	return ids, nil
+	return ids, wrap(err, "list the signatures of runs")
 }

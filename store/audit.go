@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
@@ -13,10 +12,7 @@ import (
 func recordAudit(ctx context.Context, tx pgx.Tx, e ci.AuditEntry) error {
 	_, err := tx.Exec(ctx, `INSERT INTO audit (actor, action, signature_id, subject, detail) VALUES ($1, $2, $3, $4, $5)`,
 		storable(e.Actor), e.Action, e.SignatureID, storable(e.Subject), storable(e.Detail))
-	if err != nil {
-		return fmt.Errorf("record who made the change: %w", err)
-	}
-	return nil
+	return wrap(err, "record who made the change")
 }
 
 // AuditFilter narrows the audit trail. Its zero fields narrow nothing.
@@ -29,13 +25,9 @@ type AuditFilter struct {
 
 // Audit returns recorded changes, newest first.
 func (s *Store) Audit(ctx context.Context, f AuditFilter) ([]ci.AuditEntry, error) {
-	rows, _ := s.pool.Query(ctx, `WITH RECURSIVE `+lineage("ARRAY[$1::text]")+`
+	entries, err := queryStructs[ci.AuditEntry](ctx, s.pool, `WITH RECURSIVE `+lineage("ARRAY[$1::text]")+`
 		SELECT id, at, actor, action, signature_id, subject, detail FROM audit
 		WHERE ($1 = '' OR signature_id = ANY(ARRAY(SELECT id FROM lineage))) AND ($2 = '' OR subject = $2) AND ($3::bigint = 0 OR id < $3)
 		ORDER BY id DESC LIMIT $4`, storable(f.SignatureID), storable(f.Subject), f.Before, orNull(f.Limit))
-	entries, err := pgx.CollectRows(rows, pgx.RowToStructByPos[ci.AuditEntry])
-	if err != nil {
-		return nil, fmt.Errorf("read the audit trail: %w", err)
-	}
-	return entries, nil
+	return entries, wrap(err, "read the audit trail")
 }

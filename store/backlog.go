@@ -34,13 +34,10 @@ func (s *Store) Backlog(ctx context.Context) (Backlog, error) {
 	if err != nil {
 		return b, fmt.Errorf("count the backlog: %w", err)
 	}
-	rows, _ := s.pool.Query(ctx, `
+	b.Troubled, err = queryStructs[TroubledRun](ctx, s.pool, `
 		SELECT job, build_id, bucket, path, state = 'set-aside', error, updated_at FROM backlog
 		WHERE error <> '' ORDER BY updated_at DESC LIMIT 200`)
-	if b.Troubled, err = pgx.CollectRows(rows, pgx.RowToStructByPos[TroubledRun]); err != nil {
-		return b, fmt.Errorf("list the backlog: %w", err)
-	}
-	return b, nil
+	return b, wrap(err, "list the backlog")
 }
 
 // Enqueue adds jobs for runs, in the transaction that puts them on the backlog.
@@ -50,9 +47,9 @@ type Enqueue func(context.Context, pgx.Tx, []ci.Location) error
 func (s *Store) queue(ctx context.Context, enqueue Enqueue, statement string, args ...any) (int, error) {
 	var runs []ci.Location
 	err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
-		rows, _ := tx.Query(ctx, `WITH queued AS (`+statement+` RETURNING job, build_id, bucket, path)
+		runs, err = queryStructs[ci.Location](ctx, tx, `WITH queued AS (`+statement+` RETURNING job, build_id, bucket, path)
 			SELECT * FROM queued ORDER BY length(build_id) DESC, build_id DESC`, args...)
-		if runs, err = pgx.CollectRows(rows, pgx.RowToStructByPos[ci.Location]); err != nil || len(runs) == 0 {
+		if err != nil || len(runs) == 0 {
 			return err
 		}
 		return enqueue(ctx, tx, runs)
@@ -78,16 +75,12 @@ func locationColumns(runs []ci.Location) (jobs, builds, buckets, paths []string)
 // bucket, not on the backlog, and not known to have started before since.
 func (s *Store) UnseenRuns(ctx context.Context, runs []ci.Location, since time.Time) ([]ci.Location, error) {
 	jobs, builds, buckets, paths := locationColumns(runs)
-	rows, _ := s.pool.Query(ctx, `
+	unseen, err := queryStructs[ci.Location](ctx, s.pool, `
 		SELECT job, build_id, bucket, path FROM `+listedRuns+`
 		WHERE NOT EXISTS (SELECT FROM runs WHERE job_id = (SELECT id FROM jobs WHERE name = n.job) AND build_id = n.build_id AND bucket <> '')
 			AND NOT EXISTS (SELECT FROM backlog WHERE (job, build_id) = (n.job, n.build_id) AND (state <> 'too-old' OR older_than <= $5))
 		ORDER BY position`, jobs, builds, buckets, paths, since)
-	unseen, err := pgx.CollectRows(rows, pgx.RowToStructByPos[ci.Location])
-	if err != nil {
-		return nil, fmt.Errorf("look for unseen runs: %w", err)
-	}
-	return unseen, nil
+	return unseen, wrap(err, "look for unseen runs")
 }
 
 // QueueNew queues runs that UnseenRuns returned, and returns their number.
@@ -105,10 +98,7 @@ func (s *Store) RecordTooOld(ctx context.Context, runs []ci.Location, before tim
 		INSERT INTO backlog (job, build_id, bucket, path, state, older_than)
 		SELECT DISTINCT ON (job, build_id) job, build_id, bucket, path, 'too-old', $5::timestamptz FROM `+listedRuns+`
 		ON CONFLICT (job, build_id) DO UPDATE SET older_than = $5`, jobs, builds, buckets, paths, before)
-	if err != nil {
-		return fmt.Errorf("record runs that are too old: %w", err)
-	}
-	return nil
+	return wrap(err, "record runs that are too old")
 }
 
 // QueueUnsettled queues the stored runs of a bucket whose files may have changed.
@@ -164,10 +154,7 @@ func (s *Store) RecordSetback(ctx context.Context, b Setback) error {
 	_, err := s.pool.Exec(ctx, `
 		UPDATE backlog SET state = CASE WHEN $4 THEN 'set-aside' ELSE 'queued' END, error = $3, updated_at = now()
 		WHERE job = $1 AND build_id = $2`, b.Run.Job, b.Run.BuildID, storable(b.Err.Error()), b.SetAside)
-	if err != nil {
-		return fmt.Errorf("record the setback of run %s: %w", b.Run, err)
-	}
-	return nil
+	return wrap(err, "record the setback of run %s", b.Run)
 }
 
 // RecordGone takes a run that upstream no longer holds off the backlog. What is
@@ -177,8 +164,5 @@ func (s *Store) RecordGone(ctx context.Context, key ci.RunKey) error {
 		WITH gone AS (DELETE FROM backlog WHERE job = $1 AND build_id = $2)
 		UPDATE runs SET settled = true, outcome = CASE outcome WHEN 'running' THEN 'lost' ELSE outcome END
 		WHERE job_id = (SELECT id FROM jobs WHERE name = $1) AND build_id = $2 AND NOT settled`, key.Job, key.BuildID)
-	if err != nil {
-		return fmt.Errorf("record that run %s is gone: %w", key, err)
-	}
-	return nil
+	return wrap(err, "record that run %s is gone", key)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
@@ -21,15 +22,8 @@ const followedBugs = `WITH RECURSIVE chain (key) AS (SELECT target FROM ` + live
 const bugColumns = `key, tracker, url, lookup, problem, title, status, resolution, component, closed, duplicate_of, backports, read_at, retry_at`
 
 func scanBug(row pgx.CollectableRow) (b ci.Bug, err error) {
-	var readAt, retryAt *time.Time
 	err = row.Scan(&b.Key, &b.Tracker, &b.URL, &b.Lookup, &b.Problem, &b.Title, &b.Status, &b.Resolution, &b.Component,
-		&b.Closed, &b.DuplicateOf, &b.Backports, &readAt, &retryAt)
-	if readAt != nil {
-		b.ReadAt = *readAt
-	}
-	if retryAt != nil {
-		b.RetryAt = *retryAt
-	}
+		&b.Closed, &b.DuplicateOf, &b.Backports, (*zeronull.Timestamptz)(&b.ReadAt), (*zeronull.Timestamptz)(&b.RetryAt))
 	return b, err
 }
 
@@ -38,10 +32,9 @@ func (s *Store) bugsAndChains(ctx context.Context, keys []string) (map[string]ci
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	rows, _ := s.pool.Query(ctx, `
+	bugs, err := queryWith(ctx, s.pool, scanBug, `
 		WITH RECURSIVE chain (key) AS (SELECT unnest($1::text[]) UNION SELECT duplicate_of FROM bugs JOIN chain USING (key))
 		SELECT `+bugColumns+` FROM bugs JOIN chain USING (key)`, storableAll(keys))
-	bugs, err := pgx.CollectRows(rows, scanBug)
 	if err != nil {
 		return nil, fmt.Errorf("read bugs: %w", err)
 	}
@@ -70,8 +63,7 @@ func (s *Store) Bug(ctx context.Context, key string) (ci.LinkedBug, error) {
 
 // Bugs returns, by key, those of the bugs that a signature is linked to, with their chains of duplicates.
 func (s *Store) Bugs(ctx context.Context, keys []string) (map[string]ci.LinkedBug, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT DISTINCT target FROM `+liveBugLinks+` l WHERE target = ANY($1)`, storableAll(keys))
-	linked, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	linked, err := queryColumn[string](ctx, s.pool, `SELECT DISTINCT target FROM `+liveBugLinks+` l WHERE target = ANY($1)`, storableAll(keys))
 	if err != nil {
 		return nil, fmt.Errorf("read the links of bugs: %w", err)
 	}
@@ -91,22 +83,14 @@ type TrackerHold struct {
 
 // TrackerHolds returns the rate limits that any process has met.
 func (s *Store) TrackerHolds(ctx context.Context) ([]TrackerHold, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT tracker, max(retry_at) FROM bugs WHERE retry_at > now() GROUP BY tracker`)
-	holds, err := pgx.CollectRows(rows, pgx.RowToStructByPos[TrackerHold])
-	if err != nil {
-		return nil, fmt.Errorf("read the trackers' rate limits: %w", err)
-	}
-	return holds, nil
+	holds, err := queryStructs[TrackerHold](ctx, s.pool, `SELECT tracker, max(retry_at) FROM bugs WHERE retry_at > now() GROUP BY tracker`)
+	return holds, wrap(err, "read the trackers' rate limits")
 }
 
 // BugsToRefresh returns the linked bugs and those that they duplicate, the least recently read first.
 func (s *Store) BugsToRefresh(ctx context.Context) ([]ci.Bug, error) {
-	rows, _ := s.pool.Query(ctx, followedBugs+` SELECT `+bugColumns+` FROM bugs JOIN chain USING (key) ORDER BY read_at NULLS FIRST, key`)
-	bugs, err := pgx.CollectRows(rows, scanBug)
-	if err != nil {
-		return nil, fmt.Errorf("list the bugs to refresh: %w", err)
-	}
-	return bugs, nil
+	bugs, err := queryWith(ctx, s.pool, scanBug, followedBugs+` SELECT `+bugColumns+` FROM bugs JOIN chain USING (key) ORDER BY read_at NULLS FIRST, key`)
+	return bugs, wrap(err, "list the bugs to refresh")
 }
 
 // ForgetUnlinkedBugs wipes the details of bugs that are no longer refreshed, since they
@@ -116,10 +100,7 @@ func (s *Store) ForgetUnlinkedBugs(ctx context.Context) error {
 		UPDATE bugs SET (lookup, problem, title, status, resolution, component, closed, duplicate_of, backports, read_at)
 			= (DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, NULL)
 		WHERE read_at < now() - interval '1 minute' AND key NOT IN (SELECT key FROM chain)`)
-	if err != nil {
-		return fmt.Errorf("forget unlinked bugs: %w", err)
-	}
-	return nil
+	return wrap(err, "forget unlinked bugs")
 }
 
 // SaveBugs stores the results of lookups. Where the tracker did not answer, the
@@ -147,10 +128,7 @@ func (s *Store) SaveBugs(ctx context.Context, bugs []ci.Bug) error {
 			queueNewKey(&batch, b)
 		}
 	}
-	if err := s.pool.SendBatch(ctx, &batch).Close(); err != nil {
-		return fmt.Errorf("save bugs: %w", err)
-	}
-	return nil
+	return wrap(s.pool.SendBatch(ctx, &batch).Close(), "save bugs")
 }
 
 // queueNewKey replaces a moved bug's former key with its new one, wherever it is stored.

@@ -111,7 +111,7 @@ func (s *Store) BugsOf(ctx context.Context, signatureIDs []string) (map[string][
 		SignatureID, Key, Actor string
 		At                      time.Time
 	}
-	rows, _ := s.pool.Query(ctx, `
+	links, err := queryStructs[link](ctx, s.pool, `
 		WITH RECURSIVE chain AS (
 			SELECT id AS asked, id, successor FROM signatures WHERE id = ANY($1)
 			UNION
@@ -120,7 +120,6 @@ func (s *Store) BugsOf(ctx context.Context, signatureIDs []string) (map[string][
 		)
 		SELECT asked, target, actor, linked_at FROM chain JOIN links ON signature_id = chain.id AND kind = 'bug'
 		WHERE successor IS NULL ORDER BY linked_at, target`, storableAll(signatureIDs))
-	links, err := pgx.CollectRows(rows, pgx.RowToStructByPos[link])
 	if err != nil {
 		return nil, fmt.Errorf("read the bugs of signatures: %w", err)
 	}

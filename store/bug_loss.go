@@ -36,29 +36,21 @@ const linkedSignatures = `
 // LinkedSignatures returns the links, by bug. Unless since is zero it leaves out the
 // closed bugs whose signatures have not been seen since then, which pile up over the years.
 func (s *Store) LinkedSignatures(ctx context.Context, since time.Time) ([]LinkedSignature, error) {
-	rows, _ := s.pool.Query(ctx, linkedSignatures+`
+	links, err := queryStructs[LinkedSignature](ctx, s.pool, linkedSignatures+`
 		WHERE $1::timestamptz IS NULL OR l.target = ANY (ARRAY (
 			SELECT key FROM bugs JOIN links ON target = key AND kind = 'bug' WHERE NOT closed OR duplicate_of <> ''
 				OR EXISTS (SELECT FROM failures WHERE signature_id = links.signature_id AND started_at >= $1 OFFSET 0)))
 		ORDER BY l.target, s.id`, orNull(since))
-	links, err := pgx.CollectRows(rows, pgx.RowToStructByPos[LinkedSignature])
-	if err != nil {
-		return nil, fmt.Errorf("list the links of bugs: %w", err)
-	}
-	return links, nil
+	return links, wrap(err, "list the links of bugs")
 }
 
 // SignaturesOfBug returns the signatures that are linked to a bug or to any of its duplicates, each once.
 func (s *Store) SignaturesOfBug(ctx context.Context, key string) ([]LinkedSignature, error) {
-	rows, _ := s.pool.Query(ctx, `
+	links, err := queryStructs[LinkedSignature](ctx, s.pool, `
 		WITH RECURSIVE copies (key) AS (
 			SELECT $1::text UNION SELECT b.key FROM bugs b JOIN copies ON b.duplicate_of = copies.key AND b.duplicate_of <> '')
 		SELECT DISTINCT ON (id) * FROM (`+linkedSignatures+` WHERE l.target IN (SELECT key FROM copies)) linked ORDER BY id, target <> $1, target`, key)
-	links, err := pgx.CollectRows(rows, pgx.RowToStructByPos[LinkedSignature])
-	if err != nil {
-		return nil, fmt.Errorf("list the signatures of bug %s: %w", key, err)
-	}
-	return links, nil
+	return links, wrap(err, "list the signatures of bug %s", key)
 }
 
 // Toll counts the runs in a scope that show some signatures, and those lost to them.
@@ -115,10 +107,6 @@ func (s *Store) UnlinkedCauses(ctx context.Context, scope Scope) ([]UnlinkedCaus
 		LEFT JOIN LATERAL (SELECT verdict, ended_at FROM regressions WHERE signature_id = s.id ORDER BY began_at DESC LIMIT 1) g ON true
 		WHERE NOT EXISTS (SELECT FROM links WHERE signature_id = s.id AND kind = 'bug')
 		ORDER BY lost.runs DESC, lost.last DESC, s.id`
-	rows, _ := s.pool.Query(ctx, query, p...)
-	causes, err := pgx.CollectRows(rows, pgx.RowToStructByPos[UnlinkedCause])
-	if err != nil {
-		return nil, fmt.Errorf("list the causes with no bug: %w", err)
-	}
-	return causes, nil
+	causes, err := queryStructs[UnlinkedCause](ctx, s.pool, query, p...)
+	return causes, wrap(err, "list the causes with no bug")
 }

@@ -36,10 +36,7 @@ func carryLinks(ctx context.Context, tx pgx.Tx, moves []move) error {
 		SELECT s.successor, kind, target, actor, linked_at, ARRAY[s.id]
 		FROM signatures s JOIN links ON signature_id = s.id WHERE s.id = ANY($1) AND s.successor IS NOT NULL
 		ON CONFLICT DO NOTHING`, sources)
-	if err != nil {
-		return fmt.Errorf("carry links to successors: %w", err)
-	}
-	return nil
+	return wrap(err, "carry links to successors")
 }
 
 // copyLinks acts only on the first failures of a move, or later ones would bring back what a person removed.

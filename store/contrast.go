@@ -18,7 +18,7 @@ const contrastRuns = 10
 func (s *Store) ContrastRuns(ctx context.Context, signatureID string, scope Scope) (failed, passing []contrast.Run, err error) {
 	var p params
 	// Among its newest failures, runs in which it was a cause come before those in which it was an effect.
-	rows, _ := s.pool.Query(ctx, `
+	failedIDs, err := queryColumn[int64](ctx, s.pool, `
 		SELECT r.id FROM (
 			SELECT run_id, role FROM failures f
 			WHERE signature_id = `+p.add(signatureID)+` AND role IN ('cause', 'effect') AND `+scope.where("f", &p)+`
@@ -26,12 +26,11 @@ func (s *Store) ContrastRuns(ctx context.Context, signatureID string, scope Scop
 		) f JOIN runs r ON r.id = f.run_id
 		WHERE r.outcome = 'failure' AND NOT r.aggregator
 		GROUP BY r.id ORDER BY bool_or(f.role = 'cause') DESC, r.started_at DESC, r.id LIMIT `+p.add(contrastRuns), p...)
-	failedIDs, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil {
 		return nil, nil, fmt.Errorf("find the runs of signature %s: %w", signatureID, err)
 	}
 	// Each job gives its nearest sample before any gives a second.
-	rows, _ = s.pool.Query(ctx, `
+	passingIDs, err := queryColumn[int64](ctx, s.pool, `
 		WITH failing AS (
 			SELECT j.family, max(r.started_at) AS at FROM runs r JOIN jobs j ON j.id = r.job_id WHERE r.id = ANY($1) GROUP BY 1
 		)
@@ -42,7 +41,6 @@ func (s *Store) ContrastRuns(ctx context.Context, signatureID string, scope Scop
 		) near
 		ORDER BY row_number() OVER (PARTITION BY family ORDER BY abs(extract(epoch FROM near.started_at - failing.at))), near.id
 		LIMIT $2`, failedIDs, contrastRuns)
-	passingIDs, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil {
 		return nil, nil, fmt.Errorf("find passing runs for signature %s: %w", signatureID, err)
 	}
@@ -71,8 +69,5 @@ func (s *Store) runsWithLogs(ctx context.Context, ids []int64) ([]contrast.Run, 
 		}
 		return run, err
 	})
-	if err != nil {
-		return nil, fmt.Errorf("read the logs of runs: %w", err)
-	}
-	return runs, nil
+	return runs, wrap(err, "read the logs of runs")
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // Cursor is the span of time in which the runs in one job's folder have been listed.
@@ -17,8 +15,7 @@ type Cursor struct {
 
 // Cursors returns the cursors of a bucket, by folder.
 func (s *Store) Cursors(ctx context.Context, bucket string) (map[string]Cursor, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT folder, listed_from, listed_until FROM job_cursors WHERE bucket = $1`, bucket)
-	found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Cursor])
+	found, err := queryStructs[Cursor](ctx, s.pool, `SELECT folder, listed_from, listed_until FROM job_cursors WHERE bucket = $1`, bucket)
 	if err != nil {
 		return nil, fmt.Errorf("read the cursors of %s: %w", bucket, err)
 	}
@@ -34,8 +31,5 @@ func (s *Store) SaveCursor(ctx context.Context, bucket string, c Cursor) error {
 	_, err := s.pool.Exec(ctx, `
 		INSERT INTO job_cursors (bucket, folder, listed_from, listed_until) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (bucket, folder) DO UPDATE SET listed_from = $3, listed_until = $4`, bucket, c.Folder, c.From, c.Until)
-	if err != nil {
-		return fmt.Errorf("save the cursor of %s: %w", c.Folder, err)
-	}
-	return nil
+	return wrap(err, "save the cursor of %s", c.Folder)
 }

@@ -44,32 +44,22 @@ func (s *Store) RecordEvent(ctx context.Context, n Notice) error {
 		INSERT INTO events (signature_id, kind, key, span, title, body, path, silent)
 		SELECT ($1::text[])[1], $2, $3, $4::text::tstzrange, $5, $6, $7, $8 WHERE NOT EXISTS (SELECT FROM events WHERE `+sameEvent+`)
 		ON CONFLICT DO NOTHING`, append(n.identity(), storable(n.Title), storable(n.Body), n.Path, n.Silent)...)
-	if err != nil {
-		return fmt.Errorf("record the event %s %s: %w", n.Kind, n.Key, err)
-	}
-	return nil
+	return wrap(err, "record the event %s %s", n.Kind, n.Key)
 }
 
 // Noticed reports whether the same event was recorded before.
 func (s *Store) Noticed(ctx context.Context, n Notice) (noticed bool, err error) {
 	err = s.pool.QueryRow(ctx, `WITH RECURSIVE `+lineage("$1::text[]")+` SELECT EXISTS (SELECT FROM events WHERE `+sameEvent+`)`,
 		n.identity()...).Scan(&noticed)
-	if err != nil {
-		return false, fmt.Errorf("look for the event %s %s: %w", n.Kind, n.Key, err)
-	}
-	return noticed, nil
+	return noticed, wrap(err, "look for the event %s %s", n.Kind, n.Key)
 }
 
 const eventColumns = `uid::text, at, kind, title, body, path`
 
 // Events returns a page of the announced events, newest first.
 func (s *Store) Events(ctx context.Context, offset, limit int) ([]ci.Event, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT `+eventColumns+` FROM events WHERE NOT silent ORDER BY id DESC OFFSET $1 LIMIT $2`, offset, limit)
-	events, err := pgx.CollectRows(rows, pgx.RowToStructByPos[ci.Event])
-	if err != nil {
-		return nil, fmt.Errorf("list events: %w", err)
-	}
-	return events, nil
+	events, err := queryStructs[ci.Event](ctx, s.pool, `SELECT `+eventColumns+` FROM events WHERE NOT silent ORDER BY id DESC OFFSET $1 LIMIT $2`, offset, limit)
+	return events, wrap(err, "list events")
 }
 
 // PostNextEvent hands the oldest event that is not posted and not older than
@@ -122,19 +112,13 @@ func (s *Store) EndBackfill(ctx context.Context) error {
 		WHERE newest IS NOT NULL AND EXISTS (SELECT FROM sources WHERE kind = $1 AND succeeded_at IS NOT NULL)
 			AND NOT EXISTS (SELECT FROM backlog WHERE state = 'queued')
 		ON CONFLICT DO NOTHING`, BucketSource)
-	if err != nil {
-		return fmt.Errorf("end the first backfill: %w", err)
-	}
-	return nil
+	return wrap(err, "end the first backfill")
 }
 
 // FailedAfter reports whether a run that started after t shows the signature.
 func (s *Store) FailedAfter(ctx context.Context, signatureID string, t time.Time) (failed bool, err error) {
 	err = s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM failures WHERE signature_id = $1 AND started_at > $2)`, signatureID, t).Scan(&failed)
-	if err != nil {
-		return false, fmt.Errorf("look for failures of signature %s: %w", signatureID, err)
-	}
-	return failed, nil
+	return failed, wrap(err, "look for failures of signature %s", signatureID)
 }
 
 // VerifiedFix is a payload in which a signature was found fixed.
@@ -142,12 +126,8 @@ type VerifiedFix struct{ Payload, SignatureID, Title string }
 
 // VerifiedFixes returns the fixes that passes have verified in any of the payloads, announced or not.
 func (s *Store) VerifiedFixes(ctx context.Context, tags []string) ([]VerifiedFix, error) {
-	rows, _ := s.pool.Query(ctx, `
+	fixes, err := queryStructs[VerifiedFix](ctx, s.pool, `
 		SELECT key, s.id, s.title FROM events JOIN signatures s ON s.id = signature_id WHERE kind = $1 AND key = ANY($2) ORDER BY events.id`,
 		ci.VerifiedFix, tags)
-	fixes, err := pgx.CollectRows(rows, pgx.RowToStructByPos[VerifiedFix])
-	if err != nil {
-		return nil, fmt.Errorf("list the verified fixes: %w", err)
-	}
-	return fixes, nil
+	return fixes, wrap(err, "list the verified fixes")
 }

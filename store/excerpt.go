@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // internExcerpts returns the id of each body, and stores the bodies that are new.
@@ -18,12 +16,25 @@ func (s *Store) internExcerpts(ctx context.Context, bodies []string) ([]int64, e
 		missing[hashes[i]] = body
 	}
 	found := map[contentHash]int64{}
+	// take moves the excerpts whose id and hash a statement returns from missing to found.
+	take := func(statement string, args ...any) error {
+		ids, err := queryMap[int64, []byte](ctx, s.pool, statement, args...)
+		for id, hash := range ids {
+			found[contentHash(hash)] = id
+			delete(missing, contentHash(hash))
+		}
+		return err
+	}
 	// What a concurrent run inserted first is found on the next turn.
 	for len(missing) > 0 {
-		if err := s.findExcerpts(ctx, missing, found); err != nil {
-			return nil, fmt.Errorf("look up excerpts: %w", err)
+		wanted, _ := excerptColumns(missing)
+		err := take(`SELECT id, hash FROM excerpts WHERE hash = ANY($1)`, wanted)
+		if wanted, texts := excerptColumns(missing); err == nil && len(wanted) > 0 {
+			err = take(`
+				INSERT INTO excerpts (hash, body) SELECT * FROM unnest($1::bytea[], $2::text[]) ORDER BY 1
+				ON CONFLICT DO NOTHING RETURNING id, hash`, wanted, texts)
 		}
-		if err := s.insertExcerpts(ctx, missing, found); err != nil {
+		if err != nil {
 			return nil, fmt.Errorf("store excerpts: %w", err)
 		}
 	}
@@ -34,40 +45,10 @@ func (s *Store) internExcerpts(ctx context.Context, bodies []string) ([]int64, e
 	return ids, nil
 }
 
-func (s *Store) findExcerpts(ctx context.Context, missing map[contentHash]string, found map[contentHash]int64) error {
-	hashes, _ := excerptColumns(missing)
-	rows, _ := s.pool.Query(ctx, `SELECT id, hash FROM excerpts WHERE hash = ANY($1)`, hashes)
-	return claimExcerpts(rows, missing, found)
-}
-
-func (s *Store) insertExcerpts(ctx context.Context, missing map[contentHash]string, found map[contentHash]int64) error {
-	if len(missing) == 0 {
-		return nil
-	}
-	hashes, bodies := excerptColumns(missing)
-	rows, _ := s.pool.Query(ctx, `
-		INSERT INTO excerpts (hash, body) SELECT * FROM unnest($1::bytea[], $2::text[]) ORDER BY 1
-		ON CONFLICT DO NOTHING RETURNING id, hash`, hashes, bodies)
-	return claimExcerpts(rows, missing, found)
-}
-
 func excerptColumns(excerpts map[contentHash]string) (hashes [][]byte, bodies []string) {
 	for hash, body := range excerpts {
 		hashes = append(hashes, bytes.Clone(hash[:]))
 		bodies = append(bodies, body)
 	}
 	return hashes, bodies
-}
-
-// claimExcerpts moves each row of id and hash from missing to found.
-func claimExcerpts(rows pgx.Rows, missing map[contentHash]string, found map[contentHash]int64) error {
-	var id int64
-	var raw []byte
-	_, err := pgx.ForEachRow(rows, []any{&id, &raw}, func() error {
-		hash := contentHash(raw)
-		found[hash] = id
-		delete(missing, hash)
-		return nil
-	})
-	return err
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"math/bits"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -59,6 +58,7 @@ func (o testOwners) add(test int32, subject int) {
 	block.subjects[test%64] = append(block.subjects[test%64], subject)
 }
 
+// EachExecuted calls visit once for each set and each of the lists of tests that has a test in it.
 func (s reads) EachExecuted(ctx context.Context, sets []int32, tests [][]int32, visit func(set int32, list int)) error {
 	owners := testOwners{}
 	for i, list := range tests {
@@ -69,12 +69,7 @@ func (s reads) EachExecuted(ctx context.Context, sets []int32, tests [][]int32, 
 	if len(owners) == 0 {
 		return nil
 	}
-	return s.eachExecuted(ctx, sets, owners, len(tests), visit)
-}
-
-// eachExecuted calls visit once for each set and each of the subjects that has a test in it.
-func (s *Store) eachExecuted(ctx context.Context, sets []int32, owners testOwners, subjects int, visit func(set int32, subject int)) error {
-	lastSet := make([]int32, subjects)
+	lastSet := make([]int32, len(tests))
 	return s.eachTestSet(ctx, sets, func(id int32, set testBits) {
 		for _, block := range set {
 			owned := owners[block.index]
@@ -114,8 +109,5 @@ func (s *Store) eachTestSet(ctx context.Context, ids []int32, visit func(id int3
 		visit(id, set)
 		return nil
 	})
-	if err != nil {
-		return fmt.Errorf("read test sets: %w", err)
-	}
-	return nil
+	return wrap(err, "read test sets")
 }

@@ -16,20 +16,8 @@ type Findings = analysis.Findings
 
 // TestedSignatures returns the signatures that a window has tested, each with whether its rate was flat.
 func (s *Store) TestedSignatures(ctx context.Context, period int) (map[string]bool, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT signature_id, rises IS NULL FROM findings WHERE period = $1`, period)
-	var (
-		tested = map[string]bool{}
-		id     string
-		flat   bool
-	)
-	_, err := pgx.ForEachRow(rows, []any{&id, &flat}, func() error {
-		tested[id] = flat
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("read the findings of window %d: %w", period, err)
-	}
-	return tested, nil
+	tested, err := queryMap[string, bool](ctx, s.pool, `SELECT signature_id, rises IS NULL FROM findings WHERE period = $1`, period)
+	return tested, wrap(err, "read the findings of window %d", period)
 }
 
 // SaveFindings replaces all of a window's findings, and writes only those that
@@ -61,10 +49,7 @@ func (s *Store) SaveFindings(ctx context.Context, period int, findings Findings)
 			SELECT id, rises::jsonb FROM unnest($2::text[], $3::text[]) found (id, rises)
 			EXCEPT SELECT signature_id, rises FROM findings WHERE period = $1) changed
 		ON CONFLICT (period, signature_id) DO UPDATE SET rises = excluded.rises`, period, ids, bodies)
-	if err := s.pool.SendBatch(ctx, batch).Close(); err != nil {
-		return fmt.Errorf("save the findings of window %d: %w", period, err)
-	}
-	return nil
+	return wrap(s.pool.SendBatch(ctx, batch).Close(), "save the findings of window %d", period)
 }
 
 // SignatureRises are one signature's rises in every window.
@@ -93,8 +78,5 @@ func (s *Store) RisesNear(ctx context.Context, periods []int) (near []SignatureR
 	if err == nil {
 		err = s.pool.QueryRow(ctx, `SELECT jsonb_object_agg(period, true) FROM analysed_windows`).Scan(&exist)
 	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("read the rises of signatures: %w", err)
-	}
-	return near, exist, nil
+	return near, exist, wrap(err, "read the rises of signatures")
 }

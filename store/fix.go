@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -55,8 +54,7 @@ func (s *Store) FixReportWithRuns(ctx context.Context, signatureID string) (FixR
 }
 
 func (s reads) NamedFixes(ctx context.Context, signatureID string) ([]NamedFix, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT signature_id, target, actor FROM links WHERE signature_id = $1 AND kind = 'fix' ORDER BY linked_at`, signatureID)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[NamedFix])
+	return queryStructs[NamedFix](ctx, s.pool, `SELECT signature_id, target, actor FROM links WHERE signature_id = $1 AND kind = 'fix' ORDER BY linked_at`, signatureID)
 }
 
 func (s reads) RelatedBugs(ctx context.Context, signatureID string) (keys []string, err error) {
@@ -85,7 +83,7 @@ func (s reads) PossibleFixes(ctx context.Context, signatureID string, clues fix.
 	for _, suspect := range clues.Suspects {
 		repos = append(repos, suspect.Repo)
 	}
-	rows, _ := s.pool.Query(ctx, `
+	return queryWith(ctx, s.pool, scanLanded, `
 		WITH direct AS (
 			SELECT * FROM changes WHERE bugs && $1 OR lower(url) = ANY($2)
 		), titled AS (
@@ -99,7 +97,6 @@ func (s reads) PossibleFixes(ctx context.Context, signatureID string, clues fix.
 		) c JOIN payloads p ON p.tag = c.payload
 		WHERE c.kind = $5 ORDER BY p.stream, p.position, c.number`,
 		orEmpty(clues.Bugs), orEmpty(urls), orEmpty(numbers), orEmpty(repos), ci.PullRequest, signatureID, horizon)
-	return pgx.CollectRows(rows, scanLanded)
 }
 
 func scanLanded(row pgx.CollectableRow) (c fix.Landed, err error) {
@@ -109,10 +106,9 @@ func scanLanded(row pgx.CollectableRow) (c fix.Landed, err error) {
 }
 
 func (s reads) PossibleRevertsVerified(ctx context.Context, signatureID string) ([]fix.Landed, error) {
-	rows, _ := s.pool.Query(ctx, `
+	return queryWith(ctx, s.pool, scanLanded, `
 		SELECT c.payload, c.url, c.repo, c.number, c.subject, c.bugs FROM events e JOIN changes c ON c.payload = e.key
 		WHERE e.signature_id = $1 AND e.kind = $2 AND c.subject ILIKE '%revert%' ORDER BY e.id, c.number`, signatureID, ci.VerifiedFix)
-	return pgx.CollectRows(rows, scanLanded)
 }
 
 func (s reads) FailingStreams(ctx context.Context, signatureID string, bySource bool, horizon time.Duration) ([]analysis.FailingStream, error) {
@@ -120,14 +116,13 @@ func (s reads) FailingStreams(ctx context.Context, signatureID string, bySource 
 	if bySource {
 		payload = "(SELECT from_payload FROM runs WHERE id = f.run_id)"
 	}
-	rows, _ := s.pool.Query(ctx, `
+	return queryStructs[analysis.FailingStream](ctx, s.pool, `
 		SELECT p.stream, max(p.position), max(f.started_at),
 			ARRAY(SELECT DISTINCT family FROM unnest(array_agg(DISTINCT f.job_id)) failing (id) JOIN jobs USING (id))
 		FROM (SELECT * FROM failures WHERE signature_id = $1 AND counts ORDER BY started_at DESC LIMIT $3) f
 		CROSS JOIN `+payloadRow(payload)+`
 		WHERE f.started_at >= (SELECT max(started_at) FROM failures WHERE signature_id = $1 AND counts) - $2::interval
 		GROUP BY p.stream ORDER BY 3 DESC, 1`, signatureID, horizon, sampledFailures)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[analysis.FailingStream])
 }
 
 func (s reads) PayloadsAround(ctx context.Context, stream, first, last string, margin int) ([]fix.Payload, error) {
@@ -146,14 +141,10 @@ func (s reads) PayloadsAround(ctx context.Context, stream, first, last string, m
 // WatchedSignatures returns the signatures whose fix may bring news: those with
 // a link, a regression or a verified fix that have failed since the given time.
 func (s *Store) WatchedSignatures(ctx context.Context, since time.Time) ([]ci.Signature, error) {
-	rows, _ := s.pool.Query(ctx, `
+	signatures, err := queryStructs[ci.Signature](ctx, s.pool, `
 		SELECT id, title, component FROM signatures s
 		WHERE id IN (SELECT signature_id FROM links UNION SELECT signature_id FROM regressions WHERE verdict <> 'outage'
 				UNION SELECT signature_id FROM events WHERE kind = $2)
 			AND EXISTS (SELECT FROM failures WHERE signature_id = s.id AND started_at >= $1) ORDER BY id`, since, ci.VerifiedFix)
-	signatures, err := pgx.CollectRows(rows, pgx.RowToStructByPos[ci.Signature])
-	if err != nil {
-		return nil, fmt.Errorf("list the watched signatures: %w", err)
-	}
-	return signatures, nil
+	return signatures, wrap(err, "list the watched signatures")
 }

@@ -53,10 +53,7 @@ func (s reads) EachTestRun(ctx context.Context, scope analysis.Scope, visit func
 		visit(&run)
 		return nil
 	})
-	if err != nil {
-		return fmt.Errorf("read the test results of runs: %w", err)
-	}
-	return nil
+	return wrap(err, "read the test results of runs")
 }
 
 func (s reads) TroubledTests(ctx context.Context, scope analysis.Scope) (names []string, tests [][]int32, err error) {
@@ -72,18 +69,12 @@ func (s reads) TroubledTests(ctx context.Context, scope analysis.Scope) (names [
 		names, tests = append(names, name), append(tests, ids)
 		return nil
 	})
-	if err != nil {
-		return nil, nil, fmt.Errorf("list the tests that flaked or failed: %w", err)
-	}
-	return names, tests, nil
+	return names, tests, wrap(err, "list the tests that flaked or failed")
 }
 
 func (s reads) SignatureTitles(ctx context.Context, ids []string) (titles []string, err error) {
 	err = s.pool.QueryRow(ctx, `
 		SELECT ARRAY(SELECT coalesce((SELECT title FROM signatures WHERE id = wanted.id), '')
 			FROM unnest($1::text[]) WITH ORDINALITY wanted (id, n) ORDER BY n)`, ids).Scan(&titles)
-	if err != nil {
-		return nil, fmt.Errorf("read the titles of signatures: %w", err)
-	}
-	return titles, nil
+	return titles, wrap(err, "read the titles of signatures")
 }

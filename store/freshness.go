@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"time"
 )
 
@@ -23,8 +22,5 @@ func (s *Store) Freshness(ctx context.Context) (Freshness, error) {
 		(SELECT count(*) FROM backlog WHERE state = 'queued'),
 		ARRAY(SELECT name FROM sources WHERE error <> '' AND kind <> $2 ORDER BY kind, name)`,
 		BucketSource, TrackerSource).Scan(&f.SyncedAt, &f.NewestRun, &f.Queued, &f.Failing)
-	if err != nil {
-		return f, fmt.Errorf("read the freshness of the data: %w", err)
-	}
-	return f, nil
+	return f, wrap(err, "read the freshness of the data")
 }

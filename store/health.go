@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"time"
 )
 
@@ -21,8 +20,5 @@ func (s *Store) Health(ctx context.Context, since time.Time) (h Health, err erro
 			(SELECT count(*) FROM regressions WHERE ended_at IS NULL)
 		FROM runs WHERE started_at >= $1 AND outcome = 'failure' AND NOT aggregator`,
 		since).Scan(&h.NewestRun, &h.FailedRuns, &h.UnexplainedRuns, &h.OpenRegressions)
-	if err != nil {
-		return h, fmt.Errorf("count recent runs: %w", err)
-	}
-	return h, nil
+	return h, wrap(err, "count recent runs")
 }

@@ -161,15 +161,6 @@ func (s *Store) historyPayloads(ctx context.Context, h *History, tags []string) 
 // Controllers returns, for each of the payloads that is stored, the release
 // controller that listed it. That is empty if none did.
 func (s *Store) Controllers(ctx context.Context, tags []string) (map[string]string, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT tag, controller FROM payloads WHERE tag = ANY ($1)`, storableAll(tags))
-	controllers := map[string]string{}
-	var tag, controller string
-	_, err := pgx.ForEachRow(rows, []any{&tag, &controller}, func() error {
-		controllers[tag] = controller
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("read the release controllers of payloads: %w", err)
-	}
-	return controllers, nil
+	controllers, err := queryMap[string, string](ctx, s.pool, `SELECT tag, controller FROM payloads WHERE tag = ANY ($1)`, storableAll(tags))
+	return controllers, wrap(err, "read the release controllers of payloads")
 }

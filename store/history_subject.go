@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/exposure"
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
@@ -50,20 +52,14 @@ func (s *Store) SignatureSubjects(ctx context.Context, h *History, ids []string,
 			return nil
 		}
 		slices.SortFunc(subject.Sightings, func(a, b verdict.Sighting) int {
-			if a.Run != b.Run {
-				return a.Run - b.Run
-			}
-			return slices.Index(roles, a.Role) - slices.Index(roles, b.Role)
+			return cmp.Or(a.Run-b.Run, slices.Index(roles, a.Role)-slices.Index(roles, b.Role))
 		})
 		subject.Sightings = slices.CompactFunc(subject.Sightings, func(a, b verdict.Sighting) bool { return a.Run == b.Run })
 		subject.Signature, subject.Phase, subject.Tests = id, sighted.Phase, sighted.Tests
 		visit(id, subject)
 		return nil
 	})
-	if err != nil {
-		return fmt.Errorf("read the sightings of signatures: %w", err)
-	}
-	return nil
+	return wrap(err, "read the sightings of signatures")
 }
 
 // AddExecuted tells each subject that came from tests which of the history's runs executed one of them.
@@ -76,20 +72,14 @@ func (s *Store) AddExecuted(ctx context.Context, h *History, subjects ...*verdic
 }
 
 func (r reads) MarkExecuted(ctx context.Context, sets map[int32]bool, subjects []*verdict.Subject) error {
-	owners := testOwners{}
+	tests := make([][]int32, len(subjects))
 	for i, subject := range subjects {
 		if len(subject.Tests) > 0 {
-			subject.Executed = map[int32]bool{}
+			tests[i], subject.Executed = subject.Tests, map[int32]bool{}
 		}
-		for _, test := range subject.Tests {
-			owners.add(test, i)
-		}
-	}
-	if len(owners) == 0 {
-		return nil
 	}
 	delete(sets, 0) // the runs without test results
-	return r.eachExecuted(ctx, slices.Collect(maps.Keys(sets)), owners, len(subjects), func(set int32, subject int) {
+	return r.EachExecuted(ctx, slices.Collect(maps.Keys(sets)), tests, func(set int32, subject int) {
 		subjects[subject].Executed[set] = true
 	})
 }
@@ -117,13 +107,7 @@ func (s *Store) TestSubject(ctx context.Context, h *History, name string) (verdi
 
 // LastSighting returns when the newest run that counts and that showed a signature started, or the zero time.
 func (s *Store) LastSighting(ctx context.Context, signature string) (time.Time, error) {
-	var last *time.Time
+	var last zeronull.Timestamptz
 	err := s.pool.QueryRow(ctx, `SELECT max(started_at) FROM failures WHERE signature_id = $1 AND counts`, signature).Scan(&last)
-	if err != nil {
-		return time.Time{}, fmt.Errorf("find the last sighting of %s: %w", signature, err)
-	}
-	if last == nil {
-		return time.Time{}, nil
-	}
-	return last.UTC(), nil
+	return time.Time(last).UTC(), wrap(err, "find the last sighting of %s", signature)
 }

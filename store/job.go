@@ -29,19 +29,15 @@ func (s *Store) saveJob(ctx context.Context, job ci.Job) (id int32, err error) {
 	if err == nil {
 		err = s.pool.QueryRow(ctx, `SELECT id FROM jobs WHERE name = $1`, name).Scan(&id)
 	}
-	if err != nil {
-		return 0, fmt.Errorf("store job %s: %w", job.Name, err)
-	}
-	return id, nil
+	return id, wrap(err, "store job %s", job.Name)
 }
 
 // ReparseJobs corrects each stored job whose name parse reads differently, so that a
 // mended parser also reaches the jobs that no longer run.
 func (s *Store) ReparseJobs(ctx context.Context, parse func(name string) ci.Job) error {
-	rows, _ := s.pool.Query(ctx, `SELECT name, `+jobFacts+` FROM jobs`)
+	rows, _ := s.pool.Query(ctx, `SELECT `+jobColumns+` FROM jobs j`)
 	jobs, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (j ci.Job, err error) {
-		v := &j.Variant
-		err = row.Scan(&j.Name, &j.Family, &j.Release, &v.Platform, &v.Architecture, &v.Network, &v.Topology, &v.Upgrade, &v.FeatureSet, &v.FromRelease)
+		err = row.Scan(jobFields(&j)...)
 		return j, err
 	})
 	if err != nil {

@@ -46,8 +46,6 @@ func (s *Store) migrateSchema(ctx context.Context) error {
 		return ci.Errorf(ci.ErrInvalid, "the database has schema version %d and this binary knows only %d: "+
 			"a newer flaketrail has used it, so upgrade this one; nothing was changed", stored, known)
 	}
-	if _, err := provider.Up(ctx); err != nil {
-		return fmt.Errorf("migrate the database: %w", err)
-	}
-	return nil
+	_, err = provider.Up(ctx)
+	return wrap(err, "migrate the database")
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
@@ -32,31 +31,20 @@ func (s *Store) Named(ctx context.Context, text string) (Named, error) {
 		coalesce((SELECT min(name) FROM runs JOIN jobs ON jobs.id = job_id WHERE $1 ~ '^[0-9]{8,}$' AND build_id = $1), '')`,
 		storable(text))
 	named, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[Named])
-	if err != nil {
-		return named, fmt.Errorf("look up a name: %w", err)
-	}
-	return named, nil
+	return named, wrap(err, "look up a name")
 }
 
 // TestsNamedLike returns a few names of tests that hold a text.
 func (s *Store) TestsNamedLike(ctx context.Context, text string) ([]string, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT DISTINCT name FROM tests WHERE strpos(name, $1) > 0 ORDER BY name LIMIT 5`, storable(text))
-	names, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if err != nil {
-		return nil, fmt.Errorf("look up tests by name: %w", err)
-	}
-	return names, nil
+	names, err := queryColumn[string](ctx, s.pool, `SELECT DISTINCT name FROM tests WHERE strpos(name, $1) > 0 ORDER BY name LIMIT 5`, storable(text))
+	return names, wrap(err, "look up tests by name")
 }
 
 // PayloadsAround returns the stored payloads just before and after a tag, which need not be stored.
 func (s *Store) PayloadsAround(ctx context.Context, tag ci.Tag) ([]string, error) {
-	rows, _ := s.pool.Query(ctx, `
+	tags, err := queryColumn[string](ctx, s.pool, `
 		(SELECT tag FROM payloads WHERE stream = $1 AND position < $2 ORDER BY position DESC LIMIT 1)
 		UNION ALL
 		(SELECT tag FROM payloads WHERE stream = $1 AND position > $2 ORDER BY position LIMIT 1)`, tag.Stream, tag.Order)
-	tags, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if err != nil {
-		return nil, fmt.Errorf("find the payloads around %s: %w", tag.Name, err)
-	}
-	return tags, nil
+	return tags, wrap(err, "find the payloads around %s", tag.Name)
 }

@@ -171,10 +171,7 @@ func (r reads) Neighbours(ctx context.Context, tag string) ([]advice.Neighbour, 
 		err = row.Scan(&n.Tag, &n.Results, &n.Pulls, &n.Known, &n.From, &n.Changes)
 		return n, err
 	})
-	if err != nil {
-		return nil, fmt.Errorf("read the payloads around %s: %w", tag, err)
-	}
-	return found, nil
+	return found, wrap(err, "read the payloads around %s", tag)
 }
 
 func (r reads) RunsOn(ctx context.Context, tags, families, signatures []string) (map[string][]advice.Run, error) {
@@ -201,10 +198,7 @@ func (r reads) RunsOn(ctx context.Context, tags, families, signatures []string) 
 		runs[tag] = append(runs[tag], run)
 		return nil
 	})
-	if err != nil {
-		return nil, fmt.Errorf("read the runs of nearby payloads: %w", err)
-	}
-	return runs, nil
+	return runs, wrap(err, "read the runs of nearby payloads")
 }
 
 func (r reads) Records(ctx context.Context, p ci.Payload, faults []advice.Fault, at time.Time) (map[string]advice.Record, error) {
@@ -234,17 +228,12 @@ func (r reads) Records(ctx context.Context, p ci.Payload, faults []advice.Fault,
 		records[id], v = v, advice.Record{}
 		return nil
 	})
-	if err != nil {
-		return nil, fmt.Errorf("read the past of the failures of %s: %w", p.Tag, err)
-	}
-	return records, nil
+	return records, wrap(err, "read the past of the failures of %s", p.Tag)
 }
 
 func (r reads) StoredSince(ctx context.Context) (at time.Time, err error) {
-	if err := r.pool.QueryRow(ctx, `SELECT coalesce(min(started_at), now()) FROM runs`).Scan(&at); err != nil {
-		return at, fmt.Errorf("find the oldest run: %w", err)
-	}
-	return at, nil
+	err = r.pool.QueryRow(ctx, `SELECT coalesce(min(started_at), now()) FROM runs`).Scan(&at)
+	return at, wrap(err, "find the oldest run")
 }
 
 func (r reads) FailedPayloads(ctx context.Context, signature string, scope analysis.Scope) ([]analysis.FailedPayload, error) {
@@ -255,20 +244,12 @@ func (r reads) FailedPayloads(ctx context.Context, signature string, scope analy
 			WHERE signature_id = $1 AND role IN ('cause', 'effect') AND payload IS NOT NULL AND ` + Scope(scope).where("f", &p) + `
 			ORDER BY started_at DESC LIMIT 500) latest
 		GROUP BY payload ORDER BY count(DISTINCT run_id) DESC, max(started_at) DESC, payload`
-	rows, _ := r.pool.Query(ctx, query, p...)
-	found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[analysis.FailedPayload])
-	if err != nil {
-		return nil, fmt.Errorf("list the payloads that %s failed: %w", signature, err)
-	}
-	return found, nil
+	found, err := queryStructs[analysis.FailedPayload](ctx, r.pool, query, p...)
+	return found, wrap(err, "list the payloads that %s failed", signature)
 }
 
 func (r reads) SharedFamilies(ctx context.Context, a, b string) ([]string, error) {
 	const familiesOn = `SELECT family FROM runs JOIN jobs ON jobs.id = job_id WHERE counts AND payload = `
-	rows, _ := r.pool.Query(ctx, familiesOn+`$1 INTERSECT `+familiesOn+`$2`, a, b)
-	families, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if err != nil {
-		return nil, fmt.Errorf("list the jobs that two payloads share: %w", err)
-	}
-	return families, nil
+	families, err := queryColumn[string](ctx, r.pool, familiesOn+`$1 INTERSECT `+familiesOn+`$2`, a, b)
+	return families, wrap(err, "list the jobs that two payloads share")
 }

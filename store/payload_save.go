@@ -20,10 +20,7 @@ func (s *Store) internPayload(ctx context.Context, name string) error {
 	_, err := s.pool.Exec(ctx, `
 		INSERT INTO payloads (tag, stream, release, position, built_at) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
 		tag.Name, tag.Stream, tag.Release, tag.Order, orNull(tag.BuiltAt))
-	if err != nil {
-		return fmt.Errorf("store payload %s: %w", name, err)
-	}
-	return nil
+	return wrap(err, "store payload %s", name)
 }
 
 // SavePayload stores what the release controller says of a payload, and reports whether that is news.
@@ -38,10 +35,7 @@ func (s *Store) SavePayload(ctx context.Context, p ci.Payload) (bool, error) {
 		UPDATE payloads SET (phase, pull_spec, controller, results, analysed) = ($2, $3, $4, $5, false)
 		WHERE tag = $1 AND (phase, pull_spec, controller, results) IS DISTINCT FROM ($2, $3, $4, $5::jsonb)`,
 		p.Tag, storable(string(p.Phase)), storable(p.PullSpec), p.Controller, jsonList(p.Results))
-	if err != nil {
-		return false, fmt.Errorf("save payload %s: %w", p.Tag, err)
-	}
-	return updated.RowsAffected() > 0, nil
+	return updated.RowsAffected() > 0, wrap(err, "save payload %s", p.Tag)
 }
 
 // SaveChangelog stores what a payload changed since its predecessor. A changelog
@@ -75,10 +69,7 @@ func (s *Store) SaveChangelog(ctx context.Context, tag string, log ci.Changelog)
 			}))
 		return err
 	})
-	if err != nil {
-		return fmt.Errorf("save the changelog of %s: %w", tag, err)
-	}
-	return nil
+	return wrap(err, "save the changelog of %s", tag)
 }
 
 // PayloadProgress says how much of a payload is stored.
@@ -91,9 +82,8 @@ type PayloadProgress struct {
 
 // PayloadProgress returns, by tag, the progress of those of the tags that are stored.
 func (s *Store) PayloadProgress(ctx context.Context, tags []string) (map[string]PayloadProgress, error) {
-	rows, _ := s.pool.Query(ctx, `
+	found, err := queryStructs[PayloadProgress](ctx, s.pool, `
 		SELECT tag, phase, results @> '[{"state": "Pending"}]', changelog = 'pending' FROM payloads WHERE tag = ANY($1)`, storableAll(tags))
-	found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[PayloadProgress])
 	if err != nil {
 		return nil, fmt.Errorf("read the progress of payloads: %w", err)
 	}

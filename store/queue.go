@@ -25,10 +25,7 @@ func (s *Store) RescueJobs(ctx context.Context) (int, error) {
 		)
 		UPDATE river_job SET state = 'available'
 		WHERE state = 'running' AND attempted_by[cardinality(attempted_by)] IN (SELECT id FROM dead)`)
-	if err != nil {
-		return 0, fmt.Errorf("rescue jobs: %w", err)
-	}
-	return int(rescued.RowsAffected()), nil
+	return int(rescued.RowsAffected()), wrap(err, "rescue jobs")
 }
 
 // OpenJobs returns the number of jobs in a queue that have not ended.
@@ -36,10 +33,7 @@ func (s *Store) OpenJobs(ctx context.Context, queue string) (n int, err error) {
 	err = s.pool.QueryRow(ctx, `
 		SELECT count(*) FROM river_job WHERE state IN ('available', 'pending', 'retryable', 'running', 'scheduled') AND queue = $1`,
 		queue).Scan(&n)
-	if err != nil {
-		return 0, fmt.Errorf("count the jobs of %s: %w", queue, err)
-	}
-	return n, nil
+	return n, wrap(err, "count the jobs of %s", queue)
 }
 
 // WakeJobs makes the retries of some queues available once they are due. River leaves

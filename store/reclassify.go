@@ -26,10 +26,10 @@ func (s *Store) Reclassify(ctx context.Context, c Classifier) (int, error) {
 		if _, err := tx.Exec(ctx, lockRulesShared); err != nil {
 			return err
 		}
-		rows, _ := tx.Query(ctx, `
+		runs, err = queryColumn[int64](ctx, tx, `
 			UPDATE runs SET classifier = $1, analysed = false
 			WHERE id IN (SELECT id FROM runs WHERE classifier < $1 LIMIT $2 FOR NO KEY UPDATE) RETURNING id`, c.Version, reclassifyBatch)
-		if runs, err = pgx.CollectRows(rows, pgx.RowTo[int64]); err != nil || len(runs) == 0 {
+		if err != nil || len(runs) == 0 {
 			return err
 		}
 		failures, err := classifyStored(ctx, tx, runs, c)

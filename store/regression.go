@@ -2,10 +2,9 @@ package store
 
 import (
 	"context"
-	"fmt"
-	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -16,7 +15,7 @@ type RegressionFilter = analysis.RegressionFilter
 
 // Regressions lists regressions, the latest to begin first.
 func (s *Store) Regressions(ctx context.Context, f RegressionFilter) ([]ci.Regression, error) {
-	rows, _ := s.pool.Query(ctx, `
+	found, err := queryWith(ctx, s.pool, scanRegression, `
 		SELECT r.id, s.id, s.title, s.component, r.verdict, r.summary, r.began_at, r.ended_at,
 		       r.runs_lost, r.streams, r.ranges, r.confined_to, r.suspects,
 		       (SELECT jsonb_agg(jsonb_build_object('ID', e.id, 'Title', e.title, 'Component', e.component) ORDER BY u.n)
@@ -33,23 +32,12 @@ func (s *Store) Regressions(ctx context.Context, f RegressionFilter) ([]ci.Regre
 		LIMIT nullif($10, 0)`,
 		f.Signatures, f.WithEffects, storable(f.Stream), storable(string(f.Verdict)), f.Open, f.Since, orNull(f.Until),
 		f.BeganBefore, f.BeforeID, f.Limit)
-	found, err := pgx.CollectRows(rows, scanRegression)
-	if err != nil {
-		return nil, fmt.Errorf("list regressions: %w", err)
-	}
-	return found, nil
+	return found, wrap(err, "list regressions")
 }
 
-func scanRegression(row pgx.CollectableRow) (ci.Regression, error) {
-	var (
-		r     ci.Regression
-		ended *time.Time
-	)
-	err := row.Scan(&r.ID, &r.Signature.ID, &r.Signature.Title, &r.Signature.Component, &r.Verdict, &r.Summary,
-		&r.BeganAt, &ended, &r.RunsLost, &r.Streams, &r.Ranges, &r.ConfinedTo, &r.Suspects, &r.Effects)
-	r.BeganAt = r.BeganAt.UTC()
-	if ended != nil {
-		r.EndedAt = ended.UTC()
-	}
+func scanRegression(row pgx.CollectableRow) (r ci.Regression, err error) {
+	err = row.Scan(&r.ID, &r.Signature.ID, &r.Signature.Title, &r.Signature.Component, &r.Verdict, &r.Summary,
+		&r.BeganAt, (*zeronull.Timestamptz)(&r.EndedAt), &r.RunsLost, &r.Streams, &r.Ranges, &r.ConfinedTo, &r.Suspects, &r.Effects)
+	r.BeganAt, r.EndedAt = r.BeganAt.UTC(), r.EndedAt.UTC()
 	return r, err
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
@@ -46,8 +45,5 @@ func (s *Store) SaveRegressions(ctx context.Context, signatures []string, regres
 				append(args, ids[i])...)
 		}
 	}
-	if err := s.pool.SendBatch(ctx, batch).Close(); err != nil {
-		return fmt.Errorf("save regressions: %w", err)
-	}
-	return nil
+	return wrap(s.pool.SendBatch(ctx, batch).Close(), "save regressions")
 }

@@ -49,10 +49,7 @@ func (s *Store) ResultsByPayload(ctx context.Context, q ResultQuery) ([]PayloadR
 		err = row.Scan(&r.Tag, &r.Runs, &r.Flaked, &r.Failed, &r.Stream, &r.Phase)
 		return r, err
 	})
-	if err != nil {
-		return nil, fmt.Errorf("tally results by payload: %w", err)
-	}
-	return payloads, nil
+	return payloads, wrap(err, "tally results by payload")
 }
 
 // jobColumns fills jobFields from jobs j.
@@ -98,10 +95,7 @@ func (s *Store) ResultsByJob(ctx context.Context, q ResultQuery) ([]JobResults, 
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, fmt.Errorf("tally results by job: %w", err)
-	}
-	return jobs, nil
+	return jobs, wrap(err, "tally results by job")
 }
 
 // JobName is one of a job's names, with the span of all its stored runs.
@@ -156,24 +150,16 @@ func (s *Store) Test(ctx context.Context, name string, scope Scope) (*Test, erro
 	if err != nil {
 		return nil, fmt.Errorf("find a test: %w", err)
 	}
-	owners := testOwners{}
-	for _, id := range test.ids {
-		owners.add(id, 0)
-	}
-	return &test, s.eachExecuted(ctx, sets, owners, 1, func(set int32, _ int) { test.sets = append(test.sets, set) })
+	return &test, reads{s}.EachExecuted(ctx, sets, [][]int32{test.ids}, func(set int32, _ int) { test.sets = append(test.sets, set) })
 }
 
 // TestsWithWords returns the names of tests that hold every word in any case, the shortest first.
 func (s *Store) TestsWithWords(ctx context.Context, words []string, limit int) ([]string, error) {
-	rows, _ := s.pool.Query(ctx, `
+	names, err := queryColumn[string](ctx, s.pool, `
 		SELECT name FROM (SELECT name, lower(name) AS folded FROM tests OFFSET 0) t
 		WHERE NOT EXISTS (SELECT FROM unnest($1::text[]) word WHERE strpos(folded, lower(word)) = 0)
 		GROUP BY name ORDER BY length(name), name LIMIT $2`, words, limit)
-	names, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if err != nil {
-		return nil, fmt.Errorf("look up tests by words: %w", err)
-	}
-	return names, nil
+	return names, wrap(err, "look up tests by words")
 }
 
 // TestSignature is one way in which a test failed or flaked.
@@ -206,8 +192,5 @@ func (s *Store) TestSignatures(ctx context.Context, test *Test, scope Scope) ([]
 		err = row.Scan(&t.ID, &t.Title, &t.Role, &t.Runs, &t.Lost, &t.LastSeen, &q.Job, &q.BuildID, &q.Bucket, &q.Path, &q.Artifact, &q.Excerpt)
 		return t, err
 	})
-	if err != nil {
-		return nil, fmt.Errorf("list the signatures of a test: %w", err)
-	}
-	return signatures, nil
+	return signatures, wrap(err, "list the signatures of a test")
 }

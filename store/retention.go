@@ -76,13 +76,10 @@ func dropOldestRuns(ctx context.Context, tx pgx.Tx, before time.Time) (int, erro
 // runs retention has dropped. The remaining runs cannot tell how such a regression began,
 // so a fresh one that continues it gives only its end.
 func (s *Store) withRetained(ctx context.Context, old, fresh []ci.Regression) ([]ci.Regression, error) {
-	rows, _ := s.pool.Query(ctx, `
+	successors, err := queryMap[int64, string](ctx, s.pool, `
 		SELECT r.id, coalesce(s.successor, '') FROM regressions r JOIN signatures s ON s.id = r.signature_id
 		WHERE dropped_from IS NOT NULL AND NOT EXISTS (SELECT FROM runs WHERE started_at = dropped_from)`)
-	successors := map[int64]string{}
-	var id int64
-	var successor string
-	if _, err := pgx.ForEachRow(rows, []any{&id, &successor}, func() error { successors[id] = successor; return nil }); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("look for regressions whose runs were dropped: %w", err)
 	}
 	// A regression follows its failures to the signature that a rule or a new classifier gave them.

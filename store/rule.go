@@ -11,6 +11,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/classify/rule"
@@ -27,31 +28,23 @@ type Rule struct {
 	LastSeen time.Time
 }
 
-func readRules(ctx context.Context, tx pgx.Tx) ([]Rule, error) {
-	rows, _ := tx.Query(ctx, `
+func readRules(ctx context.Context, db querier) ([]Rule, error) {
+	rows, _ := db.Query(ctx, `
 		SELECT id, title, component, text_pattern, test_pattern, job_pattern, logs, leads, note, changed_by, changed_at,
 			(SELECT max(started_at) FROM failures WHERE signature_id = rules.signature_id)
 		FROM rules ORDER BY id`)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (r Rule, err error) {
-		var seen *time.Time
-		err = row.Scan(&r.ID, &r.Title, &r.Component, &r.Text, &r.Test, &r.Job, &r.Logs, &r.Leads, &r.Note, &r.ChangedBy, &r.ChangedAt, &seen)
-		if r.ChangedAt = r.ChangedAt.UTC(); seen != nil {
-			r.LastSeen = seen.UTC()
-		}
+		err = row.Scan(&r.ID, &r.Title, &r.Component, &r.Text, &r.Test, &r.Job, &r.Logs, &r.Leads, &r.Note,
+			&r.ChangedBy, &r.ChangedAt, (*zeronull.Timestamptz)(&r.LastSeen))
+		r.ChangedAt, r.LastSeen = r.ChangedAt.UTC(), r.LastSeen.UTC()
 		return r, err
 	})
 }
 
 // Rules returns all rules in order. Of several that match a failure, the last wins.
-func (s *Store) Rules(ctx context.Context) (rules []Rule, err error) {
-	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		rules, err = readRules(ctx, tx)
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("read the rules: %w", err)
-	}
-	return rules, nil
+func (s *Store) Rules(ctx context.Context) ([]Rule, error) {
+	rules, err := readRules(ctx, s.pool)
+	return rules, wrap(err, "read the rules")
 }
 
 // Rule returns one rule.
@@ -284,8 +277,7 @@ func (e *ruleEdit) applyToHistory(ctx context.Context) error {
 
 // affectedRuns returns the runs that the old rules held and those that the new ones may match.
 func (e *ruleEdit) affectedRuns(ctx context.Context) ([]int64, error) {
-	rows, _ := e.tx.Query(ctx, `SELECT DISTINCT run_id FROM failures WHERE signature_id = ANY($1)`, e.withdrawn)
-	runs, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	runs, err := queryColumn[int64](ctx, e.tx, `SELECT DISTINCT run_id FROM failures WHERE signature_id = ANY($1)`, e.withdrawn)
 	if err != nil {
 		return nil, err
 	}

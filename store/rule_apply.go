@@ -86,10 +86,7 @@ func (s *Store) applyRules(ctx context.Context, tx pgx.Tx, runs []int64) error {
 	if err == nil && current.version.count > 0 {
 		_, err = rewriteRuns(ctx, tx, current.set, runs)
 	}
-	if err != nil {
-		return fmt.Errorf("apply the rules: %w", err)
-	}
-	return nil
+	return wrap(err, "apply the rules")
 }
 
 // ruledRun is a stored run as rules see it, beside what they last made of it.

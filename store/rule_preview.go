@@ -143,8 +143,7 @@ func (p *previewer) scan(ctx context.Context, tx pgx.Tx) error {
 	if err := walkRuleCandidates(ctx, tx, p.rule, p.rule.Test == "", visit); err != nil {
 		return err
 	}
-	rows, _ := tx.Query(ctx, `SELECT DISTINCT run_id FROM failures WHERE signature_id = $1`, p.replaced)
-	held, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	held, err := queryColumn[int64](ctx, tx, `SELECT DISTINCT run_id FROM failures WHERE signature_id = $1`, p.replaced)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -48,26 +47,22 @@ func (s *Store) RunDetail(ctx context.Context, key ci.RunKey) (RunDetail, error)
 		if run, err = pgx.CollectOneRow(rows, pgx.RowToStructByPos[RunDetail]); err != nil {
 			return err
 		}
-		rows, _ = tx.Query(ctx, `
+		run.Failures, err = queryStructs[StoredFailure](ctx, tx, `
 			SELECT s.id, s.title, s.component, f.role, f.phase, coalesce(t.name, ''), f.artifact, e.body,
 				(SELECT min(started_at) FROM failures WHERE signature_id = s.id)
 			FROM failures f JOIN signatures s ON s.id = f.signature_id JOIN excerpts e ON e.id = f.excerpt_id
 			LEFT JOIN tests t ON t.id = f.test_id
 			WHERE f.run_id = $1 ORDER BY f.position`, run.ID)
-		if run.Failures, err = pgx.CollectRows(rows, pgx.RowToStructByPos[StoredFailure]); err != nil {
+		if err != nil {
 			return err
 		}
-		rows, _ = tx.Query(ctx, `
+		run.Logs, err = queryStructs[ci.Log](ctx, tx, `
 			SELECT l.kind, l.artifact, e.body FROM run_logs l JOIN excerpts e ON e.id = l.excerpt_id
 			WHERE l.run_id = $1 ORDER BY l.position`, run.ID)
-		run.Logs, err = pgx.CollectRows(rows, pgx.RowToStructByPos[ci.Log])
 		return err
 	})
 	if errors.Is(err, pgx.ErrNoRows) {
 		return run, ci.Errorf(ci.ErrNotFound, "run %s is not stored", key)
 	}
-	if err != nil {
-		return run, fmt.Errorf("read run %s: %w", key, err)
-	}
-	return run, nil
+	return run, wrap(err, "read run %s", key)
 }

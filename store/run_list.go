@@ -2,12 +2,9 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
@@ -153,12 +150,8 @@ func (s *Store) Runs(ctx context.Context, q RunSelection, part RunPart) ([]RunSu
 	}
 	query := `SELECT ` + runSummaryColumns + ` FROM runs r` + runSummaryJoins + `WHERE ` + where +
 		` ORDER BY ` + order + ` LIMIT ` + p.add(part.Limit) + ` OFFSET ` + p.add(part.Offset)
-	rows, _ := s.pool.Query(ctx, query, p...)
-	runs, err := pgx.CollectRows(rows, pgx.RowToStructByPos[RunSummary])
-	if err != nil {
-		return nil, fmt.Errorf("list runs: %w", err)
-	}
-	return runs, nil
+	runs, err := queryStructs[RunSummary](ctx, s.pool, query, p...)
+	return runs, wrap(err, "list runs")
 }
 
 // CountRuns returns the number of selected runs.
@@ -166,8 +159,6 @@ func (s *Store) CountRuns(ctx context.Context, q RunSelection) (int, error) {
 	var p params
 	var n int
 	query := `SELECT count(*) FROM runs r WHERE ` + q.where(&p)
-	if err := s.pool.QueryRow(ctx, query, p...).Scan(&n); err != nil {
-		return 0, fmt.Errorf("count runs: %w", err)
-	}
-	return n, nil
+	err := s.pool.QueryRow(ctx, query, p...).Scan(&n)
+	return n, wrap(err, "count runs")
 }

@@ -50,10 +50,7 @@ func (s *Store) SaveRun(ctx context.Context, rec RunRecord) error {
 	if err == nil {
 		err = s.followRules(ctx, row)
 	}
-	if err != nil {
-		return fmt.Errorf("save run %s: %w", rec.Run.RunKey, err)
-	}
-	return nil
+	return wrap(err, "save run %s", rec.Run.RunKey)
 }
 
 func (s *Store) internRun(ctx context.Context, rec RunRecord) (row runRow, err error) {
@@ -119,10 +116,7 @@ func (s *Store) internNames(ctx context.Context, rec RunRecord) (jobID int32, er
 		SELECT * FROM unnest($1::text[], $2::text[], $3::text[]) AS n (id, title, component)
 		WHERE NOT EXISTS (SELECT FROM signatures WHERE id = n.id)
 		ORDER BY id ON CONFLICT DO NOTHING`, ids, titles, components)
-	if err != nil {
-		return 0, fmt.Errorf("store its signatures: %w", err)
-	}
-	return jobID, nil
+	return jobID, wrap(err, "store its signatures")
 }
 
 func (s *Store) internFailureTests(ctx context.Context, failures []ci.Failure) ([]int32, error) {

@@ -2,9 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
@@ -13,7 +10,7 @@ import (
 // that each job with new runs has a sample among its last twenty passing runs of
 // at least the given size. The answer does not depend on the order in which runs arrived.
 func (s *Store) MissingSamples(ctx context.Context, size int) ([]ci.Location, error) {
-	rows, _ := s.pool.Query(ctx, `
+	runs, err := queryStructs[ci.Location](ctx, s.pool, `
 		SELECT j.name, r.build_id, r.bucket, r.path
 		FROM jobs j, LATERAL (
 			SELECT * FROM (
@@ -23,9 +20,5 @@ func (s *Store) MissingSamples(ctx context.Context, size int) ([]ci.Location, er
 			) recent ORDER BY sample DESC, started_at DESC, build_id DESC LIMIT $1
 		) r
 		WHERE NOT r.sample AND j.id IN (SELECT job_id FROM runs WHERE NOT analysed)`, size)
-	runs, err := pgx.CollectRows(rows, pgx.RowToStructByPos[ci.Location])
-	if err != nil {
-		return nil, fmt.Errorf("choose sample runs: %w", err)
-	}
-	return runs, nil
+	return runs, wrap(err, "choose sample runs")
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
 	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
@@ -82,14 +84,9 @@ func (s *Store) NewestRun(ctx context.Context, scope Scope) (time.Time, error) {
 		p = nil
 		query = `SELECT ` + newestStart(scope.where("r", &p))
 	}
-	var newest *time.Time
-	if err := s.pool.QueryRow(ctx, query, p...).Scan(&newest); err != nil {
-		return time.Time{}, fmt.Errorf("find the newest run: %w", err)
-	}
-	if newest == nil {
-		return time.Time{}, nil
-	}
-	return newest.UTC(), nil
+	var newest zeronull.Timestamptz
+	err := s.pool.QueryRow(ctx, query, p...).Scan(&newest)
+	return time.Time(newest).UTC(), wrap(err, "find the newest run")
 }
 
 // streamNames steps from stream to stream in an index, without reading every payload.

@@ -207,24 +207,20 @@ func (s *Store) SearchTotals(ctx context.Context, runs Scope, q search.Query) (j
 		}
 		var p params
 		covered := scope.where(&p)
-		rows, _ := tx.Query(ctx, `
+		jobs, err = queryStructs[RunTally](ctx, tx, `
 			SELECT name, runs, failed FROM jobs JOIN (
 				SELECT job_id, count(*) AS runs, count(*) FILTER (WHERE outcome IN ('failure', 'error')) AS failed
 				FROM runs r WHERE `+covered+` GROUP BY 1
 			) tally ON job_id = id ORDER BY name`, p...)
-		if jobs, err = pgx.CollectRows(rows, pgx.RowToStructByPos[RunTally]); err != nil {
+		if err != nil {
 			return err
 		}
-		rows, _ = tx.Query(ctx, `
+		payloads, err = queryStructs[RunTally](ctx, tx, `
 			SELECT tag, runs, failed FROM (
 				SELECT payload, count(*) AS runs, count(*) FILTER (WHERE outcome = 'failure') AS failed
 				FROM runs r WHERE counts AND `+covered+` GROUP BY 1
 			) tally CROSS JOIN `+payloadRow("tally.payload")+` ORDER BY stream, position`, p...)
-		payloads, err = pgx.CollectRows(rows, pgx.RowToStructByPos[RunTally])
 		return err
 	})
-	if err != nil {
-		return nil, nil, fmt.Errorf("count the runs that a search covers: %w", err)
-	}
-	return jobs, payloads, nil
+	return jobs, payloads, wrap(err, "count the runs that a search covers")
 }

@@ -43,17 +43,9 @@ func (s searchScope) where(p *params) string {
 
 // jobsWhere leaves patterns to Go, whose syntax is not Postgres's.
 func jobsWhere(ctx context.Context, tx pgx.Tx, covers func(name string) bool) ([]int32, error) {
-	ids := []int32{}
-	var id int32
-	var name string
-	rows, _ := tx.Query(ctx, `SELECT id, name FROM jobs`)
-	_, err := pgx.ForEachRow(rows, []any{&id, &name}, func() error {
-		if covers(name) {
-			ids = append(ids, id)
-		}
-		return nil
-	})
-	return ids, err
+	names, err := queryMap[int32, string](ctx, tx, `SELECT id, name FROM jobs`)
+	maps.DeleteFunc(names, func(_ int32, name string) bool { return !covers(name) })
+	return orEmpty(slices.Sorted(maps.Keys(names))), err
 }
 
 // candidate is a run that the index could not rule out, with the sources that may hold a match.
@@ -98,10 +90,9 @@ func walkCandidates(ctx context.Context, tx pgx.Tx, plan search.Plan, scope sear
 	if err := w.collect(tx.Query(ctx, pending, append([]any{pgx.QueryExecModeDescribeExec}, p...)...)); err != nil {
 		return err
 	}
-	rows, _ := tx.Query(ctx, `
+	segments, err := queryStructs[segmentSpan](ctx, tx, `
 		SELECT id, newest FROM search_segments WHERE newest >= $1 AND oldest < coalesce($2::timestamptz, 'infinity') ORDER BY newest DESC`,
 		scope.Since, orNull(scope.Until))
-	segments, err := pgx.CollectRows(rows, pgx.RowToStructByPos[segmentSpan])
 	if err != nil {
 		return err
 	}

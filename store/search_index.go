@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -46,17 +45,13 @@ func indexRun(ctx context.Context, tx pgx.Tx, id int64, startedAt time.Time, rep
 	if len(sketches) == 0 {
 		return nil
 	}
-	rows, _ := tx.Query(ctx, `
+	added, err := queryColumn[int64](ctx, tx, `
 		INSERT INTO search_pending (run_id, started_at, source, sketch)
 		SELECT $1, $2, * FROM unnest($3::int[], $4::bytea[]) RETURNING id`, id, startedAt, sources, sketches)
-	added, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err == nil && slices.ContainsFunc(added, func(id int64) bool { return id%sealEvery == 0 }) {
 		err = sealSegments(ctx, tx)
 	}
-	if err != nil {
-		return fmt.Errorf("index its text: %w", err)
-	}
-	return nil
+	return wrap(err, "index its text")
 }
 
 // sealSegments turns pending sketches into segments while there are enough,
@@ -81,10 +76,9 @@ func sealSegment(ctx context.Context, tx pgx.Tx) error {
 		Source    int32
 		Sketch    []byte
 	}
-	rows, _ := tx.Query(ctx, `
+	chunks, err := queryStructs[pending](ctx, tx, `
 		DELETE FROM search_pending WHERE id = ANY(ARRAY(SELECT id FROM search_pending ORDER BY id LIMIT $1))
 		RETURNING run_id, started_at, source, sketch`, search.SegmentSize)
-	chunks, err := pgx.CollectRows(rows, pgx.RowToStructByPos[pending])
 	if err != nil {
 		return err
 	}

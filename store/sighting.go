@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -27,14 +26,10 @@ func (s *Store) SightingsBefore(ctx context.Context, signatures []string, before
 		WHERE place <= $4
 		ORDER BY started_at DESC, job, build_id`,
 		signatures, before.Add(-advice.Reach), before, limit)
-	seen, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (ci.Sighting, error) {
-		var v ci.Sighting
-		err := row.Scan(&v.Job, &v.BuildID, &v.Bucket, &v.Path, &v.Kind, &v.StartedAt, &v.Payload, &v.Pulls)
+	seen, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (v ci.Sighting, err error) {
+		err = row.Scan(&v.Job, &v.BuildID, &v.Bucket, &v.Path, &v.Kind, &v.StartedAt, &v.Payload, &v.Pulls)
 		v.StartedAt = v.StartedAt.UTC()
 		return v, err
 	})
-	if err != nil {
-		return nil, fmt.Errorf("list earlier sightings: %w", err)
-	}
-	return seen, nil
+	return seen, wrap(err, "list earlier sightings")
 }

@@ -25,10 +25,7 @@ func (s *Store) Signature(ctx context.Context, id string) (ci.Signature, error) 
 	if errors.Is(err, pgx.ErrNoRows) {
 		return sig, ci.Errorf(ci.ErrNotFound, "no signature has the id %q", id)
 	}
-	if err != nil {
-		return sig, fmt.Errorf("read signature %q: %w", id, err)
-	}
-	return sig, nil
+	return sig, wrap(err, "read signature %q", id)
 }
 
 // signatureColumns returns the distinct signatures as arguments for unnest.

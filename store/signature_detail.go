@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -16,10 +15,7 @@ const sampledSightings = 200
 // SeenBetween returns the starts of the first and the last stored run that show a signature, or nil.
 func (s *Store) SeenBetween(ctx context.Context, signatureID string) (first, last *time.Time, err error) {
 	err = s.pool.QueryRow(ctx, `SELECT min(started_at), max(started_at) FROM failures WHERE signature_id = $1`, signatureID).Scan(&first, &last)
-	if err != nil {
-		return nil, nil, fmt.Errorf("find when signature %s was seen: %w", signatureID, err)
-	}
-	return first, last, nil
+	return first, last, wrap(err, "find when signature %s was seen", signatureID)
 }
 
 // SignatureSpread is where a signature showed within a scope.
@@ -45,10 +41,7 @@ func (s *Store) SignatureSpread(ctx context.Context, signatureID string, scope S
 		FROM f`
 	rows, _ := s.pool.Query(ctx, query, p...)
 	spread, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[SignatureSpread])
-	if err != nil {
-		return spread, fmt.Errorf("sum up signature %s: %w", signatureID, err)
-	}
-	return spread, nil
+	return spread, wrap(err, "sum up signature %s", signatureID)
 }
 
 // Quotation is a failure's excerpt, with where it came from.
@@ -72,12 +65,8 @@ func (s *Store) Quotations(ctx context.Context, signatureID string, scope Scope)
 		FROM (SELECT DISTINCT ON (job_id) * FROM (` + newestSightings(signatureID, scope, &p) + `) newest ORDER BY job_id, started_at DESC, position) f
 		JOIN runs r ON r.id = f.run_id JOIN jobs j ON j.id = r.job_id JOIN excerpts e ON e.id = f.excerpt_id
 		ORDER BY r.aggregator, f.started_at DESC, r.id LIMIT 4`
-	rows, _ := s.pool.Query(ctx, query, p...)
-	quotations, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Quotation])
-	if err != nil {
-		return nil, fmt.Errorf("quote signature %s: %w", signatureID, err)
-	}
-	return quotations, nil
+	quotations, err := queryStructs[Quotation](ctx, s.pool, query, p...)
+	return quotations, wrap(err, "quote signature %s", signatureID)
 }
 
 // Companion is another signature in the runs that show one.
@@ -100,10 +89,6 @@ func (s *Store) Companions(ctx context.Context, signatureID string, scope Scope)
 		WHERE s.id <> ` + p.add(signatureID) + ` AND f.role IN ('cause', 'effect')
 		GROUP BY s.id HAVING count(DISTINCT f.run_id) >= (SELECT greatest(count(*) / 3.0, least(count(*), 2)) FROM sample)
 		ORDER BY runs DESC, 3, s.id LIMIT 50`
-	rows, _ := s.pool.Query(ctx, query, p...)
-	companions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Companion])
-	if err != nil {
-		return nil, fmt.Errorf("find what comes with signature %s: %w", signatureID, err)
-	}
-	return companions, nil
+	companions, err := queryStructs[Companion](ctx, s.pool, query, p...)
+	return companions, wrap(err, "find what comes with signature %s", signatureID)
 }

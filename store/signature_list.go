@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -68,12 +67,8 @@ func (s *Store) SignatureTallies(ctx context.Context, q SignatureSelection) ([]S
 		FROM tallies t JOIN LATERAL (SELECT * FROM signatures WHERE id = t.signature_id OFFSET 0) s ON true
 		JOIN LATERAL (SELECT min(started_at) AS at FROM failures WHERE signature_id = s.id) first ON true
 		WHERE ` + kept + ` ORDER BY t.led DESC, t.runs DESC, s.id LIMIT nullif(` + p.add(q.Limit) + `, 0) OFFSET ` + p.add(q.Offset)
-	rows, _ := s.pool.Query(ctx, query, p...)
-	tallies, err := pgx.CollectRows(rows, scanSignatureTally)
-	if err != nil {
-		return nil, fmt.Errorf("tally signatures: %w", err)
-	}
-	return tallies, nil
+	tallies, err := queryWith(ctx, s.pool, scanSignatureTally, query, p...)
+	return tallies, wrap(err, "tally signatures")
 }
 
 func scanSignatureTally(row pgx.CollectableRow) (SignatureTally, error) {

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -59,10 +58,7 @@ func (s reads) RunGroups(ctx context.Context, q analysis.RateQuery) ([]analysis.
 		}
 		return g, err
 	})
-	if err != nil {
-		return nil, fmt.Errorf("read the runs of a rate: %w", err)
-	}
-	return groups, nil
+	return groups, wrap(err, "read the runs of a rate")
 }
 
 func (s reads) SightingsBetween(ctx context.Context, signatures []string, first, last time.Time) ([]analysis.SightingGroup, error) {
@@ -75,23 +71,15 @@ func (s reads) SightingsIn(ctx context.Context, runs []int64) ([]analysis.Sighti
 }
 
 func (s reads) CommonestCauses(ctx context.Context, runs []int64) ([]string, error) {
-	rows, _ := s.pool.Query(ctx, `
+	ids, err := queryColumn[string](ctx, s.pool, `
 		SELECT signature_id FROM (SELECT DISTINCT signature_id, run_id FROM failures WHERE run_id = ANY($1) AND role = 'cause') f
 		GROUP BY 1 ORDER BY count(*) DESC, 1`, runs)
-	ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if err != nil {
-		return nil, fmt.Errorf("rank the causes of runs: %w", err)
-	}
-	return ids, nil
+	return ids, wrap(err, "rank the causes of runs")
 }
 
 func (s reads) sightingGroups(ctx context.Context, from string, args ...any) ([]analysis.SightingGroup, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT signature_id, role, phase, coalesce(test_id, 0), array_agg(run_id) FROM `+from+` GROUP BY 1, 2, 3, 4`, args...)
-	groups, err := pgx.CollectRows(rows, pgx.RowToStructByPos[analysis.SightingGroup])
-	if err != nil {
-		return nil, fmt.Errorf("read the sightings of signatures: %w", err)
-	}
-	return groups, nil
+	groups, err := queryStructs[analysis.SightingGroup](ctx, s.pool, `SELECT signature_id, role, phase, coalesce(test_id, 0), array_agg(run_id) FROM `+from+` GROUP BY 1, 2, 3, 4`, args...)
+	return groups, wrap(err, "read the sightings of signatures")
 }
 
 // Exposure asks how often a signature showed in the runs that could have shown it.

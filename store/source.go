@@ -2,10 +2,7 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // SourceKind says what kind of service a Source is.
@@ -38,27 +35,18 @@ func (s *Store) RecordSource(ctx context.Context, kind SourceKind, name string, 
 		VALUES ($1, $2, now(), CASE WHEN $3 = '' THEN now() END, $3)
 		ON CONFLICT (name) DO UPDATE SET kind = $2, attempted_at = now(), error = $3,
 			succeeded_at = coalesce(excluded.succeeded_at, s.succeeded_at)`, name, kind, message)
-	if err != nil {
-		return fmt.Errorf("record the sync with %s: %w", name, err)
-	}
-	return nil
+	return wrap(err, "record the sync with %s", name)
 }
 
 // KeepSources forgets the sources of one kind that are not named, so that one
 // that is no longer configured does not read as stale for ever.
 func (s *Store) KeepSources(ctx context.Context, kind SourceKind, names []string) error {
-	if _, err := s.pool.Exec(ctx, `DELETE FROM sources WHERE kind = $1 AND name <> ALL($2)`, kind, orEmpty(names)); err != nil {
-		return fmt.Errorf("forget old sources: %w", err)
-	}
-	return nil
+	_, err := s.pool.Exec(ctx, `DELETE FROM sources WHERE kind = $1 AND name <> ALL($2)`, kind, orEmpty(names))
+	return wrap(err, "forget old sources")
 }
 
 // Sources returns every source, by kind and name.
 func (s *Store) Sources(ctx context.Context) ([]Source, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT name, kind, attempted_at, succeeded_at, error FROM sources ORDER BY kind, name`)
-	sources, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Source])
-	if err != nil {
-		return nil, fmt.Errorf("list the sources: %w", err)
-	}
-	return sources, nil
+	sources, err := queryStructs[Source](ctx, s.pool, `SELECT name, kind, attempted_at, succeeded_at, error FROM sources ORDER BY kind, name`)
+	return sources, wrap(err, "list the sources")
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -26,7 +25,7 @@ type StreamSummary struct {
 
 // Streams returns every stream, or only the one named, in text order.
 func (s *Store) Streams(ctx context.Context, name string) ([]StreamSummary, error) {
-	rows, _ := s.pool.Query(ctx, `
+	streams, err := queryStructs[StreamSummary](ctx, s.pool, `
 		SELECT n.stream, newest.release, newest.controller, (SELECT max(started_at) FROM runs WHERE stream = n.stream) IS NOT NULL,
 			newest.built_at, coalesce(accepted.tag, ''), accepted.built_at,
 			(SELECT count(*) FROM payloads WHERE stream = n.stream AND position > coalesce(accepted.position, '') AND phase = $2)
@@ -34,11 +33,7 @@ func (s *Store) Streams(ctx context.Context, name string) ([]StreamSummary, erro
 		JOIN LATERAL (SELECT * FROM payloads WHERE stream = n.stream ORDER BY position DESC LIMIT 1) newest ON true
 		LEFT JOIN LATERAL (SELECT * FROM payloads WHERE stream = n.stream AND phase = $3 ORDER BY position DESC LIMIT 1) accepted ON true
 		WHERE $1 IN ('', n.stream) ORDER BY n.stream`, name, ci.Rejected, ci.Accepted)
-	streams, err := pgx.CollectRows(rows, pgx.RowToStructByPos[StreamSummary])
-	if err != nil {
-		return nil, fmt.Errorf("list the streams: %w", err)
-	}
-	return streams, nil
+	return streams, wrap(err, "list the streams")
 }
 
 // PayloadTally is a payload with the runs that count towards it.
@@ -92,12 +87,8 @@ func (q TallyQuery) payloads(p *params) string {
 func (s *Store) PayloadPhases(ctx context.Context, q TallyQuery) ([]PayloadTally, error) {
 	var p params
 	query := `SELECT tag, phase FROM (` + q.payloads(&p) + `) p ORDER BY position DESC`
-	rows, _ := s.pool.Query(ctx, query, p...)
-	payloads, err := pgx.CollectRows(rows, pgx.RowToStructByNameLax[PayloadTally])
-	if err != nil {
-		return nil, fmt.Errorf("list the payloads of %s: %w", q.Stream, err)
-	}
-	return payloads, nil
+	payloads, err := queryWith(ctx, s.pool, pgx.RowToStructByNameLax[PayloadTally], query, p...)
+	return payloads, wrap(err, "list the payloads of %s", q.Stream)
 }
 
 // PayloadTallies returns a stream's payloads, newest first.
@@ -118,12 +109,8 @@ func (s *Store) PayloadTallies(ctx context.Context, q TallyQuery) ([]PayloadTall
 			GROUP BY cause_id ORDER BY runs DESC, cause_id LIMIT 1) top ON true
 		LEFT JOIN signatures c ON c.id = top.cause_id
 		ORDER BY p.position DESC`
-	rows, _ := s.pool.Query(ctx, query, p...)
-	tallies, err := pgx.CollectRows(rows, scanPayloadTally)
-	if err != nil {
-		return nil, fmt.Errorf("tally the payloads of %s: %w", q.Stream, err)
-	}
-	return tallies, nil
+	tallies, err := queryWith(ctx, s.pool, scanPayloadTally, query, p...)
+	return tallies, wrap(err, "tally the payloads of %s", q.Stream)
 }
 
 func scanPayloadTally(row pgx.CollectableRow) (PayloadTally, error) {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
@@ -41,12 +39,8 @@ func (s *Store) CauseCells(ctx context.Context, q TallyQuery, payloads []string)
 			FROM runs r JOIN LATERAL (SELECT signature_id, phase FROM failures WHERE run_id = r.id AND role = 'cause' OFFSET 0) f ON true
 			WHERE r.payload = ANY(` + p.add(payloads) + `) AND r.outcome = 'failure' AND ` + q.counted(&p) + ` GROUP BY 1, 2
 		) c JOIN signatures s ON s.id = c.signature_id`
-	rows, _ := s.pool.Query(ctx, query, p...)
-	cells, err := pgx.CollectRows(rows, pgx.RowToStructByPos[CauseCell])
-	if err != nil {
-		return nil, fmt.Errorf("tally causes by payload: %w", err)
-	}
-	return cells, nil
+	cells, err := queryStructs[CauseCell](ctx, s.pool, query, p...)
+	return cells, wrap(err, "tally causes by payload")
 }
 
 // earliestPhase is an aggregate over failures f: the first of their phases in a run's order.

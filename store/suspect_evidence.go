@@ -2,9 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
@@ -28,15 +25,12 @@ func (r reads) FirstFailures(ctx context.Context, g ci.Regression) (e suspect.Ev
 		       ARRAY (SELECT DISTINCT t.name FROM first JOIN tests t ON t.id = test_id ORDER BY 1),
 		       ARRAY (SELECT DISTINCT j.name FROM first JOIN jobs j ON j.id = job_id ORDER BY 1)`,
 		g.Signature.ID, g.BeganAt, g.Tentative()).Scan(&e.Excerpt, &e.Tests, &e.Jobs)
-	if err != nil {
-		return e, fmt.Errorf("read the failures of %s: %w", g.Signature.ID, err)
-	}
-	return e, nil
+	return e, wrap(err, "read the failures of %s", g.Signature.ID)
 }
 
 func (r reads) Changelogs(ctx context.Context, tags []string) ([]analysis.Changelog, error) {
 	// A payload that was pruned after its changelog was stored keeps its own pull requests.
-	rows, _ := r.pool.Query(ctx, `
+	logs, err := queryStructs[analysis.Changelog](ctx, r.pool, `
 		SELECT p.changelog_from, spanned.pruned || p.tag,
 		       (SELECT jsonb_agg(to_jsonb(c) ORDER BY c.position) FROM changes c WHERE c.payload = p.tag AND NOT EXISTS (
 		            SELECT FROM changes WHERE payload = ANY (spanned.kept) AND kind = 'pull-request' AND url = c.url))
@@ -48,11 +42,7 @@ func (r reads) Changelogs(ctx context.Context, tags []string) ([]analysis.Change
 			SELECT (SELECT tag FROM payloads WHERE stream = w.stream AND position >= w.position AND changelog = 'stored' ORDER BY position LIMIT 1)
 			FROM payloads w WHERE w.tag = ANY ($1)))
 		ORDER BY p.position DESC`, tags, ci.NeverBuilt)
-	logs, err := pgx.CollectRows(rows, pgx.RowToStructByPos[analysis.Changelog])
-	if err != nil {
-		return nil, fmt.Errorf("read the changelogs of a range: %w", err)
-	}
-	return logs, nil
+	return logs, wrap(err, "read the changelogs of a range")
 }
 
 func (r reads) ChangesAround(ctx context.Context, tag string) (changes []ci.Change, err error) {
@@ -64,8 +54,5 @@ func (r reads) ChangesAround(ctx context.Context, tag string) (changes []ci.Chan
 			(SELECT tag, position FROM payloads WHERE stream = p.stream AND position > p.position ORDER BY position LIMIT 1)) near
 		JOIN changes c ON c.payload = near.tag
 		WHERE p.tag = $1`, tag).Scan(&changes)
-	if err != nil {
-		return nil, fmt.Errorf("read the changes around %s: %w", tag, err)
-	}
-	return changes, nil
+	return changes, wrap(err, "read the changes around %s", tag)
 }

@@ -87,20 +87,14 @@ func (s *Store) internTests(ctx context.Context, keys []ci.TestKey) ([]int32, er
 	if err != nil {
 		return nil, fmt.Errorf("store tests: %w", err)
 	}
-	var id int32
-	var hash []byte
-	rows, _ := s.pool.Query(ctx, `SELECT id, hash FROM tests WHERE hash = ANY($1)`, hashes)
-	_, err = pgx.ForEachRow(rows, []any{&id, &hash}, func() error {
+	stored, err := queryMap[int32, []byte](ctx, s.pool, `SELECT id, hash FROM tests WHERE hash = ANY($1)`, hashes)
+	for id, hash := range stored {
 		for _, i := range unknown[contentHash(hash)] {
 			ids[i] = id
 			s.tests.Add(keys[i], id)
 		}
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("read test ids: %w", err)
 	}
-	return ids, nil
+	return ids, wrap(err, "read test ids")
 }
 
 // packTestIDs takes about a byte a test, since tests that run together have ids that lie close.

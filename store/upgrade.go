@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
@@ -30,8 +29,5 @@ func (s *Store) UpgradeRuns(ctx context.Context, scope Scope, payloads int) (run
 		older[r.Stream] = max(0, all-payloads)
 		return r, err
 	})
-	if err != nil {
-		return nil, nil, fmt.Errorf("list upgrades: %w", err)
-	}
-	return runs, older, nil
+	return runs, older, wrap(err, "list upgrades")
 }
