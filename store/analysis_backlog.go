@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 )
@@ -56,13 +54,9 @@ func (s *Store) StaleWindows(ctx context.Context) ([]StaleWindow, error) {
 			}
 		}
 	}
-	rows, _ := s.pool.Query(ctx, `
+	stale, err := queryStructs[StaleWindow](ctx, s.pool, `
 		SELECT period, array_remove(array_agg(DISTINCT stream), NULL), array_remove(array_agg(DISTINCT signature_id), NULL), array_agg(id)
 		FROM analysis_backlog GROUP BY period ORDER BY period`)
-	stale, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (w StaleWindow, err error) {
-		err = row.Scan(&w.Period, &w.Streams, &w.Signatures, &w.Entries)
-		return w, err
-	})
 	return stale, wrap(err, "read the backlog of the analysis")
 }
 

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/flaketrail/flaketrail/internal/analysis/exposure"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
@@ -78,13 +76,8 @@ func (s *Store) Tolls(ctx context.Context, groups map[string][]string, scope Sco
 	counts := map[string]Toll{}
 	var name string
 	var count Toll
-	if _, err := pgx.ForEachRow(rows, []any{&name, &count.Runs, &count.RunsLost}, func() error {
-		counts[name] = count
-		return nil
-	}); err != nil {
-		return nil, fmt.Errorf("count the runs that bugs cost: %w", err)
-	}
-	return counts, nil
+	err := eachRow(rows, []any{&name, &count.Runs, &count.RunsLost}, func() { counts[name] = count })
+	return counts, wrap(err, "count the runs that bugs cost")
 }
 
 // UnlinkedCause is a signature that led lost runs and has no bug.

@@ -3,9 +3,6 @@ package store
 import (
 	"context"
 	"math/bits"
-
-	lru "github.com/hashicorp/golang-lru/v2"
-	"github.com/jackc/pgx/v5"
 )
 
 // cachedTestSets is room for a month in which no two runs share a set, at about 3 kB a set.
@@ -30,14 +27,6 @@ func newTestBits(ascending []int32) testBits {
 		set[len(set)-1].bits |= 1 << (id % 64)
 	}
 	return set
-}
-
-// testSetCache remembers test sets, which never change and whose ids are never used again.
-type testSetCache = lru.Cache[int32, testBits]
-
-func newTestSetCache() *testSetCache {
-	cache, _ := lru.New[int32, testBits](cachedTestSets) // it fails only for a size below one
-	return cache
 }
 
 // testOwners tells the subjects, by their index, to which each test belongs.
@@ -103,11 +92,10 @@ func (s *Store) eachTestSet(ctx context.Context, ids []int32, visit func(id int3
 	var id int32
 	var tests []byte
 	rows, _ := s.pool.Query(ctx, `SELECT id, test_ids FROM test_sets WHERE id = ANY($1)`, unread)
-	_, err := pgx.ForEachRow(rows, []any{&id, &tests}, func() error {
+	err := eachRow(rows, []any{&id, &tests}, func() {
 		set := newTestBits(unpackTestIDs(tests))
 		s.testSets.Add(id, set)
 		visit(id, set)
-		return nil
 	})
 	return wrap(err, "read test sets")
 }

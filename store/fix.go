@@ -126,16 +126,12 @@ func (s reads) FailingStreams(ctx context.Context, signatureID string, bySource 
 }
 
 func (s reads) PayloadsAround(ctx context.Context, stream, first, last string, margin int) ([]fix.Payload, error) {
-	rows, _ := s.pool.Query(ctx, `
-		SELECT tag, changelog <> 'stored' FROM (
+	return queryWith(ctx, s.pool, pgx.RowToStructByNameLax[fix.Payload], `
+		SELECT tag, changelog <> 'stored' AS changes_unknown FROM (
 			(SELECT tag, position, changelog FROM payloads WHERE stream = $1 AND position <= $2 ORDER BY position DESC LIMIT $4)
 			UNION ALL SELECT tag, position, changelog FROM payloads WHERE stream = $1 AND position > $2 AND position <= $3
 			UNION ALL (SELECT tag, position, changelog FROM payloads WHERE stream = $1 AND position > $3 ORDER BY position LIMIT $4)
 		) span ORDER BY position`, stream, first, last, margin)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (p fix.Payload, err error) {
-		err = row.Scan(&p.Tag, &p.ChangesUnknown)
-		return p, err
-	})
 }
 
 // WatchedSignatures returns the signatures whose fix may bring news: those with

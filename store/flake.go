@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/flaketrail/flaketrail/internal/analysis"
 )
 
@@ -49,9 +47,8 @@ func (s reads) EachTestRun(ctx context.Context, scope analysis.Scope, visit func
 		FROM runs r WHERE r.counts AND r.test_set_id IS NOT NULL AND ` + Scope(scope).where("r", &p)
 	var run analysis.TestRun
 	rows, _ := s.pool.Query(ctx, query, p...)
-	_, err := pgx.ForEachRow(rows, []any{&run.TestSet, &run.Step, &run.Failed, &run.Flaked, &run.Lost}, func() error {
+	err := eachRow(rows, []any{&run.TestSet, &run.Step, &run.Failed, &run.Flaked, &run.Lost}, func() {
 		visit(&run)
-		return nil
 	})
 	return wrap(err, "read the test results of runs")
 }
@@ -65,9 +62,8 @@ func (s reads) TroubledTests(ctx context.Context, scope analysis.Scope) (names [
 	var name string
 	var ids []int32
 	rows, _ := s.pool.Query(ctx, query, p...)
-	_, err = pgx.ForEachRow(rows, []any{&name, &ids}, func() error {
+	err = eachRow(rows, []any{&name, &ids}, func() {
 		names, tests = append(names, name), append(tests, ids)
-		return nil
 	})
 	return names, tests, wrap(err, "list the tests that flaked or failed")
 }

@@ -122,9 +122,8 @@ func (s *Store) historyJobs(ctx context.Context, places map[int]int) ([]ci.Job, 
 		job  ci.Job
 		id   int
 	)
-	_, err := pgx.ForEachRow(rows, jobFields(&job, &id), func() error {
+	err := eachRow(rows, jobFields(&job, &id), func() {
 		places[id], jobs = len(jobs), append(jobs, job)
-		return nil
 	})
 	return jobs, err
 }

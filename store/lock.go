@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -38,16 +39,15 @@ func (s *Store) WithLock(ctx context.Context, opts LockOptions, work func(contex
 	}
 
 	held, release := context.WithCancelCause(ctx)
-	watched := make(chan struct{})
-	go func() {
-		defer close(watched)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
 		if err := watch(held, conn); err != nil {
 			release(ci.Errorf(ci.ErrUnavailable, "the database went away: %w", err))
 		}
-	}()
+	})
 	err = work(held)
 	release(nil)
-	<-watched
+	watcher.Wait()
 	if lost := context.Cause(held); errors.Is(lost, ci.ErrUnavailable) && err != nil {
 		return lost
 	}
@@ -80,13 +80,11 @@ func acquire(ctx context.Context, conn *pgx.Conn, opts LockOptions) error {
 
 // watch returns an error when the connection breaks, and nil when ctx ends.
 func watch(ctx context.Context, conn *pgx.Conn) error {
-	tick := time.NewTicker(lockCheckInterval)
-	defer tick.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-tick.C:
+		case <-time.After(lockCheckInterval):
 		}
 		pingCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*connectTimeout)
 		err := conn.Ping(pingCtx)

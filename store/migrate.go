@@ -24,10 +24,7 @@ func (s *Store) migrate(ctx context.Context) error {
 		if err == nil {
 			_, err = queue.Migrate(ctx, rivermigrate.DirectionUp, nil)
 		}
-		if err != nil {
-			return fmt.Errorf("migrate the job queue: %w", err)
-		}
-		return nil
+		return wrap(err, "migrate the job queue")
 	})
 }
 

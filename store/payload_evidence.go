@@ -134,9 +134,8 @@ func (s *Store) payloadRuns(ctx context.Context, d *PayloadDetail) error {
 		id int64
 		f  advice.Failure
 	)
-	_, err = pgx.ForEachRow(rows, []any{&id, &f.Signature.ID, &f.Signature.Title, &f.Signature.Component, &f.Role, &f.Phase, &f.Test, &f.TestID}, func() error {
+	err = eachRow(rows, []any{&id, &f.Signature.ID, &f.Signature.Title, &f.Signature.Component, &f.Role, &f.Phase, &f.Test, &f.TestID}, func() {
 		d.Runs[place[id]].Failures = append(d.Runs[place[id]].Failures, f)
-		return nil
 	})
 	if err != nil {
 		return err
@@ -150,11 +149,9 @@ func (s *Store) payloadRuns(ctx context.Context, d *PayloadDetail) error {
 		reason string
 	)
 	d.SetAside = map[ci.RunKey]string{}
-	_, err = pgx.ForEachRow(rows, []any{&key.Job, &key.BuildID, &reason}, func() error {
+	return eachRow(rows, []any{&key.Job, &key.BuildID, &reason}, func() {
 		d.SetAside[key] = reason
-		return nil
 	})
-	return err
 }
 
 func (r reads) Neighbours(ctx context.Context, tag string) ([]advice.Neighbour, error) {
@@ -190,13 +187,12 @@ func (r reads) RunsOn(ctx context.Context, tags, families, signatures []string) 
 		shown []string
 	)
 	into := []any{&tag, &run.Job, &run.BuildID, &run.Family, &run.Outcome, &run.Aggregator, &run.StartedAt, &run.Phase, &run.TestSet, &run.Cause, &shown}
-	_, err := pgx.ForEachRow(rows, into, func() error {
+	err := eachRow(rows, into, func() {
 		run.StartedAt, run.Failures = run.StartedAt.UTC(), nil
 		for _, id := range shown {
 			run.Failures = append(run.Failures, advice.Failure{Signature: ci.Signature{ID: id}})
 		}
 		runs[tag] = append(runs[tag], run)
-		return nil
 	})
 	return runs, wrap(err, "read the runs of nearby payloads")
 }
@@ -223,10 +219,9 @@ func (r reads) Records(ctx context.Context, p ci.Payload, faults []advice.Fault,
 		id      string
 		v       advice.Record
 	)
-	_, err := pgx.ForEachRow(rows, []any{&id, &v.Artifact, &v.Excerpt, &v.Payloads, &v.Later, &v.FirstSeen, &v.LastSeen, &v.Families}, func() error {
+	err := eachRow(rows, []any{&id, &v.Artifact, &v.Excerpt, &v.Payloads, &v.Later, &v.FirstSeen, &v.LastSeen, &v.Families}, func() {
 		v.Run = faults[slices.Index(ids, id)].Runs[0].RunKey
 		records[id], v = v, advice.Record{}
-		return nil
 	})
 	return records, wrap(err, "read the past of the failures of %s", p.Tag)
 }

@@ -34,11 +34,17 @@ func queryMap[K comparable, V any](ctx context.Context, db querier, sql string, 
 	var value V
 	found := map[K]V{}
 	rows, _ := db.Query(ctx, sql, args...)
-	_, err := pgx.ForEachRow(rows, []any{&key, &value}, func() error {
-		found[key] = value
+	err := eachRow(rows, []any{&key, &value}, func() { found[key] = value })
+	return found, err
+}
+
+// eachRow scans each row into the same variables, and then calls visit.
+func eachRow(rows pgx.Rows, into []any, visit func()) error {
+	_, err := pgx.ForEachRow(rows, into, func() error {
+		visit()
 		return nil
 	})
-	return found, err
+	return err
 }
 
 // wrap says what was being done when err happened. It returns nil for nil.

@@ -75,11 +75,10 @@ func classifyStored(ctx context.Context, tx pgx.Tx, runs []int64, c Classifier) 
 		SELECT f.run_id, f.position, f.signature_id, f.computed_id, coalesce(t.name, ''), e.body
 		FROM failures f JOIN excerpts e ON e.id = f.excerpt_id LEFT JOIN tests t ON t.id = f.test_id
 		WHERE f.run_id = ANY($1) AND f.computed_id IS NOT NULL`, runs)
-	_, err := pgx.ForEachRow(rows, []any{&run, &position, &before, &formerly, &test, &text}, func() error {
+	err := eachRow(rows, []any{&run, &position, &before, &formerly, &test, &text}, func() {
 		r.runs, r.positions = append(r.runs, run), append(r.positions, position)
 		r.before, r.formerly = append(r.before, before), append(r.formerly, formerly)
 		r.computed = append(r.computed, c.Of(test, text))
-		return nil
 	})
 	return r, err
 }
@@ -107,12 +106,8 @@ func (r reclassified) write(ctx context.Context, tx pgx.Tx, runs []int64) error 
 
 // moves compares the signatures that the failures had with those that they have now, after rules.
 func (r reclassified) moves(ctx context.Context, tx pgx.Tx) ([]move, error) {
-	rows, _ := tx.Query(ctx, `
+	return queryStructs[move](ctx, tx, `
 		SELECT n.before, f.signature_id, count(*)
 		FROM unnest($1::bigint[], $2::int[], $3::text[]) AS n (run_id, position, before) JOIN failures f USING (run_id, position)
 		WHERE n.before <> f.signature_id GROUP BY 1, 2 ORDER BY 1, 2`, r.runs, r.positions, r.before)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (m move, err error) {
-		err = row.Scan(&m.from, &m.to, &m.failures)
-		return m, err
-	})
 }

@@ -43,12 +43,8 @@ func (s *Store) ResultsByPayload(ctx context.Context, q ResultQuery) ([]PayloadR
 	query := `
 		SELECT t.*, p.stream, p.phase FROM (
 			SELECT r.payload, ` + q.columns(&p) + ` FROM runs r WHERE r.counts AND ` + q.where("r", &p) + ` GROUP BY 1
-		) t CROSS JOIN ` + payloadRow("t.payload") + ` ORDER BY p.built_at DESC NULLS LAST, p.position DESC, p.tag`
-	rows, _ := s.pool.Query(ctx, query, p...)
-	payloads, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (r PayloadResults, err error) {
-		err = row.Scan(&r.Tag, &r.Runs, &r.Flaked, &r.Failed, &r.Stream, &r.Phase)
-		return r, err
-	})
+		) t (tag, runs, flaked, failed) CROSS JOIN ` + payloadRow("t.tag") + ` ORDER BY p.built_at DESC NULLS LAST, p.position DESC, p.tag`
+	payloads, err := queryWith(ctx, s.pool, pgx.RowToStructByNameLax[PayloadResults], query, p...)
 	return payloads, wrap(err, "tally results by payload")
 }
 
@@ -84,7 +80,7 @@ func (s *Store) ResultsByJob(ctx context.Context, q ResultQuery) ([]JobResults, 
 		last            time.Time
 	)
 	rows, _ := s.pool.Query(ctx, query, p...)
-	_, err := pgx.ForEachRow(rows, jobFields(&job, nil, &step, &r.Runs, &r.Flaked, &r.Failed, &uncounted, &last), func() error {
+	err := eachRow(rows, jobFields(&job, nil, &step, &r.Runs, &r.Flaked, &r.Failed, &uncounted, &last), func() {
 		if len(jobs) == 0 || jobs[len(jobs)-1].Name != job.Name {
 			jobs = append(jobs, JobResults{Job: job})
 		}
@@ -93,7 +89,6 @@ func (s *Store) ResultsByJob(ctx context.Context, q ResultQuery) ([]JobResults, 
 		if last.After(j.LastRun) {
 			j.LastRun = last.UTC()
 		}
-		return nil
 	})
 	return jobs, wrap(err, "tally results by job")
 }

@@ -112,12 +112,10 @@ func readRuledRuns(ctx context.Context, tx pgx.Tx, ids []int64, withLogs []ci.Ou
 		SELECT r.id, j.name, r.build_id, r.started_at, r.outcome, coalesce(r.phase, ''), coalesce(r.cause_id, '')
 		FROM runs r JOIN jobs j ON j.id = r.job_id WHERE r.id = ANY($1) ORDER BY r.started_at DESC, r.id DESC`, ids).Query(func(rows pgx.Rows) error {
 		var r ruledRun
-		_, err := pgx.ForEachRow(rows, []any{&r.id, &r.Job, &r.buildID, &r.startedAt, &r.Outcome, &r.Phase, &r.cause}, func() error {
+		return eachRow(rows, []any{&r.id, &r.Job, &r.buildID, &r.startedAt, &r.Outcome, &r.Phase, &r.cause}, func() {
 			byID[r.id] = new(r)
 			runs = append(runs, byID[r.id])
-			return nil
 		})
-		return err
 	})
 	batch.Queue(`
 		SELECT run_id, position, signature_id, coalesce(computed_id, ''), role, artifact,
@@ -126,22 +124,18 @@ func readRuledRuns(ctx context.Context, tx pgx.Tx, ids []int64, withLogs []ci.Ou
 		var position int32
 		var current string
 		var f ci.Failure
-		_, err := pgx.ForEachRow(rows, []any{&id, &position, &current, &f.Signature.ID, &f.Role, &f.Artifact, &f.Test.Name, &f.Excerpt}, func() error {
+		return eachRow(rows, []any{&id, &position, &current, &f.Signature.ID, &f.Role, &f.Artifact, &f.Test.Name, &f.Excerpt}, func() {
 			byID[id].add(f, position, current)
-			return nil
 		})
-		return err
 	})
 	batch.Queue(`
 		SELECT run_id, artifact, (SELECT body FROM excerpts WHERE id = excerpt_id) FROM run_logs
 		WHERE run_id = ANY(ARRAY(SELECT id FROM runs WHERE id = ANY($1) AND outcome = ANY($2)))
 		ORDER BY run_id, position`, ids, withLogs).Query(func(rows pgx.Rows) error {
 		var log ci.Log
-		_, err := pgx.ForEachRow(rows, []any{&id, &log.Artifact, &log.Text}, func() error {
+		return eachRow(rows, []any{&id, &log.Artifact, &log.Text}, func() {
 			byID[id].Logs = append(byID[id].Logs, log)
-			return nil
 		})
-		return err
 	})
 	err := tx.SendBatch(ctx, batch).Close()
 	return runs, err

@@ -15,9 +15,9 @@ type moveCounts map[[2]string]int
 func (c moveCounts) list() []move {
 	var moves []move
 	for ends, failures := range c {
-		moves = append(moves, move{from: ends[0], to: ends[1], failures: failures})
+		moves = append(moves, move{From: ends[0], To: ends[1], Failures: failures})
 	}
-	slices.SortFunc(moves, func(a, b move) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.to, b.to)) })
+	slices.SortFunc(moves, func(a, b move) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To)) })
 	return moves
 }
 
@@ -43,7 +43,7 @@ func (s *Store) followRules(ctx context.Context, row runRow) error {
 		moved := moveCounts{}
 		var ends [2]string
 		rows, _ := tx.Query(ctx, firstMoves, row.jobID, row.Run.BuildID)
-		if _, err := pgx.ForEachRow(rows, []any{&ends[0], &ends[1]}, func() error { moved[ends]++; return nil }); err != nil {
+		if err := eachRow(rows, []any{&ends[0], &ends[1]}, func() { moved[ends]++ }); err != nil {
 			return err
 		}
 		return recordMoves(ctx, tx, moved.list())
@@ -86,7 +86,7 @@ func recordRuleMoves(ctx context.Context, tx pgx.Tx, moves []move, withdrawn []s
 	}
 	var targets []string
 	for _, m := range moves {
-		targets = append(targets, m.to)
+		targets = append(targets, m.To)
 	}
 	return dropStrayLinks(ctx, tx, targets)
 }

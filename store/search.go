@@ -158,13 +158,11 @@ func describeMatches(ctx context.Context, tx pgx.Tx, ids []int64, runs map[int64
 			coalesce(r.stream, ''), coalesce(r.payload, ''), r.counts,
 			coalesce(r.cause_id, ''), coalesce((SELECT title FROM signatures WHERE id = r.cause_id), '')
 		FROM runs r JOIN jobs j ON j.id = r.job_id WHERE r.id = ANY($1)`, ids)
-	_, err := pgx.ForEachRow(rows, []any{&r.ID, &r.Job, &r.BuildID, &r.Bucket, &r.Path, &r.Outcome, &r.StartedAt, &r.LastActive,
-		&r.Stream, &r.Payload, &r.Counts, &r.Cause.ID, &r.Cause.Title}, func() error {
+	return eachRow(rows, []any{&r.ID, &r.Job, &r.BuildID, &r.Bucket, &r.Path, &r.Outcome, &r.StartedAt, &r.LastActive,
+		&r.Stream, &r.Payload, &r.Counts, &r.Cause.ID, &r.Cause.Title}, func() {
 		r.StartedAt, r.LastActive, r.Texts = r.StartedAt.UTC(), r.LastActive.UTC(), runs[r.ID].Texts
 		*runs[r.ID] = r
-		return nil
 	})
-	return err
 }
 
 // searchBugs scans every bug: only those that people linked are stored.

@@ -175,11 +175,9 @@ func (w *candidateWalk) readSlices(ctx context.Context, into map[int32]map[uint1
 		SELECT id, s.* FROM unnest($1::int[]) id,
 			LATERAL (SELECT bit, slots FROM search_slices WHERE segment = id AND bit = ANY($2::int[]) OFFSET 0) s`,
 		slices.Collect(maps.Keys(into)), bits)
-	_, err := pgx.ForEachRow(rows, []any{&segment, &bit, &slice}, func() error {
+	return eachRow(rows, []any{&segment, &bit, &slice}, func() {
 		into[segment][bit] = slice
-		return nil
 	})
-	return err
 }
 
 // advance finds the runs behind slots, and visits those that are newer than all in the unread segments.

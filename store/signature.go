@@ -44,8 +44,8 @@ func signatureColumns(signatures []ci.Signature) (ids, titles, components []stri
 
 // A move is a number of failures that went from one signature to another.
 type move struct {
-	from, to string
-	failures int
+	From, To string
+	Failures int
 }
 
 // recordMoves does what must follow when stored failures change their signature:
@@ -57,7 +57,7 @@ func recordMoves(ctx context.Context, tx pgx.Tx, moves []move) error {
 	var from, to []string
 	var failures []int
 	for _, m := range moves {
-		from, to, failures = append(from, m.from), append(to, m.to), append(failures, m.failures)
+		from, to, failures = append(from, m.From), append(to, m.To), append(failures, m.Failures)
 	}
 	_, err := tx.Exec(ctx, `
 		WITH moves AS (SELECT * FROM unnest($1::text[], $2::text[], $3::int[]) AS m (source, target, failures))

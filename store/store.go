@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -37,8 +38,8 @@ type Options struct {
 // Store is a flaketrail database. It is safe for concurrent use.
 type Store struct {
 	pool     *pgxpool.Pool
-	tests    *testCache
-	testSets *testSetCache
+	tests    *lru.Cache[ci.TestKey, int32] // tests are never deleted
+	testSets *lru.Cache[int32, testBits]   // a set never changes, and its id is never used again
 	rules    atomic.Pointer[compiledRules]
 	choices  atomic.Pointer[rememberedChoices]
 	jobQueue *river.Client[pgx.Tx] // works no jobs
@@ -70,8 +71,11 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
+	// A cache fails only for a size below one.
+	tests, _ := lru.New[ci.TestKey, int32](cachedTests)
+	testSets, _ := lru.New[int32, testBits](cachedTestSets)
 	s := &Store{
-		pool: pool, tests: newTestCache(), testSets: newTestSetCache(),
+		pool: pool, tests: tests, testSets: testSets,
 		searches: semaphore.NewWeighted(max(1, int64(config.MaxConns)/4)),
 		saves:    semaphore.NewWeighted(max(1, int64(config.MaxConns)*3/8)),
 	}

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"slices"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -24,14 +23,6 @@ type contentHash [16]byte
 func hashOf(content []byte) contentHash {
 	sum := sha256.Sum256(content)
 	return contentHash(sum[:16])
-}
-
-// testCache remembers the ids of tests, which are never deleted.
-type testCache = lru.Cache[ci.TestKey, int32]
-
-func newTestCache() *testCache {
-	cache, _ := lru.New[ci.TestKey, int32](cachedTests) // it fails only for a size below one
-	return cache
 }
 
 // compactTests is a run's test results as they are stored: a shared set, and the exceptions.
