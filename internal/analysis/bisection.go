@@ -122,7 +122,7 @@ func (b *Bisection) adopt(account Account, signature string, seen bool) {
 	for _, g := range account.Regressions {
 		same := func(r Rise) bool { return r.Signature.ID == signature && overlap(r.Regression, g) }
 		at := slices.IndexFunc(found, same)
-		inWindow := g.Tentative() || seen && lastedInto(g, b.Scope.Since, b.Scope.Until)
+		inWindow := g.Tentative() || seen && g.LastedInto(b.Scope.Since, b.Scope.Until)
 		switch {
 		case at >= 0 && found[at].Verdict == g.Verdict:
 			b.Rises = append(b.Rises, Rise{Regression: g, Rival: found[at].Rival, Reruns: found[at].Reruns})
@@ -136,7 +136,7 @@ func (b *Bisection) adopt(account Account, signature string, seen bool) {
 	// What a payload's page calls a flake or an outside fault is not blamed on a change here.
 	if c := account.Cause; c != nil && !c.Open() {
 		at := c.Runs[0].StartedAt
-		found = slices.DeleteFunc(found, func(r Rise) bool { return r.Verdict == ci.VerdictRegression && lastedInto(r.Regression, at, at) })
+		found = slices.DeleteFunc(found, func(r Rise) bool { return r.Verdict == ci.VerdictRegression && r.LastedInto(at, at) })
 	}
 	b.Rises = append(b.Rises, found...)
 }

@@ -71,9 +71,8 @@ func (r FixReport) At(payload, fromPayload string) (j fix.Judgement, state fix.S
 	if r.BySource {
 		payload = fromPayload
 	}
-	tag, _ := ci.ParseTag(payload)
 	for _, j := range r.Streams {
-		if j.Stream == tag.Stream {
+		if j.Stream == tagOf(payload).Stream {
 			return j, j.At(payload), true
 		}
 	}
@@ -178,13 +177,13 @@ func (a *Analyst) fixHistory(ctx context.Context, signature string, stream Faili
 	if err != nil {
 		return nil, err
 	}
-	return payloads, a.countSignatures(ctx, t, [][]string{{signature}}, func(_ int, _ ci.Phase, cells []cell) {
-		for _, c := range cells {
-			if p := byTag[c.key]; c.Runs > 0 {
-				p.Runs, p.Failures, p.LastRun = c.Runs, c.Flaked+c.Failed, time.UnixMicro(c.lastRun)
-			}
+	subject, err := t.signature(ctx, signature)
+	for _, c := range subject.cells {
+		if p := byTag[c.key]; c.Runs > 0 {
+			p.Runs, p.Failures, p.LastRun = c.Runs, c.Flaked+c.Failed, time.UnixMicro(c.lastRun)
 		}
-	})
+	}
+	return payloads, err
 }
 
 // Standing says whether a signature still fails.
@@ -205,7 +204,7 @@ func (a *Analyst) Standing(ctx context.Context, signature string, lastSeen, newe
 	// Without a stream, as when only presubmits show it, no clean runs can speak for it.
 	s := Standing{Gone: len(report.Streams) > 0 && MayHaveGone(lastSeen, newest)}
 	for _, j := range report.Streams {
-		if j.Gone() || j.LastFailing().LastRun.Before(quietSince) {
+		if j.LastFailing().LastRun.Before(quietSince) || j.Gone() {
 			continue
 		}
 		if s.Gone = false; j.State != fix.Waiting {

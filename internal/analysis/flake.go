@@ -150,14 +150,9 @@ func (a *Analyst) SignatureFlakes(ctx context.Context, scope Scope) ([]FlakeTall
 	if err != nil {
 		return nil, err
 	}
-	bySignature := map[string][]SightingGroup{}
-	for _, g := range groups {
-		bySignature[g.Signature] = append(bySignature[g.Signature], g)
-	}
 	var ids []string
-	var subjects []sightedSubject
-	for id, groups := range bySignature {
-		subject := t.sighted(groups)
+	var subjects []*sightedSubject
+	for id, subject := range t.bySignature(groups) {
 		for _, seen := range subject.sightings {
 			if seen.lost || !seen.beyondFlake {
 				ids, subjects = append(ids, id), append(subjects, subject)
@@ -170,13 +165,15 @@ func (a *Analyst) SignatureFlakes(ctx context.Context, scope Scope) ([]FlakeTall
 		return nil, err
 	}
 	tallies := make([]FlakeTally, len(ids))
-	return tallies, a.count(ctx, t, subjects, func(i int, _ ci.Phase, cells []cell) {
+	err = t.count(ctx, subjects...)
+	for i, subject := range subjects {
 		tallies[i].SignatureID, tallies[i].Title = ids[i], titles[i]
-		for _, c := range cells {
+		for _, c := range subject.cells {
 			step, _ := strconv.Atoi(c.key) // the keys of ByStep are numbers
 			tallies[i].Trend[step] = c.Results
 		}
-	})
+	}
+	return tallies, err
 }
 
 // TestFlakes tallies each test that flaked or failed in a scope, over the runs that

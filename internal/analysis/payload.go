@@ -8,7 +8,6 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/analysis/advice"
 	"github.com/flaketrail/flaketrail/internal/analysis/fix"
-	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
@@ -60,11 +59,6 @@ func (a *Analyst) Advise(ctx context.Context, e advice.Evidence) (advice.Answer,
 		return answer, nil
 	}
 	return advice.Give(e, rank)
-}
-
-func (a *Analyst) ranker(ctx context.Context) advice.Ranker {
-	r := a.newRanker()
-	return func(g ci.Regression, seen suspect.Evidence) ([]ci.Suspect, error) { return r.rank(ctx, g, seen) }
 }
 
 // causeOn assesses one signature as the advice on a payload does, or returns nil if the advice does not weigh it.

@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/exposure"
@@ -59,6 +58,8 @@ type RunGroup struct {
 	LostTo      string // the signature that they were lost to, if any
 	Runs        []int64
 	First, Last time.Time // of their starts
+
+	key int // an index into runTable.keys
 }
 
 // SightingGroup is the runs in which a signature showed in the same way.
@@ -100,83 +101,10 @@ func (r Rate) Total() (total ci.Count) {
 
 // Rate returns the rate of some signatures taken as one: a run counts once, however many of them it shows.
 func (a *Analyst) Rate(ctx context.Context, q RateQuery, signatures ...string) (Rate, error) {
-	var rate Rate
 	t, err := a.readRuns(ctx, q)
 	if err != nil {
-		return rate, err
+		return Rate{}, err
 	}
-	err = a.countSignatures(ctx, t, [][]string{signatures}, func(_ int, phase ci.Phase, cells []cell) { rate = newRate(phase, cells) })
-	return rate, err
-}
-
-func newRate(phase ci.Phase, cells []cell) Rate {
-	rate := Rate{Phase: phase, Parts: map[string]ci.Count{}}
-	for _, c := range cells {
-		if c.Runs > 0 {
-			rate.Parts[c.key] = ci.Count{Runs: c.Runs, Shown: c.Flaked + c.Failed}
-		}
-	}
-	return rate
-}
-
-func (a *Analyst) readRuns(ctx context.Context, q RateQuery) (*runTable, error) {
-	groups, err := a.db.RunGroups(ctx, q)
-	return newRunTable(groups, q.WithoutInfrastructure), err
-}
-
-// A cell is one subject's results under one key of a grouping.
-type cell struct {
-	Results
-	key     string
-	lastRun int64 // the newest RunGroup.Last among its runs, in Unix microseconds
-}
-
-// countSignatures counts each list of signatures, taken as one, over a table's runs.
-func (a *Analyst) countSignatures(ctx context.Context, t *runTable, subjects [][]string, visit func(int, ci.Phase, []cell)) error {
-	if len(t.groups) == 0 {
-		return nil
-	}
-	first, last := t.groups[0].First, t.groups[0].Last
-	for _, g := range t.groups {
-		if g.First.Before(first) {
-			first = g.First
-		}
-		if g.Last.After(last) {
-			last = g.Last
-		}
-	}
-	groups, err := a.db.SightingsBetween(ctx, slices.Concat(subjects...), first, last)
-	if err != nil {
-		return err
-	}
-	sighted := make([]sightedSubject, len(subjects))
-	for i, signatures := range subjects {
-		sighted[i] = t.sighted(slices.DeleteFunc(slices.Clone(groups), func(g SightingGroup) bool { return !slices.Contains(signatures, g.Signature) }))
-	}
-	return a.count(ctx, t, sighted, visit)
-}
-
-// count applies the exposure rule to each subject.
-func (a *Analyst) count(ctx context.Context, t *runTable, subjects []sightedSubject, visit func(int, ci.Phase, []cell)) error {
-	tests, executed := make([][]int32, len(subjects)), make([][]bool, len(subjects))
-	for i, s := range subjects {
-		if tests[i] = s.Tests; len(s.Tests) > 0 {
-			executed[i] = make([]bool, len(t.sets.values))
-		}
-	}
-	var current int32
-	var place int
-	err := a.db.EachExecuted(ctx, t.sets.values[1:], tests, func(set int32, subject int) {
-		if set != current {
-			current, place = set, t.sets.of(set)
-		}
-		executed[subject][place] = true
-	})
-	if err != nil {
-		return err
-	}
-	for i, s := range subjects {
-		visit(i, s.Phase, t.cells(s, executed[i]))
-	}
-	return nil
+	subject, err := t.signature(ctx, signatures...)
+	return subject.rate(), err
 }

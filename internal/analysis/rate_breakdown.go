@@ -1,7 +1,9 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -40,7 +42,7 @@ func (a *Analyst) Breakdown(ctx context.Context, q RateQuery, causes int) (b Bre
 	var failed []int64
 	b.Jobs, failed = t.jobCells()
 	ids, err := a.db.CommonestCauses(ctx, failed)
-	if err != nil {
+	if err != nil || len(ids) == 0 {
 		return b, err
 	}
 	ids, b.MoreCauses = ids[:min(len(ids), causes)], max(0, len(ids)-causes)
@@ -48,18 +50,25 @@ func (a *Analyst) Breakdown(ctx context.Context, q RateQuery, causes int) (b Bre
 	if err != nil {
 		return b, err
 	}
-	b.Causes = make([]CauseRate, len(ids))
-	err = a.countSignatures(ctx, t, slices.Collect(slices.Chunk(ids, 1)), func(i int, phase ci.Phase, cells []cell) {
-		b.Causes[i] = CauseRate{ids[i], titles[i], newRate(phase, cells)}
-	})
+	sightings, err := a.db.SightingsBetween(ctx, ids, t.first, t.last)
+	if err != nil {
+		return b, err
+	}
+	subjects := t.bySignature(sightings)
+	err = t.count(ctx, slices.Collect(maps.Values(subjects))...)
+	for i, id := range ids {
+		// A rule may have moved its failures since the causes were ranked.
+		subject := cmp.Or(subjects[id], &sightedSubject{})
+		b.Causes = append(b.Causes, CauseRate{id, titles[i], subject.rate()})
+	}
 	return b, err
 }
 
 // jobCells also returns the ids of the failed runs among those that it counts.
 func (t *runTable) jobCells() (cells []JobCell, failed []int64) {
-	newest := map[string]*tableGroup{}
+	newest := map[string]*RunGroup{}
 	for i, g := range t.groups {
-		if n := newest[g.Family]; g.Key != "" && (n == nil || g.last > n.last || g.last == n.last && g.Job < n.Job) {
+		if n := newest[g.Family]; g.Key != "" && (n == nil || g.Last.After(n.Last) || g.Last.Equal(n.Last) && g.Job < n.Job) {
 			newest[g.Family] = &t.groups[i]
 		}
 	}

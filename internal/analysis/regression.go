@@ -103,20 +103,15 @@ func (a *Account) add(g ci.Regression) {
 
 // covers reports whether a stored regression lasted in a payload's stream when it failed.
 func (a *Account) covers(p FailedPayload) bool {
-	tag, _ := ci.ParseTag(p.Tag)
-	at := ci.Regression{Streams: []string{tag.Stream}, BeganAt: p.At, EndedAt: p.At}
+	at := ci.Regression{Streams: []string{tagOf(p.Tag).Stream}, BeganAt: p.At, EndedAt: p.At}
 	return slices.ContainsFunc(a.Regressions, func(g ci.Regression) bool { return !g.Tentative() && overlap(g, at) })
 }
 
 // overlap reports whether two regressions lasted at the same time in some stream.
-func overlap(a, b ci.Regression) bool {
-	shared := slices.ContainsFunc(a.Streams, func(stream string) bool { return slices.Contains(b.Streams, stream) })
-	return shared && lastedInto(a, b.BeganAt, b.EndedAt)
-}
+func overlap(a, b ci.Regression) bool { return shareStream(a, b) && a.LastedInto(b.BeganAt, b.EndedAt) }
 
-// lastedInto reports whether a regression lasted into a span of time. A zero until leaves the span open.
-func lastedInto(g ci.Regression, since, until time.Time) bool {
-	return (g.Open() || !g.EndedAt.Before(since)) && (until.IsZero() || !g.BeganAt.After(until))
+func shareStream(a, b ci.Regression) bool {
+	return slices.ContainsFunc(a.Streams, func(stream string) bool { return slices.Contains(b.Streams, stream) })
 }
 
 // closeRanges finds a good payload for each of a rise's ranges that has none, from the job results of payloads without stored runs.

@@ -22,8 +22,7 @@ func InheritIDs(old, fresh []ci.Regression) []int64 {
 	var pairs []pair
 	for i, f := range fresh {
 		for _, o := range old {
-			if o.Signature.ID == f.Signature.ID && !before(o, f) && !before(f, o) &&
-				slices.ContainsFunc(o.Streams, func(stream string) bool { return slices.Contains(f.Streams, stream) }) {
+			if o.Signature.ID == f.Signature.ID && !before(o, f) && !before(f, o) && shareStream(o, f) {
 				pairs = append(pairs, pair{o.ID, i, o.BeganAt.Sub(f.BeganAt).Abs()})
 			}
 		}

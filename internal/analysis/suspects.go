@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flaketrail/flaketrail/internal/analysis/advice"
 	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
@@ -33,63 +34,63 @@ const weighedSightings = 50
 // Suspects ranks the changes in a regression's ranges. An outage has none. The regression
 // need not be stored, and its signature has no id when a test, a job or a search was bisected.
 func (a *Analyst) Suspects(ctx context.Context, g ci.Regression) ([]ci.Suspect, error) {
-	return a.newRanker().rank(ctx, g, suspect.Evidence{})
+	return a.ranker(ctx)(g, suspect.Evidence{})
 }
 
-// A ranker loads the evidence on suspects. It reads each changelog once, since a payload's causes share their ranges.
-type ranker struct {
-	db         Reads
-	changelogs map[string]*Changelog // by payload; nil if none lists its changes
-}
+// changelogs holds those that have been read, by payload. It has nil for a payload whose changes none lists.
+type changelogs map[string]*Changelog
 
-func (a *Analyst) newRanker() ranker { return ranker{a.db, map[string]*Changelog{}} }
+// ranker reads each changelog once, since a payload's causes share their ranges.
+func (a *Analyst) ranker(ctx context.Context) advice.Ranker {
+	logs := changelogs{}
+	return func(g ci.Regression, seen suspect.Evidence) ([]ci.Suspect, error) { return a.rank(ctx, logs, g, seen) }
+}
 
 // rank uses fallback where no failure of the regression is stored, as for a job that is not followed.
-func (r ranker) rank(ctx context.Context, g ci.Regression, fallback suspect.Evidence) ([]ci.Suspect, error) {
+func (a *Analyst) rank(ctx context.Context, logs changelogs, g ci.Regression, fallback suspect.Evidence) ([]ci.Suspect, error) {
 	if len(g.Ranges) == 0 {
 		return nil, nil
 	}
-	e, err := r.db.FirstFailures(ctx, g)
+	e, err := a.db.FirstFailures(ctx, g)
 	if err != nil {
 		return nil, err
 	}
 	if len(e.Jobs) == 0 {
 		e = fallback
 	}
-	e.Signature = g.Signature
+	e.Signature, e.Chance = g.Signature, g.Chance
 	for _, rng := range g.Ranges {
-		if err := r.readChangelogs(ctx, rng); err != nil {
+		if err := a.readChangelogs(ctx, logs, rng); err != nil {
 			return nil, err
 		}
-		stream := suspect.Stream{Name: rng.Stream, Payloads: r.onsets(rng, g.Tentative())}
+		stream := suspect.Stream{Name: rng.Stream, Payloads: logs.onsets(rng, g.Tentative())}
 		if rng.FixedIn != "" {
-			if stream.Fix, err = r.db.ChangesAround(ctx, rng.FixedIn); err != nil {
+			if stream.Fix, err = a.db.ChangesAround(ctx, rng.FixedIn); err != nil {
 				return nil, err
 			}
 		}
 		e.Streams = append(e.Streams, stream)
 	}
-	if e.Sightings, err = r.db.SightingsBefore(ctx, []string{g.Signature.ID}, g.BeganAt, weighedSightings); err != nil {
+	if e.Sightings, err = a.db.SightingsBefore(ctx, []string{g.Signature.ID}, g.BeganAt, weighedSightings); err != nil {
 		return nil, err
 	}
-	e.Chance = g.Chance
 	return suspect.Rank(e), nil
 }
 
-func (r ranker) readChangelogs(ctx context.Context, rng ci.Range) error {
+func (a *Analyst) readChangelogs(ctx context.Context, logs changelogs, rng ci.Range) error {
 	var unread []string
 	for _, onset := range rng.Onset {
-		if _, read := r.changelogs[onset.Payload]; !read {
-			unread, r.changelogs[onset.Payload] = append(unread, onset.Payload), nil
+		if _, read := logs[onset.Payload]; !read {
+			unread, logs[onset.Payload] = append(unread, onset.Payload), nil
 		}
 	}
 	if len(unread) == 0 {
 		return nil
 	}
-	found, err := r.db.Changelogs(ctx, unread)
+	found, err := a.db.Changelogs(ctx, unread)
 	for i, log := range found {
 		for _, tag := range log.Payloads {
-			r.changelogs[tag] = &found[i]
+			logs[tag] = &found[i]
 		}
 	}
 	return err
@@ -97,10 +98,10 @@ func (r ranker) readChangelogs(ctx context.Context, rng ci.Range) error {
 
 // onsets gives each changelog the probability that one of its changes brought the fault.
 // The first entry holds the rest: the probability that no stored changelog lists the culprit.
-func (r ranker) onsets(rng ci.Range, tentative bool) []suspect.Payload {
+func (logs changelogs) onsets(rng ci.Range, tentative bool) []suspect.Payload {
 	payloads, place, inside := []suspect.Payload{{}}, map[*Changelog]int{}, rng.Candidates()
 	for i, onset := range rng.Onset {
-		log, listed := r.changelogs[onset.Payload], 1.0
+		log, listed := logs[onset.Payload], 1.0
 		switch standsForEarlier := i == 0 && rng.LastGood == ""; {
 		case log == nil:
 			listed = 0

@@ -35,6 +35,11 @@ type Regression struct {
 // Open reports whether the rise has not been seen to end.
 func (r Regression) Open() bool { return r.EndedAt.IsZero() }
 
+// LastedInto reports whether the rise lasted into a span of time. A zero until leaves the span open.
+func (r Regression) LastedInto(since, until time.Time) bool {
+	return (r.Open() || !r.EndedAt.Before(since)) && (until.IsZero() || !r.BeganAt.After(until))
+}
+
 // Tentative reports whether too few runs show the rise to establish it. Such a regression is never stored.
 func (r Regression) Tentative() bool { return r.Chance > 0 }
 

@@ -142,11 +142,8 @@ func (e Evidence) foldEffects(a *Answer) (blamed []Cause) {
 	all := a.Causes
 	a.Causes = nil
 	for _, c := range all {
-		if !c.effect {
-			continue
-		}
 		for i := range all {
-			if slices.Contains(c.ledBy, all[i].Signature.ID) {
+			if c.effect && slices.Contains(c.ledBy, all[i].Signature.ID) {
 				all[i].Effects = append(all[i].Effects, c.Signature)
 			}
 		}

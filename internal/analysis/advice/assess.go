@@ -207,9 +207,7 @@ func (e Evidence) covers(g ci.Regression, f Fault) bool {
 	if g.Verdict == ci.VerdictRegression && !sameRelease || g.Verdict != ci.VerdictRegression && !slices.Contains(g.Streams, self.Stream) {
 		return false
 	}
-	return slices.ContainsFunc(f.Runs, func(r Run) bool {
-		return !r.StartedAt.Before(g.BeganAt) && (g.Open() || !r.StartedAt.After(g.EndedAt))
-	})
+	return slices.ContainsFunc(f.Runs, func(r Run) bool { return g.LastedInto(r.StartedAt, r.StartedAt) })
 }
 
 // later returns the first payload that surely brought, after this one, a change which passes the test.

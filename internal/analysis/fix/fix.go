@@ -6,6 +6,7 @@ package fix
 import (
 	"fmt"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -87,16 +88,15 @@ func (j Judgement) Remaining() int { return max(0, j.Needed-j.Clean) }
 
 // At returns the state of a payload of the stream.
 func (j Judgement) At(payload string) State {
-	state := NotInPayload
 	if j.State == NoFix {
 		return NoFix
 	}
-	for _, r := range j.Readings {
-		if ci.TagOrder(r.Tag) <= ci.TagOrder(payload) {
-			state = r.State
-		}
+	at := ci.TagOrder(payload)
+	later := sort.Search(len(j.Readings), func(i int) bool { return ci.TagOrder(j.Readings[i].Tag) > at })
+	if later == 0 {
+		return NotInPayload
 	}
-	return state
+	return j.Readings[later-1].State
 }
 
 // LastFailing returns the newest payload that showed the signature, or the zero Reading.
@@ -111,17 +111,15 @@ func (j Judgement) LastFailing() Reading {
 
 // Gone reports whether the signature has stopped, with a known fix or without.
 func (j Judgement) Gone() bool {
-	last := ci.TagOrder(j.LastFailing().Tag)
-	var failing []Payload
-	clean := 0
-	for _, r := range j.Readings {
-		if ci.TagOrder(r.Tag) <= last {
-			failing = append(failing, r.Payload)
-		} else {
-			clean += r.Runs
+	var payloads []Payload
+	failing, clean := 0, 0 // the payloads up to the last failure, and the runs after it
+	for i, r := range j.Readings {
+		payloads, clean = append(payloads, r.Payload), clean+r.Runs
+		if r.Failures > 0 {
+			failing, clean = i+1, 0
 		}
 	}
-	return j.State == Fixed || len(failing) > 0 && clean >= runsNeeded(recentRate(failing), retryRisk)
+	return j.State == Fixed || failing > 0 && clean >= runsNeeded(recentRate(payloads[:failing]), retryRisk)
 }
 
 // Judge walks a stream from its oldest payload to its newest.
@@ -136,7 +134,9 @@ func Judge(h History) Judgement {
 		}
 	}
 	for i, p := range h.Payloads {
-		w.takeChanges(i)
+		if len(w.ahead)+len(w.held) > 0 {
+			w.takeChanges(i)
+		}
 		w.Readings = append(w.Readings, Reading{Payload: p, State: w.State})
 		w.takeRuns(i)
 	}

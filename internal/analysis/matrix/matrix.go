@@ -117,7 +117,7 @@ func Build(runs []Run, regressions []ci.Regression) Matrix {
 
 func riseOf(r Run, candidates []*ci.Regression) *ci.Regression {
 	for _, reg := range candidates {
-		during := !r.StartedAt.Before(reg.BeganAt) && (reg.Open() || !r.StartedAt.After(reg.EndedAt))
+		during := reg.LastedInto(r.StartedAt, r.StartedAt)
 		if r.Failed && during && slices.Contains(reg.Streams, r.Stream) && reg.ConfinedTo.Matches(r.Job.Variant) {
 			return reg
 		}

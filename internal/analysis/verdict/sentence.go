@@ -24,12 +24,11 @@ func (r *Rise) sentence() string {
 	}
 
 	var s string
-	switch {
+	switch began := r.BeganAt.UTC().Format(clock); {
 	case r.Verdict == ci.VerdictOutage && r.Ended:
-		s = fmt.Sprintf("An outage or a change in CI, not a payload: from %s to %s UTC, %s",
-			r.BeganAt.UTC().Format(clock), r.LastSeenAt.UTC().Format(clock), rates)
+		s = fmt.Sprintf("An outage or a change in CI, not a payload: from %s to %s UTC, %s", began, r.LastSeenAt.UTC().Format(clock), rates)
 	case r.Verdict == ci.VerdictOutage:
-		s = fmt.Sprintf("An outage or a change in CI, not a payload: since %s UTC, %s", r.BeganAt.UTC().Format(clock), rates)
+		s = fmt.Sprintf("An outage or a change in CI, not a payload: since %s UTC, %s", began, rates)
 	case r.Verdict == ci.VerdictSourceVersion:
 		s = fmt.Sprintf("A fault in the version upgraded from, %s: %s", origin(r.Ranges), rates)
 	default:

@@ -22,9 +22,8 @@ type Window struct {
 	families  []family
 	familyOf  []int // by job
 	stretches []stretch
-	origin    time.Time     // of the clock's first step
-	tick      time.Duration // the length of a step
-	ticks     []int32       // by run
+	tick      time.Duration      // the length of a step of the clock
+	steps     [][len(axes)]int32 // by run
 }
 
 // Payload is a payload that a window's runs name, or one that lies between such.
@@ -81,7 +80,7 @@ const maxTicks = 2000
 
 // NewWindow indexes the runs.
 func NewWindow(jobs []ci.Job, payloads []Payload, runs []Run) *Window {
-	w := &Window{Jobs: jobs, Payloads: payloads, Runs: runs, ticks: make([]int32, len(runs))}
+	w := &Window{Jobs: jobs, Payloads: payloads, Runs: runs, steps: make([][len(axes)]int32, len(runs))}
 	byName := map[string]int{}
 	for _, job := range jobs {
 		name := cmp.Or(job.Family, job.Name)
@@ -97,36 +96,27 @@ func NewWindow(jobs []ci.Job, payloads []Payload, runs []Run) *Window {
 		}
 		w.stretches[len(w.stretches)-1].to = i + 1
 	}
+	var origin time.Time
 	if len(runs) > 0 {
-		w.origin = runs[0].StartedAt.Truncate(time.Hour)
-		hours := int(runs[len(runs)-1].StartedAt.Sub(w.origin).Hours())
+		origin = runs[0].StartedAt.Truncate(time.Hour)
+		hours := int(runs[len(runs)-1].StartedAt.Sub(origin).Hours())
 		w.tick = time.Duration(1+hours/maxTicks) * time.Hour
 	}
 	for i, run := range runs {
 		f := &w.families[w.familyOf[run.Job]]
-		w.ticks[i] = int32(run.StartedAt.Sub(w.origin) / w.tick)
-		f.runs = append(f.runs, member{
-			run: int32(i), exposure: run.exposure(),
-			steps: [...]int32{byPayload: int32(run.Payload), bySource: int32(run.From), byClock: w.ticks[i]},
-		})
+		tick := run.StartedAt.Sub(origin) / w.tick
+		w.steps[i] = [...]int32{byPayload: int32(run.Payload), bySource: int32(run.From), byClock: int32(tick)}
+		f.runs = append(f.runs, member{run: int32(i), steps: w.steps[i], exposure: run.exposure()})
 	}
 	return w
 }
 
 // step returns a run's place on an axis, or bisect.None.
-func (w *Window) step(a axis, run int) int {
-	switch a {
-	case byPayload:
-		return w.Runs[run].Payload
-	case bySource:
-		return w.Runs[run].From
-	}
-	return int(w.ticks[run])
-}
+func (w *Window) step(a axis, run int) int { return int(w.steps[run][a]) }
 
 func (w *Window) stretchesOf(a axis) []stretch {
 	if a == byClock {
-		return []stretch{{0, int(w.ticks[len(w.ticks)-1]) + 1}}
+		return []stretch{{0, w.step(byClock, len(w.Runs)-1) + 1}}
 	}
 	return w.stretches
 }
