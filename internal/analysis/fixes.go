@@ -81,7 +81,12 @@ func (r FixReport) At(payload, fromPayload string) (j fix.Judgement, state fix.S
 
 // FixReport judges the fixes of a signature from what is stored now. Without a fix
 // there is nothing to judge, and the runs are read only if withRuns is set.
-func (a *Analyst) FixReport(ctx context.Context, signature string, withRuns bool) (report FixReport, err error) {
+func (a *Analyst) FixReport(ctx context.Context, signature string, withRuns bool) (FixReport, error) {
+	return a.judgeFixes(ctx, signature, withRuns, func(fix.Judgement) bool { return true })
+}
+
+// judgeFixes goes on to the next stream only while more accepts the last one's judgement.
+func (a *Analyst) judgeFixes(ctx context.Context, signature string, withRuns bool, more func(fix.Judgement) bool) (report FixReport, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("judge the fixes of signature %s: %w", signature, err)
@@ -114,7 +119,10 @@ func (a *Analyst) FixReport(ctx context.Context, signature string, withRuns bool
 				return report, err
 			}
 		}
-		report.Streams = append(report.Streams, fix.Judge(history))
+		j := fix.Judge(history)
+		if report.Streams = append(report.Streams, j); !more(j) {
+			break
+		}
 	}
 	return report, nil
 }
@@ -186,33 +194,29 @@ func (a *Analyst) fixHistory(ctx context.Context, signature string, stream Faili
 	return payloads, err
 }
 
-// Standing says whether a signature still fails.
-type Standing struct {
-	// Failing has the streams in which it has not stopped and no fix awaits clean runs.
-	Failing []fix.Judgement
-	// Gone says that it has stopped in every stream, with a known fix or without.
-	Gone bool
-}
-
-// Standing judges a signature that was last seen at one time, when the newest run started at another.
-func (a *Analyst) Standing(ctx context.Context, signature string, lastSeen, newest time.Time) (Standing, error) {
-	quietSince := newest.Add(-goneAfter)
-	if lastSeen.Before(quietSince) {
-		return Standing{Gone: true}, nil
+// StillFailing returns the streams in which a signature has not stopped and no fix awaits clean runs.
+// It was last seen at one time, and the newest run started at another.
+func (a *Analyst) StillFailing(ctx context.Context, signature string, lastSeen, newest time.Time) ([]fix.Judgement, error) {
+	if newest.Sub(lastSeen) > goneAfter {
+		return nil, nil
 	}
 	report, err := a.FixReport(ctx, signature, true)
-	// Without a stream, as when only presubmits show it, no clean runs can speak for it.
-	s := Standing{Gone: len(report.Streams) > 0 && MayHaveGone(lastSeen, newest)}
-	for _, j := range report.Streams {
-		if j.LastFailing().LastRun.Before(quietSince) || j.Gone() {
-			continue
-		}
-		if s.Gone = false; j.State != fix.Waiting {
-			s.Failing = append(s.Failing, j)
-		}
-	}
-	return s, err
+	return slices.DeleteFunc(report.Streams, func(j fix.Judgement) bool { return j.State == fix.Waiting || stopped(j, newest) }), err
 }
 
-// MayHaveGone reports, without reading runs, whether Standing could find that a signature has gone.
-func MayHaveGone(lastSeen, newest time.Time) bool { return newest.Sub(lastSeen) >= freshFor }
+// Gone reports whether a signature has stopped in every stream, with a known fix or without.
+func (a *Analyst) Gone(ctx context.Context, signature string, lastSeen, newest time.Time) (gone bool, err error) {
+	if quiet := newest.Sub(lastSeen); quiet < freshFor || quiet > goneAfter {
+		return quiet > goneAfter, nil
+	}
+	// Without a stream, as when only presubmits show it, no clean runs can speak for it.
+	_, err = a.judgeFixes(ctx, signature, true, func(j fix.Judgement) bool {
+		gone = stopped(j, newest)
+		return gone
+	})
+	return gone && err == nil, err
+}
+
+func stopped(j fix.Judgement, newest time.Time) bool {
+	return newest.Sub(j.LastFailing().LastRun) > goneAfter || j.Gone()
+}

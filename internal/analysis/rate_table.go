@@ -38,7 +38,11 @@ func (n *numbering[V]) of(value V) int {
 
 func (a *Analyst) readRuns(ctx context.Context, q RateQuery) (*runTable, error) {
 	groups, err := a.db.RunGroups(ctx, q)
-	t := &runTable{db: a.db, groups: groups, groupOf: make(map[int64]int, len(groups))}
+	runs := 0
+	for _, g := range groups {
+		runs += len(g.Runs)
+	}
+	t := &runTable{db: a.db, groups: groups, groupOf: make(map[int64]int, runs)}
 	t.keys.of("")
 	t.sets.of(0)
 	for i := range groups {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis"
+	"github.com/flaketrail/flaketrail/internal/analysis/fix"
 	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
@@ -28,7 +29,7 @@ func (r Views) Triage(ctx context.Context, q view.TriageQuery) (view.Triage, err
 	if err != nil {
 		return out, err
 	}
-	t := triage{analyst: r.Store.Analyst(), standings: map[string]analysis.Standing{}, hasOpenBug: map[string]bool{}}
+	t := triage{analyst: r.Store.Analyst(), failing: map[string][]fix.Judgement{}, gone: map[string]bool{}, hasOpenBug: map[string]bool{}}
 	if t.newest, err = r.Store.NewestRun(ctx, store.Scope{}); err != nil {
 		return out, err
 	}
@@ -62,17 +63,9 @@ func (r Views) Triage(ctx context.Context, q view.TriageQuery) (view.Triage, err
 type triage struct {
 	analyst    *analysis.Analyst
 	newest     time.Time
-	standings  map[string]analysis.Standing
+	failing    map[string][]fix.Judgement
+	gone       map[string]bool
 	hasOpenBug map[string]bool
-}
-
-func (t triage) standing(ctx context.Context, sig view.BugSignature) (s analysis.Standing, err error) {
-	s, ok := t.standings[sig.ID]
-	if !ok {
-		s, err = t.analyst.Standing(ctx, sig.ID, view.Value(sig.LastSeen), t.newest)
-		t.standings[sig.ID] = s
-	}
-	return s, err
 }
 
 // stillFailing keeps the signatures that still fail and have no open bug.
@@ -81,11 +74,12 @@ func (t triage) stillFailing(ctx context.Context, linked []view.BugSignature) (k
 		if t.hasOpenBug[sig.ID] {
 			continue
 		}
-		standing, err := t.standing(ctx, sig)
-		if err != nil {
-			return nil, err
+		if _, judged := t.failing[sig.ID]; !judged {
+			if t.failing[sig.ID], err = t.analyst.StillFailing(ctx, sig.ID, view.Value(sig.LastSeen), t.newest); err != nil {
+				return nil, err
+			}
 		}
-		for _, j := range standing.Failing {
+		for _, j := range t.failing[sig.ID] {
 			j.Readings = nil // the signature's own page has them
 			sig.Streams = append(sig.Streams, signatures.StreamFix(j))
 		}
@@ -96,12 +90,12 @@ func (t triage) stillFailing(ctx context.Context, linked []view.BugSignature) (k
 	return kept, nil
 }
 
-func (t triage) allGone(ctx context.Context, signatures []view.BugSignature) (bool, error) {
+func (t triage) allGone(ctx context.Context, signatures []view.BugSignature) (_ bool, err error) {
 	for _, sig := range signatures {
-		if !analysis.MayHaveGone(view.Value(sig.LastSeen), t.newest) {
-			return false, nil
+		if _, judged := t.gone[sig.ID]; !judged {
+			t.gone[sig.ID], err = t.analyst.Gone(ctx, sig.ID, view.Value(sig.LastSeen), t.newest)
 		}
-		if standing, err := t.standing(ctx, sig); err != nil || !standing.Gone {
+		if !t.gone[sig.ID] {
 			return false, err
 		}
 	}
