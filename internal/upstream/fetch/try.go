@@ -47,8 +47,7 @@ func (c *Client) try(ctx context.Context, target *url.URL, retry bool, read func
 	event, began := Event{Host: target.Host, Retry: retry}, time.Now()
 	if c.options.Observe != nil {
 		defer func() {
-			var fault *passingFault
-			event.Bytes, event.Duration, event.Failed = body.bytes, time.Since(began), errors.As(err, &fault)
+			event.Bytes, event.Duration, event.Failed = body.bytes, time.Since(began), errors.As(err, new(*passingFault))
 			c.options.Observe(event)
 		}()
 	}
@@ -62,7 +61,7 @@ func (c *Client) try(ctx context.Context, target *url.URL, retry bool, read func
 	request.Header.Set("User-Agent", c.options.UserAgent)
 	reply, err := c.http.Do(request)
 	if err != nil {
-		if wrapper := (*url.Error)(nil); errors.As(err, &wrapper) {
+		if wrapper, ok := errors.AsType[*url.Error](err); ok {
 			err = wrapper.Err // without the URL, which callers put in their own words
 		}
 		return &passingFault{err: err}

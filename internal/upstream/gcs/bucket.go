@@ -46,9 +46,8 @@ func (b bucketFiles) List(ctx context.Context, dir, glob string) ([]ci.Artifact,
 func (b bucketFiles) Read(ctx context.Context, name string, parse func(io.Reader) error) error {
 	address := b.client.objects(b.bucket) + "/" + url.PathEscape(b.prefix+name) + "?alt=media"
 	err := b.client.http.Get(ctx, address, func(body io.Reader) error { return decode(name, body, maxFileBytes, parse) })
-	var fault *ci.FileError
 	switch {
-	case err == nil || errors.As(err, &fault):
+	case err == nil || errors.As(err, new(*ci.FileError)):
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()

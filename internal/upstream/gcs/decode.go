@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"net/http"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -25,8 +26,10 @@ func decode(name string, stored io.Reader, limit int64, parse func(io.Reader) er
 	if string(bytes.TrimSpace(head)) == RemovalNotice {
 		return &ci.FileError{Gap: ci.Gap{Artifact: name, Kind: ci.Removed, Detail: "the leak scanner removed its content"}}
 	}
-	bounded := &boundedReader{source: text, left: limit}
-	if err = parse(bounded); bounded.left < 0 {
+	bounded := http.MaxBytesReader(nil, io.NopCloser(text), limit)
+	err = parse(bounded)
+	// The reader repeats its error, which parse may have passed over.
+	if _, last := bounded.Read(nil); errors.As(last, new(*http.MaxBytesError)) {
 		err = ci.Errorf(ci.ErrTooLarge, "it is larger than %d MiB when decompressed", limit>>20)
 	}
 	return fileError(name, err)
@@ -41,21 +44,4 @@ func fileError(name string, err error) error {
 		kind = ci.OverLimit
 	}
 	return &ci.FileError{Gap: ci.Gap{Artifact: name, Kind: kind, Detail: err.Error()}}
-}
-
-// boundedReader fails past its limit, where io.LimitReader would pretend that the file ended.
-type boundedReader struct {
-	source io.Reader
-	left   int64
-}
-
-func (b *boundedReader) Read(p []byte) (int, error) {
-	if b.left < 0 {
-		return 0, ci.ErrTooLarge
-	}
-	n, err := b.source.Read(p)
-	if b.left -= int64(n); b.left < 0 {
-		return n + int(b.left), ci.ErrTooLarge
-	}
-	return n, err
 }

@@ -1,6 +1,7 @@
 package gcs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,10 +22,7 @@ func Folder(dir string) ci.Artifacts { return folderFiles{os.DirFS(dir)} }
 type folderFiles struct{ root fs.FS }
 
 func (f folderFiles) List(ctx context.Context, dir, glob string) ([]ci.Artifact, error) {
-	top := strings.TrimSuffix(asFolder(dir), "/")
-	if top == "" {
-		top = "."
-	}
+	top := cmp.Or(strings.TrimSuffix(asFolder(dir), "/"), ".")
 	var files []ci.Artifact
 	err := fs.WalkDir(f.root, top, func(path string, entry fs.DirEntry, err error) error {
 		if absent(err) {

@@ -1,6 +1,7 @@
 package prow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -168,9 +169,7 @@ func (b *Bucket) startOf(ctx context.Context, run ci.Location) (time.Time, error
 // files. A run that another bucket refuses or lacks is looked for in this one,
 // because links kept naming the closed bucket after the move.
 func (b *Bucket) Open(ctx context.Context, at ci.Location, now time.Time) (ci.Run, ci.Artifacts, error) {
-	if at.Bucket == "" {
-		at.Bucket = b.name
-	}
+	at.Bucket = cmp.Or(at.Bucket, b.name)
 	run, files, err := b.open(ctx, at, now)
 	if at.Bucket != b.name && (errors.Is(err, ci.ErrNoAccess) || errors.Is(err, ci.ErrNotFound) || errors.Is(err, gcs.ErrNoBucket)) {
 		here := at

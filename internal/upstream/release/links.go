@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"net/url"
 	"strings"
 
@@ -11,10 +12,7 @@ import (
 // only runs name, it takes the public one of the tag's architecture.
 func PageURL(controller, payload string) string {
 	tag, _ := ci.ParseTag(payload)
-	if controller == "" {
-		controller = publicController(tag)
-	}
-	controller = strings.TrimRight(controller, "/")
+	controller = strings.TrimRight(cmp.Or(controller, publicController(tag)), "/")
 	if tag.BuiltAt.IsZero() { // the name of its stream differs between controllers
 		return controller + "/releasetag/" + url.PathEscape(payload)
 	}

@@ -45,17 +45,11 @@ func (c *Client) Streams(ctx context.Context) ([]string, error) {
 	return slices.Sorted(maps.Keys(tags)), nil
 }
 
-type tagEntry struct {
-	Name     string `json:"name"`
-	Phase    string `json:"phase"`
-	PullSpec string `json:"pullSpec"`
-}
-
 // Payloads returns a stream's payloads, oldest first and without their Results.
 // Names that ci.ParseTag refuses are left out.
 func (c *Client) Payloads(ctx context.Context, stream string) ([]ci.Payload, error) {
 	type tagList struct {
-		Tags []tagEntry `json:"tags"`
+		Tags []struct{ Name, Phase, PullSpec string }
 	}
 	list, err := fetch.JSON[tagList](ctx, c.http, c.stream(stream)+"/tags", nil)
 	if err != nil {

@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	bugzillaBatch   = 100
 	bugzillaFields  = "id,summary,status,resolution,is_open,dupe_of,component,groups"
 	bugzillaPrefix  = "BZ-"
 	bugzillaProduct = "OpenShift Container Platform"
@@ -79,7 +78,6 @@ func (z *bugzilla) get(ctx context.Context, path string, query url.Values) (bugz
 	if err != nil {
 		return a.value, err
 	}
-	var f *fault
 	switch code := a.value.Code; {
 	case code == codeMustLogIn && z.authorization == "":
 		return a.value, faultf(ci.LookupBadCredentials, "Bugzilla asks for credentials, and flaketrail has no token for it.")
@@ -87,43 +85,30 @@ func (z *bugzilla) get(ctx context.Context, path string, query url.Values) (bugz
 		code == codeUnspecified && strings.Contains(strings.ToLower(a.value.Message), "key"):
 		return a.value, badCredentials(ci.Bugzilla)
 	case code == codePrivate || code == 0 && a.status == http.StatusUnauthorized:
-		f = faultf(ci.LookupPrivate, "The bug is private.")
+		return a.value, faultf(ci.LookupPrivate, "The bug is private.").from(a.status)
 	case a.status == http.StatusUnauthorized:
 		return a.value, badCredentials(ci.Bugzilla)
 	case code == codeNoSuchBug || code == codeBadID || a.status == http.StatusNotFound:
-		f = faultf(ci.LookupMissing, "Bugzilla has no such bug.")
+		return a.value, faultf(ci.LookupMissing, "Bugzilla has no such bug.").from(a.status)
 	case a.value.Error:
-		f = faultf(ci.LookupUnreachable, "Bugzilla answered with its error %d.", code)
-	default:
-		return a.value, a.check(ci.Bugzilla)
+		return a.value, faultf(ci.LookupUnreachable, "Bugzilla answered with its error %d.", code).from(a.status)
 	}
-	f.status = a.status
-	return a.value, f
+	return a.value, a.check(ci.Bugzilla)
 }
 
 func (z *bugzilla) read(ctx context.Context, keys []string, got func(ci.Bug)) error {
-	found := map[string]bool{}
-	for batch := range slices.Chunk(keys, bugzillaBatch) {
-		if len(batch) == 1 {
-			break
-		}
-		query := url.Values{}
-		for _, key := range batch {
-			query.Add("id", strings.TrimPrefix(key, bugzillaPrefix))
-		}
-		bugs, err := z.query(ctx, query, len(batch))
-		for _, b := range bugs {
-			if slices.Contains(batch, b.Key) && !found[b.Key] {
-				found[b.Key] = true
-				got(b)
-			}
-		}
-		if err != nil && faultOf(ci.Bugzilla, err).status == 0 {
-			return err
-		}
+	return readInBatches(ctx, ci.Bugzilla, z, keys, got)
+}
+
+func (z *bugzilla) readBatch(ctx context.Context, keys []string) ([]ci.Bug, error) {
+	if len(keys) < 2 {
+		return nil, nil
 	}
-	// A list omits private and missing bugs alike; only the bug's own route tells which.
-	return readEach(ci.Bugzilla, without(keys, found), got, func(key string) (ci.Bug, error) { return z.readOne(ctx, key) })
+	query := url.Values{}
+	for _, key := range keys {
+		query.Add("id", strings.TrimPrefix(key, bugzillaPrefix))
+	}
+	return z.query(ctx, query, len(keys))
 }
 
 // query pages by the number of bugs received, which may be below the limit that was asked for.

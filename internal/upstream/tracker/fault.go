@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -31,16 +32,18 @@ func faultf(lookup ci.Lookup, format string, args ...any) *fault {
 	return &fault{lookup: lookup, problem: fmt.Sprintf(format, args...)}
 }
 
-func badStatus(tracker ci.Tracker, status int) *fault {
-	f := faultf(ci.LookupUnreachable, "%s answered with HTTP %d.", tracker.Name(), status)
+// from notes the status of the reply that the fault came with.
+func (f *fault) from(status int) *fault {
 	f.status = status
 	return f
 }
 
+func badStatus(tracker ci.Tracker, status int) *fault {
+	return faultf(ci.LookupUnreachable, "%s answered with HTTP %d.", tracker.Name(), status).from(status)
+}
+
 func badReply(tracker ci.Tracker) *fault {
-	f := faultf(ci.LookupUnreachable, "%s answered with something other than its API's JSON. Check its URL.", tracker.Name())
-	f.status = http.StatusOK
-	return f
+	return faultf(ci.LookupUnreachable, "%s answered with something other than its API's JSON. Check its URL.", tracker.Name()).from(http.StatusOK)
 }
 
 func badCredentials(tracker ci.Tracker) *fault {
@@ -61,6 +64,32 @@ func faultOf(tracker ci.Tracker, err error) *fault {
 		return faultf(ci.LookupUnreachable, "%s cannot be reached: its certificate is not trusted.", tracker.Name())
 	}
 	return faultf(ci.LookupUnreachable, "%s broke off its answer.", tracker.Name())
+}
+
+// A batchReader is a tracker that can also be asked for several bugs at once.
+type batchReader interface {
+	readBatch(ctx context.Context, keys []string) ([]ci.Bug, error)
+	readOne(ctx context.Context, key string) (ci.Bug, error)
+}
+
+// readInBatches reads one by one the bugs that no batch gave. A batch omits private and missing
+// bugs alike, and gives a moved one under a key that nobody asked for; only the bug's own route tells.
+func readInBatches(ctx context.Context, tracker ci.Tracker, r batchReader, keys []string, got func(ci.Bug)) error {
+	const batchSize = 100
+	found := map[string]bool{}
+	for batch := range slices.Chunk(keys, batchSize) {
+		bugs, err := r.readBatch(ctx, batch)
+		for _, b := range bugs {
+			if slices.Contains(batch, b.Key) && !found[b.Key] {
+				found[b.Key] = true
+				got(b)
+			}
+		}
+		if err != nil && faultOf(tracker, err).status == 0 {
+			return err
+		}
+	}
+	return readEach(tracker, without(keys, found), got, func(key string) (ci.Bug, error) { return r.readOne(ctx, key) })
 }
 
 // readEach reads bugs one by one. A bad answer about one bug must not starve the

@@ -16,10 +16,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
 )
 
-const (
-	jiraBatch  = 100
-	jiraFields = "summary,status,resolution,components,issuelinks,security"
-)
+const jiraFields = "summary,status,resolution,components,issuelinks,security"
 
 type jira struct {
 	*endpoint
@@ -93,44 +90,25 @@ func (j *jira) read(ctx context.Context, keys []string, got func(ci.Bug)) error 
 	if err := j.checkCredentials(ctx); err != nil {
 		return err
 	}
-	found := map[string]bool{}
-	for batch := range slices.Chunk(keys, jiraBatch) {
-		err := j.readBatch(ctx, batch, func(b ci.Bug) {
-			// A moved issue comes under a key that nobody asked for; reading the old key tells whose it is.
-			if slices.Contains(batch, b.Key) && !found[b.Key] {
-				found[b.Key] = true
-				got(b)
-			}
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return readEach(ci.Jira, without(keys, found), got, func(key string) (ci.Bug, error) { return j.readOne(ctx, key) })
+	return readInBatches(ctx, ci.Jira, j, keys, got)
 }
 
-// readBatch leaves out the bugs that a search cannot give, to be read one by one.
-func (j *jira) readBatch(ctx context.Context, keys []string, got func(ci.Bug)) error {
+// readBatch halves a query that is refused, since one key that does not exist can fail it all.
+func (j *jira) readBatch(ctx context.Context, keys []string) ([]ci.Bug, error) {
 	if len(keys) < 2 {
-		return nil
+		return nil, nil
 	}
 	bugs, err := j.query(ctx, "key in ("+strings.Join(keys, ", ")+")", len(keys))
-	for _, b := range bugs {
-		got(b)
+	if err == nil || faultOf(ci.Jira, err).status != http.StatusBadRequest {
+		return bugs, err
 	}
-	if err == nil {
-		return nil
-	}
-	switch faultOf(ci.Jira, err).status {
-	case 0:
-		return err
-	case http.StatusBadRequest: // one key that does not exist can fail the whole query
-		if err := j.readBatch(ctx, keys[:len(keys)/2], got); err != nil {
-			return err
+	for _, half := range [][]string{keys[:len(keys)/2], keys[len(keys)/2:]} {
+		more, err := j.readBatch(ctx, half)
+		if bugs = append(bugs, more...); err != nil && faultOf(ci.Jira, err).status == 0 {
+			return bugs, err
 		}
-		return j.readBatch(ctx, keys[len(keys)/2:], got)
 	}
-	return nil
+	return bugs, nil
 }
 
 // query returns at most limit bugs, over as many pages as Jira chooses to use.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -57,7 +58,7 @@ type client interface {
 	hold(until time.Time)
 }
 
-// Trackers are the three trackers behind one door. They are safe for concurrent use.
+// Trackers reads from Jira, Bugzilla and GitHub. It is safe for concurrent use.
 type Trackers struct {
 	jira     *jira
 	bugzilla *bugzilla
@@ -146,7 +147,7 @@ func inParallel[T any](ask func(ci.Tracker) []T) []T {
 		group.Go(func() { answers[i] = ask(tracker) })
 	}
 	group.Wait()
-	return append(append(answers[0], answers[1]...), answers[2]...)
+	return slices.Concat(answers[:]...)
 }
 
 func (t *Trackers) lookup(ctx context.Context, tracker ci.Tracker, keys []string) []ci.Bug {
@@ -193,7 +194,7 @@ func without(keys []string, done map[string]bool) []string {
 	return rest
 }
 
-// finish is the one way out for a bug: it gets its URL, and its text is made one bounded line.
+// finish is applied to every bug that is returned: it adds the URL, and makes each text one bounded line.
 func (t *Trackers) finish(tracker ci.Tracker, b ci.Bug) ci.Bug {
 	b.Tracker = tracker
 	b.URL = t.URL(b.BugRef)
@@ -206,5 +207,5 @@ func (t *Trackers) finish(tracker ci.Tracker, b ci.Bug) ci.Bug {
 
 // restricted is all that is kept of a bug that only our token may read.
 func restricted(key string) ci.Bug {
-	return (&fault{lookup: ci.LookupRestricted, problem: "The bug is restricted, so its details are not shown."}).bug(key)
+	return faultf(ci.LookupRestricted, "The bug is restricted, so its details are not shown.").bug(key)
 }

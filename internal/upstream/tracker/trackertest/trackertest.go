@@ -20,6 +20,8 @@ import (
 // Token is the one token that the fake accepts.
 const Token = "fake-tracker-token-7f3a"
 
+const pageSize = 20
+
 // Bug is a made-up bug. Its key decides which tracker holds it.
 type Bug struct {
 	Key        string
@@ -52,13 +54,12 @@ type Fake struct {
 	mu       sync.Mutex
 	bugs     map[string]Bug
 	limit    Limit
-	pageSize int
 	requests int
 }
 
 // New returns a fake that holds the bugs.
 func New(bugs ...Bug) *Fake {
-	f := &Fake{mux: http.NewServeMux(), bugs: map[string]Bug{}, pageSize: 20}
+	f := &Fake{mux: http.NewServeMux(), bugs: map[string]Bug{}}
 	f.Set(bugs...)
 	f.routeJira()
 	f.routeBugzilla()
@@ -173,8 +174,8 @@ func (f *Fake) matching(r *http.Request, tracker ci.Tracker, words []string) []B
 func (f *Fake) page(bugs []Bug, offset, limit string) (page []Bug, next int) {
 	from, _ := strconv.Atoi(offset)
 	size, err := strconv.Atoi(limit)
-	if err != nil || size < 1 || size > f.pageSize {
-		size = f.pageSize
+	if err != nil || size < 1 || size > pageSize {
+		size = pageSize
 	}
 	from = min(max(from, 0), len(bugs))
 	next = min(from+size, len(bugs))
