@@ -17,13 +17,12 @@ import (
 )
 
 const (
-	day = 24 * time.Hour
 	// An event this much older than the newest run is not announced. A wider --since brings in such events.
-	newsHorizon = 30 * day
+	newsHorizon = 30 * ci.Day
 	// A fix is watched for so long after its signature's last failure. A new failure starts the watch again.
-	watchHorizon = 90 * day
+	watchHorizon = 90 * ci.Day
 	// An event that Slack could not take for a day is left to the feed.
-	postHorizon = day
+	postHorizon = ci.Day
 	postBudget  = 30 * time.Second
 	postGrace   = 10 * time.Second // for one event
 )

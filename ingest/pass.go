@@ -126,8 +126,8 @@ func (p *pass) update(change func(*Summary)) {
 
 func (p *pass) enter(stage Stage) { p.update(func(s *Summary) { s.Stage = stage }) }
 
-func (p *pass) warn(warnings ...error) {
-	p.update(func(s *Summary) { s.Warnings = append(s.Warnings, warnings...) })
+func (p *pass) warn(warning error) {
+	p.update(func(s *Summary) { s.Warnings = append(s.Warnings, warning) })
 }
 
 func (p *pass) run(ctx context.Context) error {
@@ -206,16 +206,13 @@ func (p *pass) recordSource(ctx context.Context, kind store.SourceKind, name str
 	if err := ctx.Err(); err != nil {
 		return err // being stopped is not the source's fault
 	}
-	var failure error
-	switch len(s.errs) {
-	case 0:
-	case 1:
-		failure = s.errs[0]
-	default:
-		failure = ci.Errorf(ci.ErrUnavailable, "%w (and %d more errors)", s.errs[0], len(s.errs)-1)
+	if len(s.errs) == 0 {
+		return p.store.RecordSource(ctx, kind, name, nil)
 	}
-	if failure != nil {
-		p.update(func(s *Summary) { s.Problems = append(s.Problems, failure) })
+	failure := s.errs[0]
+	if more := len(s.errs) - 1; more > 0 {
+		failure = ci.Errorf(ci.ErrUnavailable, "%w (and %d more errors)", failure, more)
 	}
+	p.update(func(s *Summary) { s.Problems = append(s.Problems, failure) })
 	return p.store.RecordSource(ctx, kind, name, failure)
 }

@@ -57,15 +57,10 @@ type analysisArgs struct{}
 
 func (analysisArgs) Kind() string { return "analysis" }
 
-type analysisWorker struct {
-	river.WorkerDefaults[analysisArgs]
-	*Ingester
-}
-
-func (w analysisWorker) Work(ctx context.Context, _ *river.Job[analysisArgs]) error {
-	err := w.Analyse(ctx)
+func (in *Ingester) workAnalysis(ctx context.Context, _ *river.Job[analysisArgs]) error {
+	err := in.Analyse(ctx)
 	if err != nil && ctx.Err() == nil && !databaseAway(err) {
-		w.log.Error("the analysis failed", "error", err)
+		in.log.Error("the analysis failed", "error", err)
 	}
-	return w.snoozeIfAway(ctx, err)
+	return in.snoozeIfAway(ctx, err)
 }

@@ -104,32 +104,27 @@ func (in *Ingester) schedulePass(ctx context.Context, due time.Time) {
 	}
 }
 
-type passWorker struct {
-	river.WorkerDefaults[passArgs]
-	*Ingester
-}
-
-func (w passWorker) Work(ctx context.Context, job *river.Job[passArgs]) error {
+func (in *Ingester) workPass(ctx context.Context, job *river.Job[passArgs]) error {
 	began := time.Now()
-	p := &pass{Ingester: w.Ingester, since: w.since(), setAsideFor: setAsideFor}
-	err := w.store.WithLock(ctx, store.LockOptions{Name: passLock, NoWait: true}, p.run)
+	p := &pass{Ingester: in, since: in.since(), setAsideFor: setAsideFor}
+	err := in.store.WithLock(ctx, store.LockOptions{Name: passLock, NoWait: true}, p.run)
 	switch {
 	case errors.Is(err, store.ErrLocked):
 		return nil
 	case ctx.Err() != nil || databaseAway(err):
-		return w.snoozeIfAway(ctx, err)
+		return in.snoozeIfAway(ctx, err)
 	case err != nil:
-		w.log.Error("the pass failed", "error", err)
+		in.log.Error("the pass failed", "error", err)
 		return nil // the next one takes up its work
 	}
 	s := p.summary
 	for _, problem := range s.Problems {
-		w.log.Error("a source could not be read", "error", problem)
+		in.log.Error("a source could not be read", "error", problem)
 	}
 	for _, warning := range s.Warnings {
-		w.log.Warn(warning.Error())
+		in.log.Warn(warning.Error())
 	}
-	w.log.Info("pass done", "due", job.Args.Due, "new_runs", s.NewRuns, "payloads", s.Payloads,
+	in.log.Info("pass done", "due", job.Args.Due, "new_runs", s.NewRuns, "payloads", s.Payloads,
 		"set_aside", s.Unstored, "took", time.Since(began).Round(time.Millisecond))
 	return nil
 }

@@ -40,8 +40,8 @@ func (in *Ingester) work(ctx context.Context, queues ...string) {
 func (in *Ingester) workAs(ctx context.Context, id string, queues []string) error {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, runWorker{Ingester: in})
-	river.AddWorker(workers, passWorker{Ingester: in})
-	river.AddWorker(workers, analysisWorker{Ingester: in})
+	river.AddWorker(workers, river.WorkFunc(in.workPass))
+	river.AddWorker(workers, river.WorkFunc(in.workAnalysis))
 	config := &river.Config{
 		ID:           id,
 		Logger:       in.queueLogger(),

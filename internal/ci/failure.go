@@ -1,6 +1,9 @@
 package ci
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Phase is how far a run got. It is empty when the run left nothing that tells.
 type Phase string
@@ -17,19 +20,7 @@ const (
 var Phases = []Phase{PhaseInfrastructure, PhaseInstall, PhaseUpgrade, PhaseTest}
 
 // Order returns the phase's index in Phases, or -1.
-func (p Phase) Order() int {
-	switch p {
-	case PhaseInfrastructure:
-		return 0
-	case PhaseInstall:
-		return 1
-	case PhaseUpgrade:
-		return 2
-	case PhaseTest:
-		return 3
-	}
-	return -1
-}
+func (p Phase) Order() int { return slices.Index(Phases, p) }
 
 // Reached reports whether a run that got as far as p also entered other.
 func (p Phase) Reached(other Phase) bool { return p != "" && p.Order() >= other.Order() }
