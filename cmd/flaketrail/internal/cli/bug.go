@@ -49,9 +49,7 @@ func (c *bugLinkCmd) Run(ctx context.Context, proc Process) error {
 	if _, err := bugref.Parse(c.Bug[len(c.Bug)-1]); err == nil {
 		ref = strings.Join(c.Bug, ",")
 	}
-	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.LinkChange, error) {
-		return send[view.LinkChange](ctx, api, http.MethodPost, c.path("/bugs"), view.RefBody{Ref: ref})
-	}, printChange)
+	return answer(ctx, proc, &c.answering, asking[view.LinkChange](withJSON(http.MethodPost, c.path("/bugs"), view.RefBody{Ref: ref})), printChange)
 }
 
 type bugUnlinkCmd struct {
@@ -80,12 +78,11 @@ func (*bugFixCmd) Help() string {
 }
 
 func (c *bugFixCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.LinkChange, error) {
-		if c.Withdraw {
-			return decode[view.LinkChange](ctx, api, request{method: http.MethodDelete, path: c.path("/fixes"), query: url.Values{"ref": {c.Fix}}})
-		}
-		return send[view.LinkChange](ctx, api, http.MethodPost, c.path("/fixes"), view.RefBody{Ref: c.Fix})
-	}, printChange)
+	change := withJSON(http.MethodPost, c.path("/fixes"), view.RefBody{Ref: c.Fix})
+	if c.Withdraw {
+		change = request{method: http.MethodDelete, path: c.path("/fixes"), query: url.Values{"ref": {c.Fix}}}
+	}
+	return answer(ctx, proc, &c.answering, asking[view.LinkChange](change), printChange)
 }
 
 type bugStatusCmd struct {

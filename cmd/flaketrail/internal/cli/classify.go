@@ -83,7 +83,7 @@ func (c *classifyCmd) classifyThere(ctx context.Context, proc Process) (view.Cla
 		return view.Classification{}, err
 	}
 	body := view.Paste{Text: texts[0], Attachments: texts[1:]}
-	return send[view.Classification](ctx, serverClient(c.Server, proc), http.MethodPost, "/classify", body)
+	return decode[view.Classification](ctx, serverClient(c.Server, proc), withJSON(http.MethodPost, "/classify", body))
 }
 
 func (c *classifyCmd) eachInput(ctx context.Context, proc Process, read func(name string, in io.Reader) error) error {

@@ -4,7 +4,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
@@ -107,7 +106,7 @@ func newParser(proc Process, extra ...kong.Option) *kong.Kong {
 // selected returns the command that a parse error arose in, with a final space, or nothing.
 func selected(err error) string {
 	if parse, ok := errors.AsType[*kong.ParseError](err); ok && parse.Context != nil && parse.Context.Selected() != nil {
-		return fmt.Sprint(parse.Context.Selected().Path(), " ")
+		return parse.Context.Selected().Path() + " "
 	}
 	return ""
 }

@@ -16,8 +16,10 @@ import (
 
 	"github.com/flaketrail/flaketrail/ingest"
 	"github.com/flaketrail/flaketrail/internal/access"
+	"github.com/flaketrail/flaketrail/internal/classify/rule"
 	"github.com/flaketrail/flaketrail/server"
 	"github.com/flaketrail/flaketrail/server/api"
+	"github.com/flaketrail/flaketrail/web/view"
 )
 
 const (
@@ -44,12 +46,11 @@ func (r *remote) withClient(ctx context.Context, proc Process, work func(context
 		r.LogLevel = slog.LevelWarn
 	}
 	return r.withService(ctx, proc, func(ctx context.Context, svc *service) (err error) {
-		opts := svc.serverOptions()
-		opts.Queue = immediate{svc.ingester}
-		if opts.Access, err = access.New(access.Options{Logger: svc.log}); err != nil {
+		svc.Queue = immediate{svc.ingester}
+		if svc.Access, err = access.New(access.Options{Logger: svc.Logger}); err != nil {
 			return err
 		}
-		handler, err := server.New(opts)
+		handler, err := server.New(svc.Options)
 		if err != nil {
 			return err
 		}
@@ -147,13 +148,10 @@ func get[Reply any](ctx context.Context, c *client, path string, query url.Value
 	return decode[Reply](ctx, c, request{method: http.MethodGet, path: path, query: query})
 }
 
-// send returns the decoded reply to a request with a JSON body.
-func send[Reply, Body any](ctx context.Context, c *client, method, path string, body Body) (reply Reply, err error) {
-	encoded, err := json.Marshal(body)
-	if err != nil {
-		return reply, err
-	}
-	return decode[Reply](ctx, c, request{method: method, path: path, contentType: "application/json", body: encoded})
+// withJSON returns a request whose body is JSON.
+func withJSON[Body view.RefBody | view.Paste | rule.Rule](method, path string, body Body) request {
+	encoded, _ := json.Marshal(body) // these types always encode
+	return request{method: method, path: path, contentType: "application/json", body: encoded}
 }
 
 func decode[Reply any](ctx context.Context, c *client, r request) (reply Reply, err error) {

@@ -42,7 +42,8 @@ Example:
 func (c *demoCmd) Run(ctx context.Context, proc Process) error {
 	s := &settings{LogLevel: slog.LevelWarn, DataDir: c.DataDir, Jobs: ".*", disposable: c.DataDir == ""}
 	// The demo takes no token and no webhook from the environment: they are for the real services.
-	proc.Getenv = onlyVariable(proc.Getenv, "FLAKETRAIL_TOKENS")
+	variables := map[string]string{"FLAKETRAIL_TOKENS": proc.Getenv("FLAKETRAIL_TOKENS")}
+	proc.Getenv = func(name string) string { return variables[name] }
 	s.PublicURL = c.PublicURL
 	listener, policy, err := c.bind(proc, s)
 	if err != nil {
@@ -80,24 +81,14 @@ func (c *demoCmd) Run(ctx context.Context, proc Process) error {
 			return err
 		}
 		say(proc.Stdout, "The demo is at %s (simulated data; Ctrl-C ends it).", policy.BaseURL())
-		opts := svc.serverOptions()
-		opts.Access, opts.Simulated = policy, true
-		return svc.serve(ctx, listener, opts, ingest.RunOptions{Schedule: "@every 10m"})
+		svc.Access, svc.Simulated = policy, true
+		return svc.serve(ctx, listener, ingest.RunOptions{Schedule: "@every 10m"})
 	})
-}
-
-func onlyVariable(getenv func(string) string, allowed string) func(string) string {
-	return func(name string) string {
-		if name != allowed {
-			return ""
-		}
-		return getenv(name)
-	}
 }
 
 // linkDemoBugs links each incident's bug to its cause, unless a kept demo already has a history of changes.
 func linkDemoBugs(ctx context.Context, svc *service, demo *citest.DemoCI) error {
-	if changes, err := svc.store.Audit(ctx, store.AuditFilter{Limit: 1}); err != nil || len(changes) > 0 {
+	if changes, err := svc.Store.Audit(ctx, store.AuditFilter{Limit: 1}); err != nil || len(changes) > 0 {
 		return err
 	}
 	var refs []ci.BugRef
@@ -107,7 +98,7 @@ func linkDemoBugs(ctx context.Context, svc *service, demo *citest.DemoCI) error 
 			continue
 		}
 		first := incident.Runs[0]
-		runs, err := svc.store.Runs(ctx, store.RunSelection{Scope: store.Scope{Job: first.Job}, Outcome: ci.Failed}, store.RunPart{Limit: 1000})
+		runs, err := svc.Store.Runs(ctx, store.RunSelection{Scope: store.Scope{Job: first.Job}, Outcome: ci.Failed}, store.RunPart{Limit: 1000})
 		if err != nil {
 			return err
 		}
@@ -115,12 +106,12 @@ func linkDemoBugs(ctx context.Context, svc *service, demo *citest.DemoCI) error 
 		if i < 0 {
 			return fmt.Errorf("the demo's run %s is not stored", first)
 		}
-		if _, err := svc.store.LinkBug(ctx, store.BugLink{SignatureID: runs[i].CauseID, Bug: ref, Actor: "demo"}); err != nil {
+		if _, err := svc.Store.LinkBug(ctx, store.BugLink{SignatureID: runs[i].CauseID, Bug: ref, Actor: "demo"}); err != nil {
 			return fmt.Errorf("link the demo's bug %s: %w", ref.Key, err)
 		}
 		refs = append(refs, ref)
 	}
-	return svc.store.SaveBugs(ctx, svc.trackers.Lookup(ctx, refs))
+	return svc.Store.SaveBugs(ctx, svc.Trackers.Lookup(ctx, refs))
 }
 
 // demoClock returns the time at which a folder's simulated CI ends: now for a new

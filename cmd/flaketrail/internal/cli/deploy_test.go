@@ -76,17 +76,17 @@ func TestShippedDeploymentsUseRealFlags(t *testing.T) {
 
 func TestAWorkerWithoutItsDatabaseIsAliveButNotReady(t *testing.T) {
 	t.Parallel()
-	svc := &service{store: storetest.New(t)}
+	opts := server.Options{Store: storetest.New(t)}
 	want := func(path string, status int) {
 		t.Helper()
 		w := httptest.NewRecorder()
-		server.Probes(svc.serverOptions()).ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
+		server.Probes(opts).ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
 		if w.Code != status {
 			t.Errorf("%s: %d, want %d", path, w.Code, status)
 		}
 	}
 	want("/readyz", http.StatusOK)
-	svc.store.Close()
+	opts.Store.Close()
 	want("/readyz", http.StatusServiceUnavailable)
 	want("/healthz", http.StatusOK)
 }

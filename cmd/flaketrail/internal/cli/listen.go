@@ -9,6 +9,9 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/flaketrail/flaketrail/ingest"
 	"github.com/flaketrail/flaketrail/internal/access"
 )
 
@@ -47,26 +50,28 @@ func (w *webSettings) bind(proc Process, s *settings) (net.Listener, *access.Pol
 	return listener, policy, nil
 }
 
-// serveHTTP serves until ctx ends, and then lets the requests in progress finish.
-func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
+// run serves HTTP and works on jobs until ctx ends or either fails. It lets the requests in progress finish.
+func (svc *service) run(ctx context.Context, listener net.Listener, handler http.Handler, opts ingest.RunOptions) error {
 	server := &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       2 * time.Minute,
 		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(svc.Logger.Handler(), slog.LevelWarn),
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return svc.ingester.Run(ctx, opts) })
+	group.Go(func() error {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	<-ctx.Done()
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
 	if server.Shutdown(grace) != nil {
-		return server.Close()
+		return errors.Join(server.Close(), group.Wait())
 	}
-	return nil
+	return group.Wait()
 }

@@ -147,9 +147,9 @@ func (c *rulesAddCmd) Run(ctx context.Context, proc Process) error {
 		}
 		printRuleWarnings(proc.Stderr, preview)
 		if c.Replace != "" {
-			return send[view.RuleChange](ctx, api, http.MethodPut, web.RuleURL(c.Replace), rule.Rule(c.ruleFlags))
+			return decode[view.RuleChange](ctx, api, withJSON(http.MethodPut, web.RuleURL(c.Replace), rule.Rule(c.ruleFlags)))
 		}
-		return send[view.RuleChange](ctx, api, http.MethodPost, "/rules", rule.Rule(c.ruleFlags))
+		return decode[view.RuleChange](ctx, api, withJSON(http.MethodPost, "/rules", rule.Rule(c.ruleFlags)))
 	}, func(w io.Writer, v view.RuleChange) {
 		saved := view.Value(v.Rule)
 		say(w, "Saved rule %s, with signature %s. It changed %s.", saved.ID, saved.SignatureID, phrase.Count(v.Runs, "stored run"))
@@ -193,22 +193,18 @@ func (*rulesImportCmd) Help() string {
 }
 
 func (c *rulesImportCmd) Run(ctx context.Context, proc Process) error {
-	text, err := c.read(ctx, proc)
+	// The file is checked here too, so that an error comes with its name and before any database starts.
+	var text string
+	err := readInput(ctx, proc, c.File, func(_ string, in io.Reader) (err error) {
+		if text, err = textfile.Read(in, rule.MaxFile); err == nil {
+			_, err = rule.Import(strings.NewReader(text))
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	return answer(ctx, proc, &c.answering, asking[view.RuleChange](request{method: http.MethodPost, path: "/rules/import", contentType: "application/yaml", body: []byte(text)}), func(w io.Writer, v view.RuleChange) {
 		say(w, "%d added, %d changed, %d as they were. That changed %s.", v.Added, v.Changed, v.Unchanged, phrase.Count(v.Runs, "stored run"))
 	})
-}
-
-// read checks the file here too, so that an error comes with its name and before any database starts.
-func (c *rulesImportCmd) read(ctx context.Context, proc Process) (text string, err error) {
-	err = readInput(ctx, proc, c.File, func(_ string, in io.Reader) (err error) {
-		if text, err = textfile.Read(in, rule.MaxFile); err == nil {
-			_, err = rule.Import(strings.NewReader(text))
-		}
-		return err
-	})
-	return text, err
 }

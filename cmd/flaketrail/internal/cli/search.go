@@ -34,22 +34,18 @@ Example:
 }
 
 func (c *searchCmd) Run(ctx context.Context, proc Process) error {
+	query := url.Values{
+		"search": c.Patterns, "type": {c.Type}, "name": {c.Name}, "excludeName": {c.ExcludeName},
+		"stream": {c.Stream}, "window": {c.Window}, "context": {strconv.Itoa(c.Context)},
+	}
 	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.Search, error) {
-		found, err := c.fetch(ctx, api)
+		found, err := getPages(ctx, api, "/search", query, int(min(c.Limit, math.MaxInt)), func(s *view.Search) *view.List[view.SearchRun] { return &s.List })
 		if found.Partial != nil {
 			say(proc.Stderr, "warning: the results are partial: the search hit its %s limit, and covers the runs from %s on",
 				*found.Partial, view.Value(found.SearchedFrom).Format(time.DateTime))
 		}
 		return found, err
 	}, printSearch)
-}
-
-func (c *searchCmd) fetch(ctx context.Context, api *client) (view.Search, error) {
-	query := url.Values{
-		"search": c.Patterns, "type": {c.Type}, "name": {c.Name}, "excludeName": {c.ExcludeName},
-		"stream": {c.Stream}, "window": {c.Window}, "context": {strconv.Itoa(c.Context)},
-	}
-	return getPages(ctx, api, "/search", query, int(min(c.Limit, math.MaxInt)), func(s *view.Search) *view.List[view.SearchRun] { return &s.List })
 }
 
 func printSearch(w io.Writer, found view.Search) {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"net"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/flaketrail/flaketrail/ingest"
 	"github.com/flaketrail/flaketrail/server"
 )
@@ -36,23 +34,18 @@ func (c *serveCmd) Run(ctx context.Context, proc Process) error {
 		run.Schedule = ""
 	}
 	return c.withService(ctx, proc, func(ctx context.Context, svc *service) error {
-		opts := svc.serverOptions()
-		opts.Access = policy
-		return svc.serve(ctx, listener, opts, run)
+		svc.Access = policy
+		return svc.serve(ctx, listener, run)
 	})
 }
 
-// serve runs the web service and the workers until ctx ends or either fails.
-func (svc *service) serve(ctx context.Context, listener net.Listener, opts server.Options, run ingest.RunOptions) error {
-	handler, err := server.New(opts)
+// serve runs the web service and the workers.
+func (svc *service) serve(ctx context.Context, listener net.Listener, opts ingest.RunOptions) error {
+	handler, err := server.New(svc.Options)
 	if err != nil {
 		return err
 	}
-	svc.log.Info("serving", "url", opts.Access.BaseURL(), "listen", listener.Addr().String())
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return serveHTTP(ctx, listener, handler, svc.log) })
-	group.Go(func() error { return svc.ingester.Run(ctx, run) })
-	err = group.Wait()
-	svc.log.Info("stopped")
-	return err
+	svc.Logger.Info("serving", "url", svc.Access.BaseURL(), "listen", listener.Addr().String())
+	defer svc.Logger.Info("stopped")
+	return svc.run(ctx, listener, handler, opts)
 }

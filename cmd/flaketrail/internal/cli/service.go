@@ -10,7 +10,6 @@ import (
 	"github.com/flaketrail/flaketrail/ingest"
 	"github.com/flaketrail/flaketrail/internal/upstream/fetch"
 	"github.com/flaketrail/flaketrail/internal/upstream/slack"
-	"github.com/flaketrail/flaketrail/internal/upstream/tracker"
 	"github.com/flaketrail/flaketrail/server"
 	"github.com/flaketrail/flaketrail/server/metrics"
 	"github.com/flaketrail/flaketrail/store"
@@ -19,13 +18,8 @@ import (
 
 // service is the parts that the settings describe, opened and wired together.
 type service struct {
-	log        *slog.Logger
-	store      *store.Store
-	metrics    *metrics.Metrics
-	ingester   *ingest.Ingester
-	trackers   *tracker.Trackers
-	slack      *slack.Webhook
-	staleAfter time.Duration
+	server.Options
+	ingester *ingest.Ingester
 }
 
 // withDatabase calls work with the URL of the database, and runs the embedded
@@ -61,18 +55,21 @@ func (s *settings) withService(ctx context.Context, proc Process, work func(cont
 			return err
 		}
 		defer db.Close()
-		svc := &service{log: log, store: db, metrics: metrics.New(metrics.Options{Store: db}), trackers: trackers, slack: webhook, staleAfter: time.Duration(s.StaleAfter)}
-		if svc.ingester, err = ingest.New(s.ingestOptions(proc, svc)); err != nil {
+		svc := &service{Options: server.Options{
+			Store: db, Trackers: trackers, Metrics: metrics.New(metrics.Options{Store: db}), StaleAfter: time.Duration(s.StaleAfter), Logger: log,
+		}}
+		if svc.ingester, err = ingest.New(s.ingestOptions(proc, svc, webhook)); err != nil {
 			return err
 		}
+		svc.Queue, svc.Follows = svc.ingester, svc.ingester.Follows
 		return work(ctx, svc)
 	})
 }
 
-func (s *settings) ingestOptions(proc Process, svc *service) ingest.Options {
+func (s *settings) ingestOptions(proc Process, svc *service, webhook *slack.Webhook) ingest.Options {
 	opts := ingest.Options{
-		Store:       svc.store,
-		Logger:      svc.log,
+		Store:       svc.Store,
+		Logger:      svc.Logger,
 		GCSEndpoint: string(s.GCSEndpoint),
 		Bucket:      string(s.Bucket),
 		Jobs:        string(s.Jobs),
@@ -81,14 +78,14 @@ func (s *settings) ingestOptions(proc Process, svc *service) ingest.Options {
 		Retain:      time.Duration(s.Retain),
 		Workers:     int(s.Workers),
 		RunBudget:   int64(s.RunBudget) << 20,
-		Trackers:    svc.trackers,
-		Slack:       svc.slack,
+		Trackers:    svc.Trackers,
+		Slack:       webhook,
 		PublicURL:   cmp.Or(string(s.PublicURL), s.listenURL),
-		StaleAfter:  svc.staleAfter,
+		StaleAfter:  svc.StaleAfter,
 		Fetch: fetch.Options{
 			Connections:  int(s.Connections),
 			StallTimeout: time.Duration(s.StallTimeout),
-			Observe:      svc.metrics.ObserveFetch,
+			Observe:      svc.Metrics.ObserveFetch,
 			UserAgent:    "flaketrail/" + proc.version(),
 		},
 	}
@@ -96,11 +93,4 @@ func (s *settings) ingestOptions(proc Process, svc *service) ingest.Options {
 		opts.ReleaseControllers = append(opts.ReleaseControllers, string(controller))
 	}
 	return opts
-}
-
-func (svc *service) serverOptions() server.Options {
-	return server.Options{
-		Store: svc.store, Queue: svc.ingester, Trackers: svc.trackers, Follows: svc.ingester.Follows,
-		Metrics: svc.metrics, StaleAfter: svc.staleAfter, Logger: svc.log,
-	}
 }
