@@ -7,7 +7,6 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/flaketrail/flaketrail/server/internal/edit"
-	"github.com/flaketrail/flaketrail/server/internal/report/base"
 	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )
@@ -23,7 +22,7 @@ func (s *site) bugRoutes() {
 	twin(s, route{"/signatures/{id}/draft", "draft-bug", tag, "Draft a bug for a person to file"}, s.Report.Draft, web.Draft)
 	s.pages.Get(web.FeedPath, s.feed)
 
-	links := edit.Links{Sources: (*base.Sources)(s.Report)}
+	links := edit.Links{Sources: s.Report.Sources}
 	add := func(id, ref string) view.AddReference { return view.AddReference{ID: id, Body: view.RefBody{Ref: ref}} }
 	send(s, http.MethodPost, route{"/signatures/{id}/bugs", "link-bug", tag, "Look a bug up and link it"}, links.LinkBug)
 	s.pages.Post("/signatures/{id}/bugs", linkForm(s, links.LinkBug, add))

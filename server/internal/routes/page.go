@@ -15,7 +15,6 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/server/internal/problem"
-	"github.com/flaketrail/flaketrail/server/internal/report/base"
 	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )
@@ -111,7 +110,7 @@ func (s *site) frame(w http.ResponseWriter, r *http.Request, filter view.Filter)
 		frame.Choices, err = s.Report.Choices(ctx)
 	}
 	if err == nil && filter.Window != "" {
-		frame.NewestInFilter, err = (*base.Sources)(s.Report).NewestRun(ctx, filter)
+		frame.NewestInFilter, err = s.Report.NewestRun(ctx, filter)
 	}
 	if err != nil {
 		s.Logger.WarnContext(ctx, "page without its freshness", "error", err)

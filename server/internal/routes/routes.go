@@ -78,6 +78,7 @@ func MountAPI(r chi.Router, opts Options) *huma.OpenAPI {
 }
 
 func (s *site) register(api chi.Router) *huma.OpenAPI {
+	report.Connect(s.Report)
 	s.api = newAPI(api)
 	s.watchRoutes()
 	s.signInRoutes()
