@@ -24,13 +24,13 @@ func (s *site) bugRoutes() {
 
 	links := edit.Links{Sources: s.Report.Sources}
 	add := func(id, ref string) view.AddReference { return view.AddReference{ID: id, Body: view.RefBody{Ref: ref}} }
-	send(s, http.MethodPost, route{"/signatures/{id}/bugs", "link-bug", tag, "Look a bug up and link it"}, links.LinkBug)
+	send(s, route{"/signatures/{id}/bugs", "link-bug", tag, "Look a bug up and link it"}.operation(http.MethodPost), links.LinkBug)
 	s.pages.Post("/signatures/{id}/bugs", linkForm(s, links.LinkBug, add))
-	send(s, http.MethodDelete, route{"/signatures/{id}/bugs/{key}", "unlink-bug", tag, "Remove a link"}, links.UnlinkBug)
+	send(s, route{"/signatures/{id}/bugs/{key}", "unlink-bug", tag, "Remove a link"}.operation(http.MethodDelete), links.UnlinkBug)
 	s.pages.Post("/signatures/{id}/bugs/remove", linkForm(s, links.UnlinkBug, func(id, ref string) view.RemoveBug { return view.RemoveBug{ID: id, Key: ref} }))
-	send(s, http.MethodPost, route{"/signatures/{id}/fixes", "name-fix", tag, "Name the pull request or the payload that holds the fix"}, links.NameFix)
+	send(s, route{"/signatures/{id}/fixes", "name-fix", tag, "Name the pull request or the payload that holds the fix"}.operation(http.MethodPost), links.NameFix)
 	s.pages.Post("/signatures/{id}/fixes", linkForm(s, links.NameFix, add))
-	send(s, http.MethodDelete, route{"/signatures/{id}/fixes", "unname-fix", tag, "Withdraw a named fix"}, links.UnnameFix)
+	send(s, route{"/signatures/{id}/fixes", "unname-fix", tag, "Withdraw a named fix"}.operation(http.MethodDelete), links.UnnameFix)
 	s.pages.Post("/signatures/{id}/fixes/remove", linkForm(s, links.UnnameFix, func(id, ref string) view.RemoveFix { return view.RemoveFix{ID: id, Ref: ref} }))
 }
 

@@ -23,9 +23,8 @@ const maxEchoed = 256 << 10
 func (s *site) classifyRoutes() {
 	op := route{"/classify", "classify", "Signatures", "Find the signatures and references in a log, a JUnit file or a bug report"}.operation(http.MethodPost)
 	op.MaxBodyBytes, op.BodyReadTimeout = paste.MaxBytes, time.Minute
-	handle(s, op, func(ctx context.Context, in *struct{ Body view.Paste }) (*reply[view.Classification], error) {
-		c, err := s.Report.Classify(ctx, in.Body)
-		return &reply[view.Classification]{c}, err
+	send(s, op, func(ctx context.Context, in struct{ Body view.Paste }) (view.Classification, error) {
+		return s.Report.Classify(ctx, in.Body)
 	})
 	s.pages.Get("/classify", s.fixedPage(web.Classify(view.ClassifyPage{})))
 	s.pages.Post("/classify", s.classify)

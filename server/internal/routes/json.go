@@ -48,12 +48,12 @@ type reply[V any] struct{ Body V }
 
 // get registers a JSON route that answers a query with a view. Use twin where a page shows the same view.
 func get[Q, V any](s *site, r route, build func(context.Context, Q) (V, error)) {
-	send(s, http.MethodGet, r, build)
+	send(s, r.operation(http.MethodGet), build)
 }
 
-// send is get for any method. The request's JSON is the field Body of Q.
-func send[Q, V any](s *site, method string, r route, build func(context.Context, Q) (V, error)) {
-	handle(s, r.operation(method), func(ctx context.Context, q *Q) (*reply[V], error) {
+// send is get for any operation. The request's JSON is the field Body of Q.
+func send[Q, V any](s *site, op huma.Operation, build func(context.Context, Q) (V, error)) {
+	handle(s, op, func(ctx context.Context, q *Q) (*reply[V], error) {
 		v, err := build(ctx, *q)
 		return &reply[V]{v}, err
 	})
@@ -63,7 +63,7 @@ func (r route) operation(method string) huma.Operation {
 	return huma.Operation{Method: method, Path: APIPrefix + r.path, OperationID: r.id, Tags: []string{r.tag}, Summary: r.summary}
 }
 
-// handle is huma.Register with our kinds of error, for a route that needs its own status, headers or limits.
+// handle is huma.Register with our kinds of error, for a route that needs its own headers.
 func handle[In, Out any](s *site, op huma.Operation, handler func(context.Context, *In) (*Out, error)) {
 	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handler(ctx, in)

@@ -43,13 +43,13 @@ func (s *site) ruleRoutes() {
 	s.pages.Get("/rules/new", s.ruleEditor)
 	twinWithHandler(s, route{"/rules/{id}", "get-rule", tag, "Get a rule"}, s.Report.Rule, s.ruleEditor)
 
-	send(s, http.MethodPost, route{"/rules", "add-rule", tag, "Add a rule and apply it to all history"},
+	send(s, route{"/rules", "add-rule", tag, "Add a rule and apply it to all history"}.operation(http.MethodPost),
 		func(ctx context.Context, q newRule) (view.RuleChange, error) { return editor.Save(ctx, "", q.Body) })
-	send(s, http.MethodPut, route{"/rules/{id}", "change-rule", tag, "Replace a rule and apply it to all history"},
+	send(s, route{"/rules/{id}", "change-rule", tag, "Replace a rule and apply it to all history"}.operation(http.MethodPut),
 		func(ctx context.Context, q changedRule) (view.RuleChange, error) {
 			return editor.Save(ctx, q.ID, q.Body)
 		})
-	send(s, http.MethodDelete, route{"/rules/{id}", "delete-rule", tag, "Delete a rule and undo it"}, editor.Delete)
+	send(s, route{"/rules/{id}", "delete-rule", tag, "Delete a rule and undo it"}.operation(http.MethodDelete), editor.Delete)
 
 	handle(s, route{"/rules/export", "export-rules", tag, "Get all rules as YAML"}.operation(http.MethodGet),
 		func(ctx context.Context, _ *struct{}) (*ruleDownload, error) {
@@ -58,9 +58,8 @@ func (s *site) ruleRoutes() {
 		})
 	upload := route{"/rules/import", "import-rules", tag, "Add and update rules from YAML: all of them or none"}.operation(http.MethodPost)
 	upload.MaxBodyBytes = rule.MaxFile
-	handle(s, upload, func(ctx context.Context, in *ruleUpload) (*reply[view.RuleChange], error) {
-		change, err := editor.Import(ctx, bytes.NewReader(in.RawBody))
-		return &reply[view.RuleChange]{change}, err
+	send(s, upload, func(ctx context.Context, in ruleUpload) (view.RuleChange, error) {
+		return editor.Import(ctx, bytes.NewReader(in.RawBody))
 	})
 
 	save := s.action(func(r *http.Request) (string, string, error) { return saveRule(r, editor) })

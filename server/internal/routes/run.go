@@ -26,7 +26,7 @@ func (s *site) runRoutes() {
 	}))
 	twin(s, route{"/runs/{job}/{build_id}", "get-run", "Runs", "Get a run with its failures, timeline and gaps"}, s.Report.Run, web.Run)
 
-	send(s, http.MethodPost, route{"/runs/{job}/{build_id}/retry", "retry-run", "Runs", "Queue a run that was set aside"},
+	send(s, route{"/runs/{job}/{build_id}/retry", "retry-run", "Runs", "Queue a run that was set aside"}.operation(http.MethodPost),
 		func(ctx context.Context, q view.RunQuery) (view.RunRef, error) {
 			return view.RunRef(q), s.Queue.Retry(ctx, ci.RunKey(q))
 		})
@@ -35,7 +35,7 @@ func (s *site) runRoutes() {
 		return "/status", "Run " + key.BuildID + " is queued again.", s.Queue.Retry(r.Context(), key)
 	}))
 
-	send(s, http.MethodPost, route{"/runs", "ingest-run", "Runs", "Read one run from the bucket and store it"},
+	send(s, route{"/runs", "ingest-run", "Runs", "Read one run from the bucket and store it"}.operation(http.MethodPost),
 		func(ctx context.Context, in ingestRequest) (view.RunRef, error) {
 			key, err := s.Queue.Ingest(ctx, in.Body.URL)
 			return view.RunRef(key), err

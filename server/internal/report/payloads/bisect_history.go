@@ -30,7 +30,7 @@ func addHistories(b *view.Bisection, found analysis.Bisection) {
 
 	b.Histories, b.Clean = []view.History{}, []view.CleanStream{}
 	for _, history := range histories(h, bySource, onsets(rises, ci.VerdictSourceVersion)) {
-		if slices.ContainsFunc(history.Payloads, func(p view.HistoryPayload) bool { return p.Probability > 0 }) {
+		if hasRange(history) {
 			history.BySource = true
 			b.Histories = append(b.Histories, history)
 		}
@@ -47,10 +47,11 @@ func addHistories(b *view.Bisection, found analysis.Bisection) {
 		}
 	}
 	// The streams that have a range come first.
-	ranged := func(h view.History) int {
-		return oneIf(slices.ContainsFunc(h.Payloads, func(p view.HistoryPayload) bool { return p.Probability > 0 }))
-	}
-	slices.SortStableFunc(b.Histories, func(x, y view.History) int { return ranged(y) - ranged(x) })
+	slices.SortStableFunc(b.Histories, func(x, y view.History) int { return oneIf(hasRange(y)) - oneIf(hasRange(x)) })
+}
+
+func hasRange(h view.History) bool {
+	return slices.ContainsFunc(h.Payloads, func(p view.HistoryPayload) bool { return p.Probability > 0 })
 }
 
 func onsets(rises []analysis.Rise, v ci.Verdict) map[string]float64 {

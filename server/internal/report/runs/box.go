@@ -14,10 +14,8 @@ import (
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
-const (
-	// sentenceWords is the number of words from which a text without regex syntax is classified, not searched for.
-	sentenceWords = 12
-)
+// sentenceWords is the number of words from which a text without regex syntax is classified, not searched for.
+const sentenceWords = 12
 
 var (
 	logStamp   = regexp.MustCompile(`\d\d:\d\d:\d\d|^level=\w+ `)

@@ -60,14 +60,14 @@ func (r Views) suggest(ctx context.Context, sig ci.Signature, search bool, out *
 	for _, bug := range out.Bugs {
 		seen[bug.Key], seen[bug.End().Key] = true, true
 	}
-	stored, err := r.Store.Bugs(ctx, view.Map(candidates, func(l candidate) string { return l.Key }))
-	for _, l := range candidates {
-		if bug, ok := stored[l.Key]; ok && l.Lookup != ci.LookupFound {
-			l.Bug = bug.End()
+	stored, err := r.Store.Bugs(ctx, view.Map(candidates, func(c candidate) string { return c.Key }))
+	for _, c := range candidates {
+		if bug, ok := stored[c.Key]; ok && c.Lookup != ci.LookupFound {
+			c.Bug = bug.End()
 		}
-		if !seen[l.Key] {
-			seen[l.Key] = true
-			out.Suggestions = append(out.Suggestions, view.BugSuggestion{Bug: r.BugView(l.Bug), Reason: l.reason})
+		if !seen[c.Key] {
+			seen[c.Key] = true
+			out.Suggestions = append(out.Suggestions, view.BugSuggestion{Bug: r.BugView(c.Bug), Reason: c.reason})
 		}
 	}
 	return err
@@ -102,8 +102,8 @@ func similarCandidates(sig ci.Signature, links []store.LinkedSignature, regressi
 		if together[link.ID] {
 			reason = "Linked to a signature that rose with this one: "
 		}
-		if l, ok := candidateFor(link.Key, reason+phrase.Clip(link.Title, 120)); ok {
-			candidates = append(candidates, l)
+		if c, ok := candidateFor(link.Key, reason+phrase.Clip(link.Title, 120)); ok {
+			candidates = append(candidates, c)
 		}
 	}
 	return candidates
@@ -139,8 +139,8 @@ func suspectCandidates(regressions []ci.Regression) []candidate {
 			}
 			reason := fmt.Sprintf("Named by the suspect %s (%s): %s", suspect.Name(), phrase.Percent(suspect.Probability), phrase.Clip(suspect.Subject, 120))
 			for _, key := range suspect.Bugs {
-				if l, ok := candidateFor(key, reason); ok {
-					candidates = append(candidates, l)
+				if c, ok := candidateFor(key, reason); ok {
+					candidates = append(candidates, c)
 				}
 			}
 		}

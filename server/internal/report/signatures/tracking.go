@@ -75,9 +75,3 @@ func StreamFix(j fix.Judgement) view.StreamFix {
 	}
 	return v
 }
-
-// VerifiedFixes returns the fixes that were verified in any of the payloads.
-func (r Views) VerifiedFixes(ctx context.Context, tags []string) ([]view.VerifiedFix, error) {
-	fixes, err := r.Store.VerifiedFixes(ctx, tags)
-	return view.Map(fixes, func(f store.VerifiedFix) view.VerifiedFix { return view.VerifiedFix(f) }), err
-}

@@ -91,9 +91,11 @@ func (r Views) Stream(ctx context.Context, q view.StreamQuery) (view.StreamPage,
 	page.Ranges = signatures.RangesIn(q.Name, regressions)
 
 	tags := view.Map(page.Recent, func(p view.PayloadRate) string { return p.Tag })
-	if page.Fixes, err = signatures.Views(r).VerifiedFixes(ctx, tags); err != nil {
+	fixes, err := r.Store.VerifiedFixes(ctx, tags)
+	if err != nil {
 		return page, err
 	}
+	page.Fixes = view.Map(fixes, func(f store.VerifiedFix) view.VerifiedFix { return view.VerifiedFix(f) })
 	drawn := analysis.RateQuery{Scope: analysis.Scope(s.tally.Scope), Payloads: tags, WithoutInfrastructure: s.tally.WithoutInfrastructure}
 	b, err := r.Store.Analyst().Breakdown(ctx, drawn, drawnCauses)
 	if err != nil {
@@ -129,37 +131,22 @@ func risesWithoutRange(page view.StreamPage, regressions []ci.Regression) []view
 	return found
 }
 
-// heatRows gathers cells into rows.
-type heatRows struct {
-	tags []string
-	rows map[string]*view.HeatRow
-}
-
-func (h heatRows) add(id, title, tag string, cell view.HeatCell) {
-	row := h.rows[id]
-	if row == nil {
-		row = &view.HeatRow{ID: id, Title: title, Cells: make([]view.HeatCell, len(h.tags))}
-		h.rows[id] = row
-	}
-	sum := &row.Cells[slices.Index(h.tags, tag)]
-	sum.Runs += cell.Runs
-	sum.Failures += cell.Failures
-	row.Failures += cell.Failures
-}
-
-// sorted puts the rows with most failures first.
-func (h heatRows) sorted() []view.HeatRow {
-	rows := slices.SortedFunc(maps.Values(h.rows), func(a, b *view.HeatRow) int { return cmp.Or(b.Failures-a.Failures, cmp.Compare(a.ID, b.ID)) })
-	return view.Map(rows, view.Value)
-}
-
-// JobRows is the heat map of jobs by payload.
+// JobRows is the heat map of jobs by payload, the job with most failures first.
 func JobRows(tags []string, cells []store.JobCell) []view.HeatRow {
-	h := heatRows{tags, map[string]*view.HeatRow{}}
+	byJob := map[string]*view.HeatRow{}
 	for _, c := range cells {
-		h.add(c.Job, c.Job, c.Payload, view.HeatCell{Runs: c.Runs, Failures: c.Failures})
+		row := byJob[c.Job]
+		if row == nil {
+			row = &view.HeatRow{ID: c.Job, Title: c.Job, Cells: make([]view.HeatCell, len(tags))}
+			byJob[c.Job] = row
+		}
+		sum := &row.Cells[slices.Index(tags, c.Payload)]
+		sum.Runs += c.Runs
+		sum.Failures += c.Failures
+		row.Failures += c.Failures
 	}
-	return h.sorted()
+	rows := slices.SortedFunc(maps.Values(byJob), func(a, b *view.HeatRow) int { return cmp.Or(b.Failures-a.Failures, cmp.Compare(a.ID, b.ID)) })
+	return view.Map(rows, view.Value)
 }
 
 func unexplainedCells(tags []string, runs []store.JobCell) []view.HeatCell {
