@@ -92,7 +92,7 @@ func comparisonSection(c view.Comparison) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = comparedTable(ctx, c, comparedRows{id: "compared-causes", name: "Cause", parameter: "signature", rows: c.Causes, link: func(r view.ComparedRow) templ.Component { return signatureLink(r.ID, r.Title) }}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = comparedTable(ctx, c, "Cause", "signature", c.Causes, func(r view.ComparedRow) templ.Component { return signatureLink(r.ID, r.Title) }).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -131,7 +131,7 @@ func comparisonSection(c view.Comparison) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = comparedTable(ctx, c, comparedRows{id: "compared-jobs", name: "Job", parameter: "job", rows: c.Jobs, link: func(r view.ComparedRow) templ.Component { return jobLink(r.ID) }}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = comparedTable(ctx, c, "Job", "job", c.Jobs, func(r view.ComparedRow) templ.Component { return jobLink(r.ID) }).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -211,14 +211,9 @@ func comparedPayload(label string, p view.ComparedPayload) templ.Component {
 	})
 }
 
-type comparedRows struct {
-	id, name  string
-	parameter string // that names a row on the bisect page
-	rows      []view.ComparedRow
-	link      func(view.ComparedRow) templ.Component
-}
-
-func comparedTable(ctx context.Context, c view.Comparison, t comparedRows) templ.Component {
+// comparedTable lists causes or jobs. The parameter names a row on the bisect page.
+func comparedTable(ctx context.Context, c view.Comparison, name, parameter string, rows []view.ComparedRow, link func(view.ComparedRow) templ.Component) templ.Component {
+	label := strings.ToLower(name) + "s"
 	type row = view.ComparedRow
 	side := func(name string, rate func(row) view.Rate) column[row] {
 		return column[row]{
@@ -233,14 +228,14 @@ func comparedTable(ctx context.Context, c view.Comparison, t comparedRows) templ
 		}
 	}
 	return table[row]{
-		ID: t.id, Label: strings.ToLower(t.name) + "s", Rows: t.rows, PageSize: 10, Empty: "None in the jobs that both payloads ran.",
+		ID: "compared-" + label, Label: label, Rows: rows, PageSize: 10, Empty: "None in the jobs that both payloads ran.",
 		Columns: []column[row]{
-			{Name: t.name, Class: "widest", Text: func(r row) string { return r.Title }, Cell: t.link},
+			{Name: name, Class: "widest", Text: func(r row) string { return r.Title }, Cell: link},
 			side("Good", func(r row) view.Rate { return r.Good }),
 			side("Bad", func(r row) view.Rate { return r.Bad }),
 			{Name: "Change", Cell: comparedChange},
 			{Name: "Range", Cell: func(r row) templ.Component {
-				return pageLink(filteredURL(ctx, "/bisect", t.parameter, r.ID, "good", c.Good.Tag, "bad", c.Bad.Tag), "Bisect")
+				return pageLink(filteredURL(ctx, "/bisect", parameter, r.ID, "good", c.Good.Tag, "bad", c.Bad.Tag), "Bisect")
 			}},
 		},
 	}

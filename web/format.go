@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -68,34 +69,14 @@ func capital(word string) string {
 	return strings.ToUpper(word[:1]) + word[1:]
 }
 
-// phaseTone is the tone of a payload's phase.
-func phaseTone(phase ci.PayloadPhase) Tone {
-	switch phase {
-	case ci.Accepted:
-		return Good
-	case ci.Rejected:
-		return Bad
-	case ci.NeverBuilt:
-		return Warn
-	case ci.Pending, ci.Ready:
-		return Info
-	}
-	return Unknown
-}
+var (
+	phaseTones   = map[ci.PayloadPhase]Tone{ci.Accepted: Good, ci.Rejected: Bad, ci.NeverBuilt: Warn, ci.Pending: Info, ci.Ready: Info}
+	outcomeTones = map[ci.Outcome]Tone{ci.Success: Good, ci.Failed: Bad, ci.Errored: Warn, ci.Running: Info}
+)
 
-func outcomeTone(outcome ci.Outcome) Tone {
-	switch outcome {
-	case ci.Success:
-		return Good
-	case ci.Failed:
-		return Bad
-	case ci.Errored:
-		return Warn
-	case ci.Running:
-		return Info
-	}
-	return Unknown
-}
+func phaseTone(phase ci.PayloadPhase) Tone { return cmp.Or(phaseTones[phase], Unknown) }
+
+func outcomeTone(outcome ci.Outcome) Tone { return cmp.Or(outcomeTones[outcome], Unknown) }
 
 // percent is a position in an SVG, as a share of its width or height.
 func percent(share float64) string { return strconv.FormatFloat(100*share, 'f', 2, 64) + "%" }

@@ -32,7 +32,7 @@ func resultTable(p view.PayloadPage) templ.Component {
 		{Name: "Job", Text: func(r row) string { return r.Name }},
 		{Name: "Cause", Class: "wide clip", Text: resultCause, Cell: resultCauseCell},
 		{Name: "Attempts", Hint: "The one that decides first", Cell: attemptLinks},
-		{Name: "URL", CSVOnly: true, Text: func(r row) string { return deciding(r).URL }},
+		csvText("URL", func(r row) string { return deciding(r).URL }),
 	}}
 }
 
@@ -235,9 +235,9 @@ func changeTable(changes []view.Change) templ.Component {
 		{Name: "Change", Text: func(c row) string { return c.Name }, Cell: func(c row) templ.Component { return externalLink(view.Value(c.URL), phrase.Clip(c.Name, 60)) }},
 		{Name: "Subject", Class: "wide", Text: func(c row) string { return c.Subject }},
 		{Name: "Bugs", Class: "minor", Text: func(c row) string { return strings.Join(c.Bugs, " ") }},
-		{Name: "Kind", CSVOnly: true, Text: func(c row) string { return string(c.Kind) }},
-		{Name: "Images", CSVOnly: true, Text: func(c row) string { return strings.Join(c.Images, " ") }},
-		{Name: "URL", CSVOnly: true, Text: func(c row) string { return view.Value(c.URL) }},
+		csvText("Kind", func(c row) string { return string(c.Kind) }),
+		csvText("Images", func(c row) string { return strings.Join(c.Images, " ") }),
+		csvText("URL", func(c row) string { return view.Value(c.URL) }),
 	}}
 }
 

@@ -322,8 +322,8 @@ func runTable(ctx context.Context, runs []view.RunSummary, total int) templ.Comp
 	}
 	payload := column[run]{Name: "Payload", Class: "minor", Text: func(r run) string { return view.Value(r.Payload) }}
 	from := column[run]{Name: "From", Hint: "The payload that it upgraded from", Class: "minor", Text: func(r run) string { return view.Value(r.FromPayload) }}
-	payload.Cell = func(r run) templ.Component { return optionalPayloadLink(r.Payload) }
-	from.Cell = func(r run) templ.Component { return optionalPayloadLink(r.FromPayload) }
+	payload.Cell = func(r run) templ.Component { return optional(r.Payload, "none", compactPayloadLink) }
+	from.Cell = func(r run) templ.Component { return optional(r.FromPayload, "none", compactPayloadLink) }
 	// There is room for Payload or From, not both. Where all runs have one payload, show From.
 	u := frameOf(ctx).URL
 	payload.CSVOnly = u.Query().Has("payload") || strings.HasPrefix(u.Path, PayloadURL(""))
@@ -335,7 +335,7 @@ func runTable(ctx context.Context, runs []view.RunSummary, total int) templ.Comp
 			{Name: "Started", Text: func(r run) string { return timestamp(r.StartedAt) }, Cell: runStart},
 			{Name: "Outcome", Text: func(r run) string { return string(r.Outcome) }, Cell: func(r run) templ.Component { return outcomeBadge(r.Outcome) }},
 			{Name: "Job", Class: "job", Text: func(r run) string { return r.Job }, Cell: runJob},
-			{Name: "Build", CSVOnly: true, Text: func(r run) string { return r.BuildID }},
+			csvText("Build", func(r run) string { return r.BuildID }),
 			payload,
 			from,
 			{Name: "Phase", Hint: "How far a run got that did not pass", Class: "minor", Text: func(r run) string { return string(view.Value(r.Phase)) }, Cell: runPhase},
@@ -474,38 +474,6 @@ func runJob(r view.RunSummary) templ.Component {
 	})
 }
 
-func optionalPayloadLink(tag *string) templ.Component {
-	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
-		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
-		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
-			return templ_7745c5c3_CtxErr
-		}
-		templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
-		if !templ_7745c5c3_IsBuffer {
-			defer func() {
-				templ_7745c5c3_BufErr := templruntime.ReleaseBuffer(templ_7745c5c3_Buffer)
-				if templ_7745c5c3_Err == nil {
-					templ_7745c5c3_Err = templ_7745c5c3_BufErr
-				}
-			}()
-		}
-		ctx = templ.InitializeContext(ctx)
-		ctx = templ.ClearChildren(ctx)
-		if tag == nil {
-			templ_7745c5c3_Err = missing("none").Render(ctx, templ_7745c5c3_Buffer)
-			if templ_7745c5c3_Err != nil {
-				return templ_7745c5c3_Err
-			}
-		} else {
-			templ_7745c5c3_Err = compactPayloadLink(*tag).Render(ctx, templ_7745c5c3_Buffer)
-			if templ_7745c5c3_Err != nil {
-				return templ_7745c5c3_Err
-			}
-		}
-		return nil
-	})
-}
-
 func runPhase(r view.RunSummary) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -529,12 +497,12 @@ func runPhase(r view.RunSummary) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else if r.Outcome != ci.Success {
-			var templ_7745c5c3_Var20 string
-			templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(string(*r.Phase))
+			var templ_7745c5c3_Var19 string
+			templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(string(*r.Phase))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 136, Col: 20}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `runs.templ`, Line: 128, Col: 20}
 			}
-			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var20))
+			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var19))
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

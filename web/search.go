@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/a-h/templ"
@@ -18,12 +19,12 @@ const SearchPath = "/find"
 
 // How much of a search a page shows at once. The rest is a click away, and all is in the CSV and the JSON.
 const (
-	chartedStreams  = 3
-	chartedPayloads = 80
-	groupedRuns     = 12 // shared among the groups
-	minRunsPerGroup = 2
-	shownLineBytes  = 360
-	leadInBytes     = 100 // before the first match of a line that is cut
+	chartedStreams   = 3
+	chartedPayloads  = 80
+	groupedRuns      = 12 // shared among the groups
+	minRunsPerGroup  = 2
+	shownLineBytes   = 360
+	beforeMatchBytes = 100 // kept before the first match of a line that is cut
 )
 
 // SearchPage is the search form, with what it found or why it was refused.
@@ -147,18 +148,15 @@ func signatureGroups(ctx context.Context, signatures []view.SearchSignature) tem
 }
 
 func groupTable(id, name string, groups []searchGroup) templ.Component {
-	count := func(name string, n func(searchGroup) int) column[searchGroup] {
-		return column[searchGroup]{Name: name, CSVOnly: true, Number: func(g searchGroup) float64 { return float64(n(g)) }}
-	}
 	cell := func(g searchGroup) templ.Component {
 		return groupCell(g, max(minRunsPerGroup, groupedRuns/len(groups)))
 	}
 	return table[searchGroup]{ID: id, Label: id, Rows: groups, PageSize: 10, Columns: []column[searchGroup]{
 		{Name: name, Class: "found", Text: func(g searchGroup) string { return g.name }, Cell: cell},
 		{Name: "Matching", Hint: "Runs that hold a match", Number: func(g searchGroup) float64 { return float64(g.MatchingRuns) }},
-		count("Runs", func(g searchGroup) int { return g.Runs }),
-		count("Failed", func(g searchGroup) int { return g.Failed }),
-		count("Matching failed", func(g searchGroup) int { return g.MatchingFailed }),
+		csvCount("Runs", func(g searchGroup) int { return g.Runs }),
+		csvCount("Failed", func(g searchGroup) int { return g.Failed }),
+		csvCount("Matching failed", func(g searchGroup) int { return g.MatchingFailed }),
 		{
 			Name: "Of runs", Class: "minor", Number: func(g searchGroup) float64 { return numberOf(g.ShareOfRuns) },
 			Cell: func(g searchGroup) templ.Component { return shareCell(g.ShareOfRuns, g.MatchingRuns, g.Runs) },
@@ -184,21 +182,20 @@ func matchTable(runs []view.SearchRun) templ.Component {
 			rows = append(rows, matchRow{run, m})
 		}
 	}
-	text := func(name string, value func(matchRow) string) column[matchRow] {
-		return column[matchRow]{Name: name, CSVOnly: true, Text: value}
-	}
 	return table[matchRow]{ID: matchTableID, Label: "matches", Rows: rows, Columns: []column[matchRow]{
-		{Name: "Started", Class: "minor", Text: func(r matchRow) string { return timestamp(r.StartedAt) }, Cell: func(r matchRow) templ.Component { return moment(r.StartedAt) }},
-		{Name: "Job", Class: "found", Text: func(r matchRow) string { return r.Job }, Cell: matchCell},
-		text("Build", func(r matchRow) string { return r.BuildID }),
-		text("Outcome", func(r matchRow) string { return string(r.Outcome) }),
-		text("Payload", func(r matchRow) string { return view.Value(r.Payload) }),
-		text("Pattern", func(r matchRow) string { return r.Pattern }),
-		text("Artifact", func(r matchRow) string { return r.Artifact }),
-		text("Test", func(r matchRow) string { return view.Value(r.Test) }),
-		text("Signature", func(r matchRow) string { return view.Value(r.Signature) }),
+		timeColumn("Started", "minor", func(r matchRow) time.Time { return r.StartedAt }),
+		{Name: "Job", Class: "found", Text: func(r matchRow) string { return r.Job }, Cell: func(r matchRow) templ.Component {
+			return matchFigure(r.SearchRun, r.SearchMatch, true)
+		}},
+		csvText("Build", func(r matchRow) string { return r.BuildID }),
+		csvText("Outcome", func(r matchRow) string { return string(r.Outcome) }),
+		csvText("Payload", func(r matchRow) string { return view.Value(r.Payload) }),
+		csvText("Pattern", func(r matchRow) string { return r.Pattern }),
+		csvText("Artifact", func(r matchRow) string { return r.Artifact }),
+		csvText("Test", func(r matchRow) string { return view.Value(r.Test) }),
+		csvText("Signature", func(r matchRow) string { return view.Value(r.Signature) }),
 		{Name: "Lines", Hint: "Lines that match", Class: "minor", Number: func(r matchRow) float64 { return float64(r.Count) }},
-		text("Text", func(r matchRow) string {
+		csvText("Text", func(r matchRow) string {
 			return strings.Join(view.Map(slices.Concat(r.Blocks...), func(l view.SearchLine) string { return l.Text }), "\n")
 		}),
 	}}
@@ -213,8 +210,8 @@ type stretch struct {
 // stretches cuts a line at its matches, and a long one down to the part around the first.
 func stretches(line view.SearchLine) []stretch {
 	text, at := line.Text, 0
-	if len(line.Spans) > 0 && line.Spans[0][1] > shownLineBytes && line.Spans[0][0] > leadInBytes {
-		at = runeStart(text, line.Spans[0][0]-leadInBytes)
+	if len(line.Spans) > 0 && line.Spans[0][1] > shownLineBytes && line.Spans[0][0] > beforeMatchBytes {
+		at = runeStart(text, line.Spans[0][0]-beforeMatchBytes)
 	}
 	end := runeStart(text, at+shownLineBytes)
 	if len(line.Spans) == 0 {

@@ -163,9 +163,9 @@ func signatureTable(signatures []view.SignatureSummary, empty string, pageSize i
 	return table[signature]{
 		ID: "signatures", Label: "signatures", Rows: signatures, Empty: empty, PageSize: pageSize,
 		Columns: []column[signature]{
-			{Name: "ID", CSVOnly: true, Text: func(s signature) string { return s.ID }},
+			csvText("ID", func(s signature) string { return s.ID }),
 			{Name: "Signature", Class: "widest", Text: func(s signature) string { return s.Title }, Cell: func(s signature) templ.Component { return countedSignatureLink(s.ID, s.Title) }},
-			{Name: "Component", CSVOnly: true, Text: func(s signature) string { return view.Value(s.Component) }},
+			csvText("Component", func(s signature) string { return view.Value(s.Component) }),
 			{Name: "Runs led", Hint: "Runs in which it is the leading cause", Number: func(s signature) float64 { return float64(s.Led) }},
 			{Name: "Runs", Hint: "Runs that show it", Class: "minor", Number: func(s signature) float64 { return float64(s.Runs) }},
 			{Name: "Trend", Class: "minor", Cell: func(s signature) templ.Component {

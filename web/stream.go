@@ -119,9 +119,6 @@ func payloadOptions(payloads []view.PayloadRate) []option {
 
 func payloadTable(payloads []view.PayloadRate) templ.Component {
 	type payload = view.PayloadRate
-	count := func(name string, n func(payload) int) column[payload] {
-		return column[payload]{Name: name, CSVOnly: true, Number: func(p payload) float64 { return float64(n(p)) }}
-	}
 	return table[payload]{
 		ID: "payloads", Label: "payloads", Rows: payloads, Empty: "No payloads in this window.",
 		Columns: []column[payload]{
@@ -129,13 +126,13 @@ func payloadTable(payloads []view.PayloadRate) templ.Component {
 			{Name: "Phase", Text: func(p payload) string { return string(p.Phase) }, Cell: func(p payload) templ.Component { return phaseBadge(p.Phase) }},
 			rateColumn("Failure rate", func(p payload) view.Rate { return p.Rate }),
 			{Name: "Failed", Number: func(p payload) float64 { return float64(p.Failures) }, Cell: failedRuns},
-			count("Runs", func(p payload) int { return p.Runs }),
+			csvCount("Runs", func(p payload) int { return p.Runs }),
 			{Name: "Low", CSVOnly: true, Number: func(p payload) float64 { return numberOf(p.Low) }},
 			{Name: "High", CSVOnly: true, Number: func(p payload) float64 { return numberOf(p.High) }},
-			count("Failed in infrastructure", func(p payload) int { return p.FailedIn.Infrastructure }),
-			count("Failed in install", func(p payload) int { return p.FailedIn.Install }),
-			count("Failed in upgrade", func(p payload) int { return p.FailedIn.Upgrade }),
-			count("Failed in test", func(p payload) int { return p.FailedIn.Test }),
+			csvCount("Failed in infrastructure", func(p payload) int { return p.FailedIn.Infrastructure }),
+			csvCount("Failed in install", func(p payload) int { return p.FailedIn.Install }),
+			csvCount("Failed in upgrade", func(p payload) int { return p.FailedIn.Upgrade }),
+			csvCount("Failed in test", func(p payload) int { return p.FailedIn.Test }),
 			{Name: "Leading cause", Class: "widest clip", Text: func(p payload) string { return view.Value(p.LeadingCause).Title }, Cell: leadingCause},
 			{Name: "Blocking jobs failed", Hint: "By the release controller's word", Class: "minor", Number: func(p payload) float64 { return float64(len(p.Blocking)) }, Text: func(p payload) string { return strings.Join(p.Blocking, ", ") }, Cell: blockingJobs},
 			{Name: "Pull requests", Hint: "Since the payload before; a dash where the changelog is unknown", Class: "minor", Number: func(p payload) float64 { return numberOf(p.PullRequests) }},

@@ -51,6 +51,16 @@ func timeColumn[T any](name, class string, at func(T) time.Time) column[T] {
 	}
 }
 
+// csvText is a column of text that only the CSV has.
+func csvText[T any](name string, text func(T) string) column[T] {
+	return column[T]{Name: name, CSVOnly: true, Text: text}
+}
+
+// csvCount is a column of counts that only the CSV has.
+func csvCount[T any](name string, count func(T) int) column[T] {
+	return column[T]{Name: name, CSVOnly: true, Number: func(row T) float64 { return float64(count(row)) }}
+}
+
 const (
 	defaultPageSize = 25
 	sortSuffix      = ".sort"
