@@ -51,6 +51,18 @@ func TestChartsDrawMissingDataAsMissing(t *testing.T) {
 	}
 }
 
+func TestAMarksTextHasOnePosition(t *testing.T) {
+	for want, mark := range map[string]placedMark{
+		`<text y="14" x="25.00%" dx="5">`:                    {from: 0, to: 0.25},
+		`<text y="14" x="0.00%" dx="5">`:                     {payloadMark: payloadMark{Fix: true}, from: 0, to: 0.25},
+		`<text y="14" x="75.00%" dx="-5" text-anchor="end">`: {from: 0.75, to: 1},
+	} {
+		if got := renderAt(t, "/", nil, markText(mark, 14)); !strings.HasPrefix(got, want) {
+			t.Errorf("got %s, want it to start with %s", got, want)
+		}
+	}
+}
+
 func TestFormats(t *testing.T) {
 	for _, c := range [][2]string{
 		{compactTag("4.22.0-0.nightly-s390x-2026-06-01-080000"), "4.22 nightly-s390x 06-01-080000"}, {compactTag("4.18.8"), "4.18.8"},
