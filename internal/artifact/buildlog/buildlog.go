@@ -7,6 +7,7 @@ package buildlog
 import (
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -140,7 +141,7 @@ func (p *parser) endContainer(pod, container string, at time.Time, failed bool) 
 	start := at
 	if n := len(p.log.Steps); n > 0 {
 		// Early multi-stage logs have this line too, about a step that is known by its pod.
-		if last := p.log.Steps[n-1]; last.Name == pod {
+		if p.log.Steps[n-1].Name == pod {
 			return
 		}
 		start = p.log.Steps[n-1].End
@@ -164,10 +165,8 @@ func (p *parser) end(step *Step, start, end time.Time, failed bool) {
 // step returns the step of that name, which it adds if it is new.
 func (p *parser) step(name string) *Step {
 	name = Safe(name)
-	for i := range p.log.Steps {
-		if p.log.Steps[i].Name == name {
-			return &p.log.Steps[i]
-		}
+	if i := slices.IndexFunc(p.log.Steps, func(s Step) bool { return s.Name == name }); i >= 0 {
+		return &p.log.Steps[i]
 	}
 	if len(p.log.Steps) == maxListed {
 		return &Step{}

@@ -1,6 +1,7 @@
 package buildlog
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/logline"
@@ -48,7 +49,7 @@ func (f *exitFinder) add(text string, weight logline.Weight) {
 	switch {
 	case strings.HasPrefix(text, `{"component":"entrypoint"`):
 		f.ended = strings.Contains(text, `"level":"error"`)
-		if reason := killedBecause(text); reason != "" {
+		if reason := killed.FindString(text); reason != "" {
 			f.last[logline.Final] = sighting{reason, f.line}
 		}
 	case strings.HasPrefix(text, "make: *** "):
@@ -86,13 +87,5 @@ func (f *exitFinder) exit() Exit {
 	return Exit{Safe(s.text), weight}
 }
 
-// killedBecause returns the message with which Prow's entrypoint ends a process, if line has one.
-func killedBecause(line string) string {
-	for _, start := range []string{"Process did not finish before", "Process did not exit before", "Entrypoint received interrupt"} {
-		if i := strings.Index(line, start); i >= 0 {
-			text, _, _ := strings.Cut(line[i:], `"`)
-			return text
-		}
-	}
-	return ""
-}
+// killed matches the message with which Prow's entrypoint ends a process.
+var killed = regexp.MustCompile(`(?:Process did not (?:finish|exit) before|Entrypoint received interrupt)[^"]*`)

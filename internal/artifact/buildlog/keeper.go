@@ -83,12 +83,10 @@ func (k *Keeper) Text() string {
 	}
 	lines := slices.Concat(k.head, fit(tail, k.Tail), fit(k.best(), k.Telling))
 	slices.SortFunc(lines, func(a, b keptLine) int { return cmp.Compare(a.number, b.number) })
+	lines = slices.CompactFunc(lines, func(a, b keptLine) bool { return a.number == b.number })
 	var out strings.Builder
 	var last int
 	for _, line := range lines {
-		if line.number == last {
-			continue
-		}
 		if skipped := line.number - last - 1; skipped == 1 {
 			out.WriteString("[... 1 line]\n")
 		} else if skipped > 1 {

@@ -63,8 +63,8 @@ func Parse(r io.Reader) ([]Case, error) {
 	for {
 		event, err := events.Event()
 		switch {
-		case err != nil && in.failed() != nil:
-			return nil, in.failed()
+		case err != nil && in.err != nil && !errors.Is(in.err, io.EOF):
+			return nil, in.err
 		case errors.Is(err, io.EOF):
 			return nil, ci.Errorf(ci.ErrInvalid, "the XML is cut off inside a tag")
 		case err != nil:

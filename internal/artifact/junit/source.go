@@ -2,7 +2,6 @@ package junit
 
 import (
 	"bytes"
-	"errors"
 	"io"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -39,12 +38,4 @@ func (s *source) Read(p []byte) (int, error) {
 	}
 	s.delivered += int64(n)
 	return n, s.err
-}
-
-// failed returns the error that ended reading early, if any.
-func (s *source) failed() error {
-	if errors.Is(s.err, io.EOF) {
-		return nil
-	}
-	return s.err
 }

@@ -34,14 +34,10 @@ func (c *clip) write(b []byte) {
 
 func (c *clip) writeCDATA(section []byte) {
 	section = bytes.TrimSuffix(bytes.TrimPrefix(section, []byte("<![CDATA[")), []byte("]]>"))
-	for {
-		before, after, found := bytes.Cut(section, []byte("&"))
-		c.write(before)
-		if !found {
-			return
+	for part := range bytes.SplitAfterSeq(section, []byte("&")) {
+		if c.write(part); bytes.HasSuffix(part, []byte("&")) {
+			c.write([]byte("amp;"))
 		}
-		c.write([]byte("&amp;"))
-		section = after
 	}
 }
 
@@ -85,17 +81,13 @@ func unescape(b []byte) string {
 	}
 	var out strings.Builder
 	out.Grow(len(b))
-	for {
-		i := bytes.IndexByte(b, '&')
-		if i < 0 {
-			out.Write(b)
-			break
-		}
+	for i := bytes.IndexByte(b, '&'); i >= 0; i = bytes.IndexByte(b, '&') {
 		out.Write(b[:i])
 		r, size := reference(b[i:])
 		out.WriteRune(r)
 		b = b[i+size:]
 	}
+	out.Write(b)
 	text := strings.ReplaceAll(out.String(), "\x00", "")
 	if !utf8.ValidString(text) {
 		text = strings.ToValidUTF8(text, "\uFFFD")

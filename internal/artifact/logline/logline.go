@@ -51,12 +51,11 @@ func (l *Line) peel() bool {
 		l.Framed = true
 		return true
 	}
-	return l.levelWord() || l.cut("* ") || l.cut("- ")
-}
-
-func (l *Line) cut(prefix string) (ok bool) {
-	l.Text, ok = strings.CutPrefix(l.Text, prefix)
-	return ok
+	if shaped(l.Text, "* ") || shaped(l.Text, "- ") { // an item of a list
+		l.Text = l.Text[2:]
+		return true
+	}
+	return l.levelWord()
 }
 
 // stamp removes a leading time, and what the journal or the monitor puts after it.

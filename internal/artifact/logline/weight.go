@@ -48,8 +48,7 @@ var boilerplate = []string{
 	"on registry info site", "ignoring the failure", "step phase ", "some tests failed aggregation",
 }
 
-// markers are tried in order on a line in lower case; the first that it holds
-// gives its weight. One that starts with ^ must begin the line.
+// markers are tried in order on a line in lower case; the first that it holds gives its weight.
 var markers = []struct {
 	weight Weight
 	texts  []string
@@ -80,9 +79,9 @@ func Weigh(line string) Weight {
 	}
 	lower := strings.ToLower(line)
 	// Most lines have no word of trouble, and leave here.
-	if holdsAny(lower, markers[0].texts) ||
-		!holdsAny(lower, markers[len(markers)-1].texts) && !holdsAny(lower, []string{"fatal", "^panic", " ret="}) ||
-		holdsAny(lower, boilerplate) {
+	if Holds(lower, markers[0].texts...) ||
+		!Holds(lower, markers[len(markers)-1].texts...) && !Holds(lower, "fatal", "^panic", " ret=") ||
+		Holds(lower, boilerplate...) {
 		return Plain
 	}
 	// A script that gives up often prints the journal of the unit that it waited for.
@@ -92,14 +91,15 @@ func Weigh(line string) Weight {
 		}
 	}
 	for _, m := range markers[1:] {
-		if holdsAny(lower, m.texts) {
+		if Holds(lower, m.texts...) {
 			return m.weight
 		}
 	}
 	return Plain
 }
 
-func holdsAny(line string, texts []string) bool {
+// Holds reports whether a line holds one of the texts. One that starts with ^ must begin the line.
+func Holds(line string, texts ...string) bool {
 	return slices.ContainsFunc(texts, func(text string) bool {
 		if text[0] == '^' {
 			return strings.HasPrefix(line, text[1:])

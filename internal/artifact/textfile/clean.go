@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -33,13 +34,9 @@ func Clean(s string) string {
 		switch {
 		case r == escape:
 			width = escapeLen(s[i:])
-		case r == utf8.RuneError && strings.HasPrefix(s[i+width:], "["):
+		case r == utf8.RuneError && colourLen(s[i+width:]) > 0:
 			// XML cannot hold an escape, so JUnit writers leave this in its place.
-			if n := colourLen(s[i+width:]); n > 0 {
-				width += n
-			} else {
-				replacement = string(utf8.RuneError)
-			}
+			width += colourLen(s[i+width:])
 		case r == utf8.RuneError:
 			replacement = string(utf8.RuneError)
 		case r == '\u00a0' || r == '\u202f':
@@ -69,6 +66,16 @@ func Normalise(s string) string {
 		return plainPunctuation.Replace(s)
 	}
 	return s
+}
+
+// OneLine makes outside text one line that any database and terminal can take.
+func OneLine(text string) string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text))
 }
 
 var printable = func() (table [256]bool) {
@@ -114,8 +121,8 @@ func escapeLen(s string) int {
 
 // colourLen measures the "[1;31m" that s begins with, or returns 0.
 func colourLen(s string) int {
-	rest := strings.TrimLeft(s[1:], "0123456789;")
-	if !strings.HasPrefix(rest, "m") {
+	rest, opened := strings.CutPrefix(s, "[")
+	if rest = strings.TrimLeft(rest, "0123456789;"); !opened || !strings.HasPrefix(rest, "m") {
 		return 0
 	}
 	return len(s) - len(rest) + 1

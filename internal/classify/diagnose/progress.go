@@ -6,6 +6,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/artifact/buildlog"
 	"github.com/flaketrail/flaketrail/internal/artifact/junit"
+	"github.com/flaketrail/flaketrail/internal/artifact/logline"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -64,19 +65,19 @@ func (e *evidence) upgradeStalled() bool {
 		return true
 	}
 	return e.failedTest(func(name, text string) bool {
-		return containsAny(name, "Cluster completes upgrade", "Machine config pools complete upgrade", "operator acknowledges upgrade") ||
-			strings.Contains(name, "[Feature:ClusterUpgrade]") && containsAny(text, "did not complete upgrade", "still being upgraded")
+		return logline.Holds(name, "Cluster completes upgrade", "Machine config pools complete upgrade", "operator acknowledges upgrade") ||
+			strings.Contains(name, "[Feature:ClusterUpgrade]") && logline.Holds(text, "did not complete upgrade", "still being upgraded")
 	})
 }
 
 // installStalled reports whether the install failed while waiting for operators.
 // If it failed sooner, they are all down and none is to blame.
 func (e *evidence) installStalled() bool {
-	if len(e.steps) > 0 && e.steps[0].stage == installing && containsAny(e.steps[0].exit.Text, "initialize the cluster", "Cluster operator") {
+	if len(e.steps) > 0 && e.steps[0].stage == installing && logline.Holds(e.steps[0].exit.Text, "initialize the cluster", "Cluster operator") {
 		return true
 	}
 	return e.failedTest(func(name, _ string) bool {
-		return containsAny(name, "install should succeed: cluster creation", "install should succeed: cluster operator stability")
+		return logline.Holds(name, "install should succeed: cluster creation", "install should succeed: cluster operator stability")
 	})
 }
 
@@ -130,8 +131,4 @@ func (e *evidence) lastStage() (last stage, known bool) {
 		}
 	}
 	return last, known
-}
-
-func containsAny(s string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
 }

@@ -19,7 +19,7 @@ const (
 	massFailure = 10
 )
 
-// kind says how near a failure is to the root of a cascade. Within a stage, the lowest leads.
+// kind says how near a failure is to the root of a cascade. Within a stage, the lowest is the leading cause.
 type kind uint8
 
 const (

@@ -87,15 +87,15 @@ func readAll[T any](ctx context.Context, r *reader, names []string, parse func(n
 		}
 		group.Wait()
 		for i, name := range batch {
-			switch fault, isFault := errors.AsType[*ci.FileError](errs[i]); {
+			fault, isFault := errors.AsType[*ci.FileError](errs[i])
+			// The beginning of an overlong log is kept too.
+			if errs[i] == nil || isFault && usable[i] && fault.Kind == ci.OverLimit {
+				files = append(files, parsed[T]{buildlog.Safe(name), contents[i]})
+			}
+			switch {
+			case errs[i] == nil:
 			case isFault:
 				r.gap(name, fault.Kind, fault.Detail)
-				if !usable[i] || fault.Kind != ci.OverLimit {
-					break
-				}
-				fallthrough // the beginning of an overlong log
-			case errs[i] == nil:
-				files = append(files, parsed[T]{buildlog.Safe(name), contents[i]})
 			case errors.Is(errs[i], ci.ErrNotFound):
 				r.gap(name, ci.NotGathered, "the run did not upload it")
 			default:

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/cluster"
+	"github.com/flaketrail/flaketrail/internal/artifact/logline"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -133,7 +134,7 @@ func (e *evidence) stateFindings() (found []finding) {
 		case cluster.Operator:
 			f.operator, operatorsRead = p.Name, true
 			first, _, _ := strings.Cut(p.Text, "\n")
-			f.follows = slices.ContainsFunc(missingReplicas, func(text string) bool { return strings.Contains(first, text) })
+			f.follows = logline.Holds(first, missingReplicas...)
 		case cluster.Version:
 			f.since = time.Time{} // so that an umbrella test's account comes first
 		case cluster.Node:

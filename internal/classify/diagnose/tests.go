@@ -222,19 +222,14 @@ func (e *evidence) testFindings() (found []finding) {
 	}
 	for _, t := range e.log.Tests {
 		if !failed[t.Name] && e.failed() {
-			found = append(found, e.loggedFinding(t))
+			t.Suite = "openshift-tests" // which only the missing JUnit file would name
+			if strings.Contains(t.Name, "[Feature:ClusterUpgrade]") {
+				t.Suite = "openshift-tests-upgrade"
+			}
+			found = append(found, testFinding(t.TestKey, cmp.Or(e.testsLoggedIn, buildLogName), t.Text))
 		}
 	}
 	return found
-}
-
-// loggedFinding stands in for a test whose JUnit file is missing.
-func (e *evidence) loggedFinding(t buildlog.Test) finding {
-	t.Suite = "openshift-tests"
-	if strings.Contains(t.Name, "[Feature:ClusterUpgrade]") {
-		t.Suite = "openshift-tests-upgrade"
-	}
-	return testFinding(t.TestKey, cmp.Or(e.testsLoggedIn, buildLogName), t.Text)
 }
 
 // tooFewRuns is an aggregator's verdict on a test that too few of its members reached.

@@ -2,7 +2,6 @@ package paste
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/logline"
@@ -56,7 +55,7 @@ func mayBeJoined(line string) bool {
 	if parsed.Framed && (parsed.Process == "" || !strings.Contains(parsed.Text, " "+parsed.Host+" ")) || isLocated(parsed.Text) {
 		return false
 	}
-	return hasClock(line) || slices.ContainsFunc(lineStartMarks, func(mark string) bool { return strings.Contains(line, mark) })
+	return hasClock(line) || logline.Holds(line, lineStartMarks...)
 }
 
 func hasClock(line string) bool {
@@ -69,7 +68,4 @@ func hasClock(line string) bool {
 }
 
 // isLocated reports whether a line begins as the monitor's findings do.
-func isLocated(text string) bool {
-	key, _, ok := strings.Cut(text, "/")
-	return ok && (key == "namespace" || key == "ns" || key == "node")
-}
+func isLocated(text string) bool { return hasPrefix(text, "namespace/", "ns/", "node/") }

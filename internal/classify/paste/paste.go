@@ -97,8 +97,12 @@ func (r *Result) bound() {
 
 // readJUnit reads the JUnit document in a text, and returns the text around it.
 func readJUnit(text string) (failures []ci.Failure, rest string, err error) {
-	start := junitStart(text)
+	start := strings.Index(text, "<testsuite")
 	if start < 0 {
+		return nil, text, nil
+	}
+	// A document's suite begins a line or follows other markup.
+	if line := strings.TrimSpace(text[strings.LastIndexByte(text[:start], '\n')+1 : start]); line != "" && !strings.HasSuffix(line, ">") {
 		return nil, text, nil
 	}
 	end := len(text)
@@ -116,17 +120,4 @@ func readJUnit(text string) (failures []ci.Failure, rest string, err error) {
 		return nil, text, nil // a report may quote a part of a file
 	}
 	return failures, before + "\n" + text[end:], nil
-}
-
-// junitStart finds the first suite that begins a line or follows other markup.
-func junitStart(text string) int {
-	start := strings.Index(text, "<testsuite")
-	if start < 0 {
-		return -1
-	}
-	line := strings.TrimSpace(text[strings.LastIndexByte(text[:start], '\n')+1 : start])
-	if line != "" && !strings.HasSuffix(line, ">") {
-		return -1
-	}
-	return start
 }

@@ -2,6 +2,7 @@ package paste
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/classify/signature"
@@ -10,7 +11,7 @@ import (
 // This file tells a person's sentence from a program's error, for lines that have no logger's prefix.
 var (
 	// personalWords are those that a person writes and an error does not.
-	personalWords = words(`i i'm i've i'll i'd me my we're we've our us you're think guess seems looks maybe probably
+	personalWords = strings.Fields(`i i'm i've i'll i'd me my we're we've our us you're think guess seems looks maybe probably
 		anyone somebody someone yesterday today tomorrow thanks hi hello screenshot attachment customer`)
 	// chainStart is how Go's and kubectl's errors begin.
 	chainStart = regexp.MustCompile(`^(?i:(?:failed|unable) to \w|error \w+ing |could(?: not|n't) \w|cannot \w|timed out |error from server |error response from )` +
@@ -22,27 +23,14 @@ var (
 		`i/o timeout|no such (?:host|file or directory)|no route to host|permission denied|EOF|exit status \d+)\.?$`)
 )
 
-func words(list string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(list) {
-		set[word] = true
-	}
-	return set
-}
-
 // isProse reports whether a person wrote the beginning of a line. Its end may be
 // what followed an error in a report that lost its line ends.
 func isProse(text string) bool {
 	sentence, _, _ := strings.Cut(text[:min(len(text), 200)], ". ")
-	if strings.HasSuffix(sentence, "?") || hasPrefix(sentence, "We ", "we ", "You ") {
-		return true
+	isPersonal := func(word string) bool {
+		return slices.Contains(personalWords, strings.ToLower(strings.Trim(word, ",.:;!?()")))
 	}
-	for word := range strings.FieldsSeq(sentence) {
-		if personalWords[strings.ToLower(strings.Trim(word, ",.:;!?()"))] {
-			return true
-		}
-	}
-	return false
+	return strings.HasSuffix(sentence, "?") || hasPrefix(sentence, "We ", "we ", "You ") || slices.ContainsFunc(strings.Fields(sentence), isPersonal)
 }
 
 // isSentence reports whether a line is capitalised, ends in a full stop and holds no digit.

@@ -3,6 +3,8 @@ package paste
 import (
 	"regexp"
 	"strings"
+
+	"github.com/flaketrail/flaketrail/internal/artifact/logline"
 )
 
 var (
@@ -10,6 +12,8 @@ var (
 	fenceLine = regexp.MustCompile("^\\s*(?:`{3,}|~{3,})[ \\t]*[\\w+-]*\\s*$")
 	// inlineFence is what Markdown, Jira and HTML may put in the middle of a line.
 	inlineFence = regexp.MustCompile("`{3,}|\\{(?:code|noformat|quote)(?::[^}]*)?\\}|</?(?:pre|code)>")
+	// fenceMarks spare most lines the regular expressions.
+	fenceMarks = []string{"```", "~~~", "{code", "{noformat", "{quote", "pre>", "code>"}
 )
 
 // unquote removes what mail, chat and trackers put around pasted text.
@@ -21,7 +25,7 @@ func unquote(text string) string {
 	b.Grow(len(text))
 	for line := range strings.Lines(text) {
 		line = withoutQuoteMarks(strings.TrimRight(line, " \t\n"))
-		if hasFence(line) {
+		if logline.Holds(line, fenceMarks...) {
 			if fenceLine.MatchString(line) {
 				line = ""
 			}
@@ -43,14 +47,4 @@ func withoutQuoteMarks(line string) string {
 		}
 		line = strings.TrimPrefix(rest, " ")
 	}
-}
-
-// hasFence spares most lines the regular expressions.
-func hasFence(line string) bool {
-	for _, mark := range [...]string{"```", "~~~", "{code", "{noformat", "{quote", "pre>", "code>"} {
-		if strings.Contains(line, mark) {
-			return true
-		}
-	}
-	return false
 }

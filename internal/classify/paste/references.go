@@ -28,12 +28,11 @@ var (
 )
 
 func findReferences(text string) References {
-	var found References
+	found := References{Bugs: bugref.Find(text)}
 	for _, link := range prow.FindRunURLs(text) {
 		link.URL, _, _ = strings.Cut(redact.Text(link.URL), "?")
 		found.Runs = append(found.Runs, link)
 	}
-	found.Bugs = bugref.Find(text)
 	seen := map[string]bool{}
 	for word := range strings.FieldsSeq(text) {
 		var names []string

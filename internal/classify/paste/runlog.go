@@ -3,9 +3,9 @@ package paste
 import (
 	"context"
 	"io"
-	"slices"
 	"strings"
 
+	"github.com/flaketrail/flaketrail/internal/artifact/logline"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/classify/diagnose"
 	"github.com/flaketrail/flaketrail/internal/classify/signature"
@@ -19,7 +19,7 @@ var runLogMarks = []string{
 // readText reads a run's build log as ingestion does, so that it gives the stored
 // run's signatures. Other text, and a log that explains nothing, is searched for errors.
 func readText(ctx context.Context, text string) ([]ci.Failure, error) {
-	if !slices.ContainsFunc(runLogMarks, func(mark string) bool { return strings.Contains(text, mark) }) {
+	if !logline.Holds(text, runLogMarks...) {
 		return search(ctx, text)
 	}
 	if strings.Contains(text, "Reporting job state 'succeeded'") && !strings.Contains(text, "Reporting job state 'failed'") {

@@ -45,11 +45,10 @@ type found struct {
 
 // search finds the errors in a text that may be mostly prose. The gravest are its causes.
 func search(ctx context.Context, text string) ([]ci.Failure, error) {
-	lines := splitLines(text)
 	alone := !strings.Contains(strings.TrimSpace(text), "\n")
 	var all []found
 	judged := 0
-	for p := range passages(lines) {
+	for p := range passages(splitLines(text)) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -59,7 +58,12 @@ func search(ctx context.Context, text string) ([]ci.Failure, error) {
 		if judged++; judged > MaxErrors {
 			return nil, ci.Errorf(ci.ErrTooLarge, "more than %d lines of the text speak of trouble; keep only the part around the failure", MaxErrors)
 		}
-		if f := judge(p, alone); f.weight != none {
+		passageText := strings.TrimSpace(strings.Join(p.lines, "\n"))
+		if w := weigh(p, signature.Find("", passageText), alone); w != none {
+			f := quoted(passageText, w)
+			if w == stopped && !p.first.Framed {
+				f.doubt = 1
+			}
 			all = append(all, f)
 		}
 	}
@@ -109,28 +113,14 @@ func worthJudging(line logline.Line, opening bool) bool {
 	return telling && !signature.Noise(line.Text) && (line.Framed || !isProse(line.Text))
 }
 
-// judge classifies a passage, if a program wrote it and it tells of trouble.
-// A text of one line is more likely to be an error than a line of a report is.
-func judge(p passage, alone bool) found {
-	line := p.first
-	text := strings.TrimSpace(strings.Join(p.lines, "\n"))
-	w := weigh(p, signature.Find("", text), alone)
-	if w == none {
-		return found{}
-	}
-	f := quoted(text, w)
-	if w == stopped && !line.Framed {
-		f.doubt = 1
-	}
-	return f
-}
-
 // quoted classifies the excerpt and not the text, as is done for a stored failure.
 func quoted(text string, w weight) found {
 	excerpt := buildlog.Cut(redact.Text(buildlog.Cut(text, maxRedactedBytes)), maxExcerptBytes)
 	return found{Failure: ci.Failure{Signature: signature.Of("", excerpt), Excerpt: excerpt}, weight: w}
 }
 
+// weigh returns none unless a program wrote the passage and it tells of trouble.
+// A text of one line is more likely to be an error than a line of a report is.
 func weigh(p passage, f signature.Finding, alone bool) weight {
 	line := p.first
 	troubled := signature.Troubled(line.Text)

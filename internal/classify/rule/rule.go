@@ -123,28 +123,19 @@ func Compile(r Rule) (*Compiled, error) {
 		return nil, fieldErrorf("leads", "only what is found in logs can be made to lead; turn logs on too")
 	}
 	c := &Compiled{Rule: r}
-	var err error
-	if c.text, err = compileField("text", r.Text); err != nil {
-		return nil, err
-	}
-	if c.test, err = compileField("test", r.Test); err != nil {
-		return nil, err
-	}
-	if c.job, err = compileField("job", r.Job); err != nil {
-		return nil, err
+	for _, field := range []struct {
+		name, source string
+		pattern      **literal.Pattern
+	}{{"text", r.Text, &c.text}, {"test", r.Test, &c.test}, {"job", r.Job, &c.job}} {
+		if i := strings.IndexByte(field.source, 0); i >= 0 {
+			return nil, fieldErrorf(field.name, "a NUL at byte %d, which no stored text holds", i+1)
+		}
+		var err error
+		if *field.pattern, err = literal.CompileOptional(field.source); err != nil {
+			return nil, &FieldError{Field: field.name, Err: err}
+		}
 	}
 	return c, nil
-}
-
-func compileField(field, source string) (*literal.Pattern, error) {
-	if i := strings.IndexByte(source, 0); i >= 0 {
-		return nil, fieldErrorf(field, "a NUL at byte %d, which no stored text holds", i+1)
-	}
-	p, err := literal.CompileOptional(source)
-	if err != nil {
-		return nil, &FieldError{Field: field, Err: err}
-	}
-	return p, nil
 }
 
 func selective(p *literal.Pattern) bool { return p != nil && len(p.Selective()) > 0 }

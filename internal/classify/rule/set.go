@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -141,15 +142,12 @@ func (s *Set) Match(job string, f ci.Failure) *Compiled {
 			winner = i
 		}
 	}
-	for i := len(s.rules) - 1; i > winner; i-- {
-		if s.rules[i].text == nil && applies(i) {
-			winner = i
+	for i, r := range slices.Backward(s.rules) {
+		if i == winner || r.text == nil && applies(i) {
+			return r
 		}
 	}
-	if winner < 0 {
-		return nil
-	}
-	return s.rules[winner]
+	return nil
 }
 
 // Run is what rules see of a run.
@@ -203,16 +201,12 @@ func (s *Set) Apply(run Run) Result {
 
 // findInLogs returns each rule's first match in a run's logs, by the rule's index.
 func (s *Set) findInLogs(run Run) map[int]ci.Failure {
-	phase := run.Phase
-	if phase == "" {
-		phase = ci.PhaseInfrastructure
-	}
 	found := map[int]ci.Failure{}
 	for _, log := range run.Logs {
 		for i, offset := range s.hits(log.Text) {
 			if _, done := found[i]; !done && s.rules[i].Logs && s.rules[i].Covers(run.Job) {
 				found[i] = ci.Failure{
-					Signature: s.rules[i].Signature(), Role: ci.Cause, Phase: phase,
+					Signature: s.rules[i].Signature(), Role: ci.Cause, Phase: cmp.Or(run.Phase, ci.PhaseInfrastructure),
 					Artifact: log.Artifact, Excerpt: around(log.Text, offset),
 				}
 			}

@@ -1,6 +1,8 @@
 package rule
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -22,10 +24,7 @@ const (
 // the other failures of its signature.
 func Suggest(f ci.Failure) Rule {
 	r := Rule{Title: f.Signature.Title, Component: f.Signature.Component}.Tidy()
-	r.Title, r.Component = clip(r.Title, maxTitle), clip(r.Component, maxComponent)
-	if r.Title == "" {
-		r.Title = "Unnamed failure"
-	}
+	r.Title, r.Component = cmp.Or(clip(r.Title, maxTitle), "Unnamed failure"), clip(r.Component, maxComponent)
 	stretch := source(f)
 	r.Text = generalise(stretch, f.Signature.Title)
 	// The test belongs in the rule when the text alone does not tell the fault.
@@ -62,16 +61,12 @@ func generalise(text, title string) string {
 		parts = append(parts, part)
 	}
 	// A wildcard or a space at either end narrows nothing.
-	trimmed := slices.Clone(parts)
-	loose := func(part string) bool { return part == wildcard || part == spaces || strings.Trim(part, " :,") == "" }
-	for len(trimmed) > 0 && loose(trimmed[0]) {
-		trimmed = trimmed[1:]
-	}
-	for len(trimmed) > 0 && loose(trimmed[len(trimmed)-1]) {
-		trimmed = trimmed[:len(trimmed)-1]
-	}
-	if len(trimmed) > 0 {
-		parts = trimmed
+	narrows := func(part string) bool { return part != wildcard && part != spaces && strings.Trim(part, " :,") != "" }
+	if first := slices.IndexFunc(parts, narrows); first >= 0 {
+		parts = parts[first:]
+		for !narrows(parts[len(parts)-1]) {
+			parts = parts[:len(parts)-1]
+		}
 	}
 	return strings.Join(parts, "")
 }
@@ -156,9 +151,4 @@ func tokenPattern(t, title string) string {
 	return regexp.QuoteMeta(stable) + wildcard
 }
 
-func clip(s string, runes int) string {
-	if r := []rune(s); len(r) > runes {
-		return strings.TrimSpace(string(r[:runes]))
-	}
-	return s
-}
+func clip(s string, runes int) string { return strings.TrimSpace(fmt.Sprintf("%.*s", runes, s)) }

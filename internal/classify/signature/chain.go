@@ -90,7 +90,7 @@ func errorList(message string) (before string, items []string) {
 	}
 	list := dropAsides(message[open+1 : len(message)-1])
 	for item := range strings.SplitSeq(list, ", ") {
-		if hasTrouble(item) && len(items) < maxListed {
+		if Troubled(item) && len(items) < maxListed {
 			items = append(items, item)
 		}
 	}
@@ -170,19 +170,12 @@ func splitLinks(s string) []string {
 
 // states reports whether a link is a statement, and not just a value or a name.
 func states(link string) bool {
-	if countWords(link) >= minSpecificWords || hasTrouble(link) || networkErrors.matches(fold(link)) {
-		return true
-	}
-	for word := range strings.FieldsSeq(link) {
-		if verbs[lower(word)] {
-			return true
-		}
-	}
-	return false
+	return countWords(link) >= minSpecificWords || Troubled(link) || networkErrors.matches(fold(link)) ||
+		slices.ContainsFunc(strings.Fields(link), func(word string) bool { return verbs[lower(word)] })
 }
 
-// hasTrouble reports whether a text says that something went wrong.
-func hasTrouble(s string) bool {
+// Troubled reports whether a text says that something went wrong.
+func Troubled(s string) bool {
 	for word := range strings.FieldsSeq(s) {
 		if troubleWords[lower(strings.Trim(word, `.,:;!"'()[]`))] {
 			return true

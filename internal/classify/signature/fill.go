@@ -1,25 +1,19 @@
 package signature
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 const maxOperators = 4 // named in a title
 
+var placeholder = regexp.MustCompile(`\{\w+\}`)
+
 // fill puts a sentence's captures into one of its templates.
 func (r *reading) fill(template string, c captures) string {
-	var b strings.Builder
-	for {
-		before, rest, ok := strings.Cut(template, "{")
-		b.WriteString(before)
-		if !ok {
-			return b.String()
-		}
-		var name string
-		name, template, _ = strings.Cut(rest, "}")
-		b.WriteString(r.value(name, c))
-	}
+	return placeholder.ReplaceAllStringFunc(template, func(name string) string { return r.value(strings.Trim(name, "{}"), c) })
 }
 
 // value is what a name in a template stands for: a capture in its stable form, or
@@ -52,10 +46,7 @@ func (r *reading) value(name string, c captures) string {
 	case "subject":
 		return r.alertSubject(c.get("alert"))
 	case "test":
-		if captured == "" {
-			captured = r.test.text
-		}
-		return testName(captured)
+		return testName(cmp.Or(captured, r.test.text))
 	}
 	return tidy(Mask(captured))
 }

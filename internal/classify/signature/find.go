@@ -1,6 +1,7 @@
 package signature
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/logline"
@@ -55,15 +56,13 @@ func (r reading) isLog(text string, lines []string) bool {
 	if first.Framed || first.Level != logline.Unstated || noise.matches(fold(first.Text)) {
 		return true
 	}
-	if hasTrouble(first.Text) {
+	if Troubled(first.Text) {
 		return stepFailures.matches(fold(first.Text))
 	}
-	for _, raw := range lines[1:] {
-		if line := logline.Parse(raw); line.Level >= logline.Error && !line.Interval {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(lines[1:], func(raw string) bool {
+		line := logline.Parse(raw)
+		return line.Level >= logline.Error && !line.Interval
+	})
 }
 
 func headerOf(line string) *header {
@@ -96,7 +95,7 @@ func (r reading) readMessage(lines []string) reading {
 	// A line that ends in a colon goes on, unless the monitor's list of places follows.
 	for next := 1; next < min(len(lines), maxNesting+1) && strings.HasSuffix(first.Text, ":"); next++ {
 		line := logline.Parse(lines[next])
-		if line.Interval || locate(line.Text).atStart || !hasTrouble(line.Text) && countWords(first.Text) >= minSpecificWords {
+		if line.Interval || locate(line.Text).atStart || !Troubled(line.Text) && countWords(first.Text) >= minSpecificWords {
 			break
 		}
 		first.Text += " " + line.Text
@@ -161,7 +160,7 @@ func weigh(line logline.Line, s folded) logline.Weight {
 	if line.Level == logline.Info || s.text == "" || Noise(s.text) || stepFailures.matches(s) {
 		return logline.Plain
 	}
-	weight := line.Weight(hasTrouble(s.text) && countWords(s.text) >= 2)
+	weight := line.Weight(Troubled(s.text) && countWords(s.text) >= 2)
 	if weight == logline.Hint && strings.HasPrefix(s.lower, "error") {
 		return logline.Stated
 	}
@@ -182,9 +181,6 @@ func (r reading) readCut(text string) reading {
 	line.Text += tail
 	return r.readLine(line)
 }
-
-// Troubled reports whether a line's message says that something went wrong.
-func Troubled(message string) bool { return hasTrouble(message) }
 
 // Noise reports whether a line's message follows any failure, or none.
 func Noise(message string) bool {

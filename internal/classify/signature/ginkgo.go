@@ -71,8 +71,11 @@ func (r reading) readAssertion(body []string) reading {
 	for i, line := range body[:min(len(body)-1, maxNesting)] {
 		isError := line == "Expected" && strings.HasPrefix(body[i+1], "<*") && strings.Contains(lower(body[i+1]), "error")
 		if isError || gomegaErrors.matches(fold(line)) {
-			if text := errorText(body[i+1:]); len(text) > 0 {
-				return r.readOutput(text)
+			switch text := errorText(body[i+1:]); {
+			case slices.Index(text, "StdErr>") > 0: // the error quotes a command's output
+				return r.readLog(text[1:])
+			case len(text) > 0:
+				return r.readMessage(text)
 			}
 		}
 	}
@@ -84,14 +87,6 @@ func (r reading) readAssertion(body []string) reading {
 		r.component = testName(r.test.text)
 	}
 	return r
-}
-
-// readOutput reads an error's text, which may quote a command's output.
-func (r reading) readOutput(lines []string) reading {
-	if slices.Index(lines, "StdErr>") > 0 {
-		return r.readLog(lines[1:])
-	}
-	return r.readMessage(lines)
 }
 
 // errorText returns the lines of an error's text, without Gomega's dump of its

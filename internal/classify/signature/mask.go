@@ -162,9 +162,7 @@ func (m *masker) word(word, after string) string {
 	before := m.previous
 	m.previous = word
 	switch {
-	case word == "":
-		return word
-	case len(word) <= 3 && all(word, isDigit) && isCode(lower(before), word, after):
+	case word == "", len(word) <= 3 && all(word, isDigit) && isCode(lower(before), word, after):
 		return word
 	case isRole(word) && (poolWords[lower(before)] || poolWords[lower(nextWord(after))]):
 		return anyPool

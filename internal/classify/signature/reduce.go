@@ -2,6 +2,7 @@ package signature
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/logline"
@@ -44,10 +45,16 @@ func (r reading) reduce(statement string) reading {
 	if r.operator != "" || r.reason != "" && !r.located {
 		r.kind = Condition
 	}
-	r.owner = ownerOf(s)
+	r.owner = ""
+	if i := slices.IndexFunc(owners, func(row owner) bool { return row.when.matches(s) }); i >= 0 {
+		r.owner = owners[i].operator
+	}
 	s = r.firstCondition(s)
-	if r.say(s) {
-		return r
+	for i := range sentences {
+		if c, ok := sentences[i].when.match(s); ok {
+			r.word(&sentences[i], c)
+			return r
+		}
 	}
 	if l := locate(s.text); l.atStart && !r.located && r.operator == "" {
 		r.located, r.workload, r.reason = true, l.workload(), l.reason
@@ -84,15 +91,6 @@ func (r *reading) unwrap(statement string) folded {
 		s = fold(rest)
 	}
 	return s
-}
-
-func ownerOf(s folded) string {
-	for _, row := range owners {
-		if row.when.matches(s) {
-			return row.operator
-		}
-	}
-	return ""
 }
 
 var conditionTypes = []string{"Degraded", "Available", "Progressing", "Upgradeable", "Failing"}
@@ -148,17 +146,7 @@ func controllerOf(word string) (string, bool) {
 	return "", false
 }
 
-// say words the message as a known sentence, if it is one.
-func (r *reading) say(s folded) bool {
-	for i := range sentences {
-		if c, ok := sentences[i].when.match(s); ok {
-			r.word(&sentences[i], c)
-			return true
-		}
-	}
-	return false
-}
-
+// word words the message as a known sentence.
 func (r *reading) word(row *sentence, c captures) {
 	r.sentence, r.message = row, r.fill(row.title, c)
 	r.kind = cmp.Or(row.kind, r.kind, Known)

@@ -69,12 +69,14 @@ var servers = []struct{ suffix, name string }{
 	{":22623", "machine config server"},
 }
 
-// owners name the operator behind a message that is quoted without its condition,
+// An owner is the operator behind a message that is quoted without its condition,
 // so that it shares the condition's signature.
-var owners = []struct {
+type owner struct {
 	operator string
 	when     patterns
-}{
+}
+
+var owners = []owner{
 	{"authentication", when("{OAuthServer|WellKnown}", "*.openshift-{oauth-apiserver|authentication}")},
 	{"openshift-apiserver", when("*apiserver.openshift-apiserver")},
 	{"machine-config", when("*MachineConfig", "*rendered-{master|worker}", "*on-disk state", "*to drain node", "*rpm-ostree", "*osImageURL")},

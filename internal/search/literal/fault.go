@@ -55,8 +55,8 @@ func faultAt(source, reason string, start, length int) *Fault {
 
 // locate finds the place of a syntax error, of which the parser tells only the text.
 func locate(source string, err error) *Fault {
-	var bad *syntax.Error
-	if !errors.As(err, &bad) {
+	bad, ok := errors.AsType[*syntax.Error](err)
+	if !ok {
 		return &Fault{Reason: err.Error()}
 	}
 	reason := bad.Code.String()

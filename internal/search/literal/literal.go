@@ -4,6 +4,7 @@
 package literal
 
 import (
+	"cmp"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -81,12 +82,7 @@ func unknown() facts { return facts{starts: AnyOf{""}, ends: AnyOf{""}} }
 func (f facts) required() []AnyOf {
 	sets := append([]AnyOf{f.starts, f.ends}, f.inner...)
 	sets = slices.DeleteFunc(sets, func(a AnyOf) bool { return a.shortest() == 0 })
-	slices.SortStableFunc(sets, func(a, b AnyOf) int {
-		if d := b.shortest() - a.shortest(); d != 0 {
-			return d
-		}
-		return len(a) - len(b)
-	})
+	slices.SortStableFunc(sets, func(a, b AnyOf) int { return cmp.Or(b.shortest()-a.shortest(), len(a)-len(b)) })
 	var kept []AnyOf
 	for _, set := range sets {
 		implies := func(stronger AnyOf) bool {

@@ -64,9 +64,7 @@ type Trouble struct {
 // Stats count what has been asked for.
 type Stats struct {
 	Requests  int
-	Listings  int
 	Downloads int // requests for an object, found or not
-	Bytes     int64
 }
 
 // New returns a CI with nothing in it.
@@ -138,7 +136,11 @@ func (c *CI) AddRun(r Run) ci.Location {
 	defer c.mu.Unlock()
 	r.fillDefaults()
 	if r.BuildID == "" {
-		for r.BuildID = prow.BuildIDAt(r.Start); c.holds(r.path() + "/"); r.BuildID = prow.BuildIDAt(r.Start) {
+		for {
+			r.BuildID = prow.BuildIDAt(r.Start)
+			if _, taken := c.search(r.path() + "/"); !taken {
+				break
+			}
 			r.Start = r.Start.Add(time.Second)
 		}
 	}
@@ -190,11 +192,6 @@ func (c *CI) hidden(at time.Time) bool { return !c.horizon.IsZero() && at.After(
 
 func (c *CI) put(e entry) {
 	c.entries = upsert(c.entries, e, func(a, b entry) int { return strings.Compare(a.name, b.name) })
-}
-
-func (c *CI) holds(name string) bool {
-	_, found := c.search(name)
-	return found
 }
 
 func (c *CI) search(name string) (int, bool) {

@@ -49,7 +49,6 @@ func (c *CI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		answer = c.storage(r, fault == hollow)
 	}
-	c.stats.Bytes += int64(len(answer.body))
 	c.mu.Unlock()
 
 	if trouble.Delay > 0 {

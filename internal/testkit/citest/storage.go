@@ -66,7 +66,6 @@ func (c *CI) storage(r *http.Request, hollow bool) reply {
 	case bucket == ClosedBucket:
 		return storageError(http.StatusForbidden)
 	case name == "":
-		c.stats.Listings++
 		return c.listing(r.URL.Query(), hollow)
 	default:
 		c.stats.Downloads++

@@ -156,17 +156,16 @@ func summary(cases []testCase, took time.Duration) string {
 			passed[c.name] = true
 		}
 	}
-	var log, names strings.Builder
-	failed := 0
+	var log strings.Builder
+	var failed []string
 	for _, c := range cases {
 		if c.failure != "" && !c.informing && !passed[c.name] {
 			fmt.Fprintf(&log, "\n%s\n\nfailed: %q\n", c.failure, c.name)
-			names.WriteString("\t* " + c.name + "\n")
-			failed++
+			failed = append(failed, c.name)
 		}
 	}
-	if failed > 0 {
-		log.WriteString("\nBlocking test failures:\n\n" + names.String() + "\n")
+	if len(failed) > 0 {
+		log.WriteString("\nBlocking test failures:\n\n\t* " + strings.Join(failed, "\n\t* ") + "\n\n")
 	}
-	return log.String() + fmt.Sprintf("%d blocking fail, %d pass, 0 skip (%s)\n", failed, len(passed), took)
+	return log.String() + fmt.Sprintf("%d blocking fail, %d pass, 0 skip (%s)\n", len(failed), len(passed), took)
 }
