@@ -47,6 +47,9 @@ func (p *pass) collectPayloads(ctx context.Context, controller *release.Client, 
 			return err
 		}
 	}
+	if err := p.storePackages(ctx, controller, slices.Concat(older, recent)); err != nil {
+		return err
+	}
 	return p.recordSource(ctx, store.ControllerSource, controller.URL(), &upstream)
 }
 

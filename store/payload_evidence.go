@@ -156,16 +156,17 @@ func (s *Store) payloadRuns(ctx context.Context, d *PayloadDetail) error {
 
 func (r reads) Neighbours(ctx context.Context, tag string) ([]advice.Neighbour, error) {
 	rows, _ := r.pool.Query(ctx, `
-		SELECT p.tag, jsonb_path_query_array(p.results, '$[*] ? (@.blocking == true)'), `+ownPulls+`, near AND p.changelog = 'stored',
-		       coalesce(p.changelog_from, ''), (SELECT jsonb_agg(to_jsonb(c) ORDER BY c.position) FROM changes c WHERE near AND c.payload = p.tag)
+		SELECT p.tag, p.phase, jsonb_path_query_array(p.results, '$[*] ? (@.blocking == true)'), `+ownPulls+`, near AND p.changelog = 'stored',
+		       coalesce(p.changelog_from, ''), (SELECT jsonb_agg(to_jsonb(c) ORDER BY c.position) FROM changes c
+		                                        WHERE c.payload = p.tag AND (near OR c.repo = $4 OR c.kind = $5))
 		FROM payloads self, LATERAL (
 			(SELECT *, tag = $1 AS near FROM payloads WHERE stream = self.stream AND position <= self.position ORDER BY position DESC LIMIT $2 + 1)
 			UNION ALL
 			(SELECT *, true FROM payloads WHERE stream = self.stream AND position > self.position ORDER BY position LIMIT $3)) p
 		WHERE self.tag = $1 AND (p.phase <> 'Failed' OR p.tag = $1)
-		ORDER BY p.position`, tag, payloadsBefore, payloadsAfter)
+		ORDER BY p.position`, tag, payloadsBefore, payloadsAfter, advice.KubernetesRepo, ci.OSImage)
 	found, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (n advice.Neighbour, err error) {
-		err = row.Scan(&n.Tag, &n.Results, &n.Pulls, &n.Known, &n.From, &n.Changes)
+		err = row.Scan(&n.Tag, &n.Phase, &n.Results, &n.Pulls, &n.Known, &n.From, &n.Changes)
 		return n, err
 	})
 	return found, wrap(err, "read the payloads around %s", tag)

@@ -21,6 +21,8 @@ type payloadReads interface {
 	RunsOn(ctx context.Context, tags, families, signatures []string) (map[string][]advice.Run, error)
 	// Records returns what is known of each fault's signature around a time, without Executed.
 	Records(ctx context.Context, p ci.Payload, faults []advice.Fault, at time.Time) (map[string]advice.Record, error)
+	// ReleaseOnsets returns, by signature, when it began in each release around a time, as seen from one release.
+	ReleaseOnsets(ctx context.Context, release string, signatures []string, at time.Time) (map[string][]advice.ReleaseOnset, error)
 	// MarkExecuted sets each subject's Executed to those of the test sets that hold one of its tests.
 	MarkExecuted(ctx context.Context, sets map[int32]bool, subjects []*verdict.Subject) error
 	StoredSince(ctx context.Context) (time.Time, error)
@@ -62,8 +64,8 @@ func (a *Analyst) Advise(ctx context.Context, e advice.Evidence) (advice.Answer,
 }
 
 // causeOn assesses one signature as the advice on a payload does, or returns nil if the advice does not weigh it.
-// With unstored, it does so as if no regression were stored.
-func (a *Analyst) causeOn(ctx context.Context, tag, signature string, unstored bool) (*advice.Cause, error) {
+// Unless instead is nil, it does so as if those were all the regressions stored.
+func (a *Analyst) causeOn(ctx context.Context, tag, signature string, instead []ci.Regression) (*advice.Cause, error) {
 	e, err := a.db.PayloadRuns(ctx, tag)
 	if err != nil {
 		return nil, err
@@ -75,21 +77,24 @@ func (a *Analyst) causeOn(ctx context.Context, tag, signature string, unstored b
 	if err := a.gather(ctx, &e, faults); err != nil {
 		return nil, err
 	}
-	if unstored {
-		e.Regressions = nil
+	if instead != nil {
+		e.Regressions = instead
 	}
 	cause, err := e.Assess(faults[0], a.ranker(ctx))
 	return &cause, err
 }
 
 func (a *Analyst) gather(ctx context.Context, e *advice.Evidence, faults []advice.Fault) (err error) {
-	e.Records = map[string]advice.Record{}
+	e.Records, e.Now = map[string]advice.Record{}, time.Now()
 	if e.Stream, err = a.db.Neighbours(ctx, e.Payload.Tag); err != nil || len(faults) == 0 {
 		return err
 	}
 	byStart := func(a, b advice.Run) int { return a.StartedAt.Compare(b.StartedAt) }
 	began, ended := slices.MinFunc(e.Runs, byStart).StartedAt, slices.MaxFunc(e.Runs, byStart).StartedAt
 	if e.Records, err = a.db.Records(ctx, e.Payload, faults, began); err != nil {
+		return err
+	}
+	if err := a.gatherOnsets(ctx, e, began); err != nil {
 		return err
 	}
 	if e.StoredSince, err = a.db.StoredSince(ctx); err != nil {
@@ -103,6 +108,31 @@ func (a *Analyst) gather(ctx context.Context, e *advice.Evidence, faults []advic
 		return err
 	}
 	return a.gatherRuns(ctx, e, faults)
+}
+
+// gatherOnsets notes when each signature that may be new began in each release.
+func (a *Analyst) gatherOnsets(ctx context.Context, e *advice.Evidence, at time.Time) error {
+	signatures := slices.DeleteFunc(slices.Sorted(maps.Keys(e.Records)), func(id string) bool { return !e.Records[id].MayBeNew(at) })
+	if len(signatures) == 0 {
+		return nil
+	}
+	onsets, err := a.db.ReleaseOnsets(ctx, tagOf(e.Payload.Tag).Release, signatures, at)
+	for id, found := range onsets {
+		record := e.Records[id]
+		record.Onsets = found
+		e.Records[id] = record
+	}
+	return err
+}
+
+// excused reports whether the advice on a regression's first bad payload puts its cause beyond the payloads.
+func (a *Analyst) excused(ctx context.Context, g ci.Regression) (bool, error) {
+	if g.Signature.ID == "" || g.Verdict != ci.VerdictRegression || len(g.Ranges) == 0 {
+		return false, nil
+	}
+	g.ID = 0
+	cause, err := a.causeOn(ctx, g.Ranges[0].FirstBad, g.Signature.ID, []ci.Regression{g})
+	return cause != nil && (cause.Standing == advice.Outside || cause.Standing == advice.Infrastructure), err
 }
 
 // gatherRuns gives the nearby payloads the runs of the faults' jobs, and notes which executed each fault's tests.

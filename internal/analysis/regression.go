@@ -68,7 +68,7 @@ func (a *Analyst) Account(ctx context.Context, signature string, scope Scope) (a
 		if len(failed) == 0 {
 			break
 		}
-		cause, err := a.causeOn(ctx, failed[0].Tag, signature, false)
+		cause, err := a.causeOn(ctx, failed[0].Tag, signature, nil)
 		if err != nil {
 			return account, err
 		}
@@ -121,7 +121,7 @@ func (a *Analyst) closeRanges(ctx context.Context, signature string, rise *verdi
 		if rng.LastGood != "" || rise.Verdict != ci.VerdictRegression {
 			continue
 		}
-		cause, err := a.causeOn(ctx, rng.FirstBad, signature, true)
+		cause, err := a.causeOn(ctx, rng.FirstBad, signature, []ci.Regression{})
 		if err != nil {
 			return err
 		}

@@ -31,10 +31,17 @@ type Changelog struct {
 // weighedSightings bounds the earlier runs that are weighed for one regression.
 const weighedSightings = 50
 
-// Suspects ranks the changes in a regression's ranges. An outage has none. The regression
-// need not be stored, and its signature has no id when a test, a job or a search was bisected.
+// Suspects ranks the changes in a regression's ranges. An outage has none, nor has a cause that the advice
+// puts outside. The regression need not be stored, and its signature has no id when a test, a job or a search was bisected.
 func (a *Analyst) Suspects(ctx context.Context, g ci.Regression) ([]ci.Suspect, error) {
-	return a.ranker(ctx)(g, suspect.Evidence{})
+	var err error
+	if g.Suspects, err = a.ranker(ctx)(g, suspect.Evidence{}); err != nil || len(g.Suspects) == 0 {
+		return nil, err
+	}
+	if excused, err := a.excused(ctx, g); err != nil || excused {
+		return nil, err
+	}
+	return g.Suspects, nil
 }
 
 // changelogs holds those that have been read, by payload. It has nil for a payload whose changes none lists.

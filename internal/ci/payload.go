@@ -80,6 +80,16 @@ type Change struct {
 	Subject string     `json:"subject"`
 	Images  []string   `json:"images"`
 	Bugs    []string   `json:"bugs"` // keys such as OCPBUGS-123 and BZ-1706632
+	// Packages are those that an OS image changed. They are nil until they have been read.
+	Packages []Package `json:"packages,omitempty"`
+}
+
+// Package is an RPM that changed in an OS image.
+type Package struct {
+	Image string `json:"image"` // such as rhel-coreos-10
+	Name  string `json:"name"`
+	Old   string `json:"old"` // empty if it was added
+	New   string `json:"new"` // empty if it was removed
 }
 
 // Name is org/repo#12 for a pull request, and otherwise the images, or the first of many.

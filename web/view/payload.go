@@ -24,6 +24,7 @@ type PayloadPage struct {
 
 	Advice        ci.Advice      `json:"advice" enum:"revert,investigate,revert-nothing"`
 	Summary       string         `json:"summary" doc:"The advice and its reason"`
+	ForceAccept   bool           `json:"force_accept" doc:"It may be accepted by hand: few blocking jobs failed, through passing trouble beyond the payload, and the stream has long accepted nothing"`
 	Causes        []PayloadCause `json:"causes" doc:"The weightiest first; those that failed no blocking job last"`
 	OmittedCauses int            `json:"omitted_causes" doc:"Further causes of a mass failure, which were not weighed"`
 	Suspects      []Suspect      `json:"suspects" doc:"They share the blame for the blocking failures that a change could explain. With revert, the first is the one to revert."`
@@ -44,7 +45,7 @@ type PayloadCause struct {
 	Title       string          `json:"title"`
 	Excerpt     string          `json:"excerpt"`
 	Evidence    Evidence        `json:"evidence" doc:"Where the excerpt is from"`
-	Standing    advice.Standing `json:"standing" enum:"new,ongoing,unclear,flake,infrastructure,outside,outage,source-version"`
+	Standing    advice.Standing `json:"standing" enum:"new,ongoing,unclear,flake,infrastructure,outside,outage,source-version,rebase"`
 	Why         string          `json:"why" doc:"The reason for its standing"`
 	Open        bool            `json:"open" doc:"A change in the stream may be behind it, and it is not known to be fixed"`
 	Weight      float64         `json:"weight" doc:"1 for each blocking job whose run it leads; less if it does not lead, or in a mass failure"`
@@ -116,12 +117,13 @@ type Changelog struct {
 
 // Change is one entry of a changelog.
 type Change struct {
-	Name    string        `json:"name"`
-	Kind    ci.ChangeKind `json:"kind" enum:"pull-request,rebuilt-image,os-image"`
-	URL     *string       `json:"url"`
-	Subject string        `json:"subject"`
-	Images  []string      `json:"images"`
-	Bugs    []string      `json:"bugs"`
+	Name     string        `json:"name"`
+	Kind     ci.ChangeKind `json:"kind" enum:"pull-request,rebuilt-image,os-image"`
+	URL      *string       `json:"url"`
+	Subject  string        `json:"subject"`
+	Images   []string      `json:"images"`
+	Bugs     []string      `json:"bugs"`
+	Packages []ci.Package  `json:"packages" doc:"Those that an OS image changed; null for another change, and until they have been read"`
 }
 
 // PayloadLinks lead to a payload on other sites.

@@ -28,6 +28,7 @@ type Evidence struct {
 	Regressions []ci.Regression // of those signatures, as causes or as effects
 	// StoredSince is when the oldest stored run started.
 	StoredSince time.Time
+	Now         time.Time
 }
 
 // Run is a run with the failures that could have failed it.
@@ -59,11 +60,12 @@ type Failure struct {
 // that failed, and their failures only the ids of the signatures that Weigh returns.
 type Neighbour struct {
 	Tag     string
+	Phase   ci.PayloadPhase
 	Results []ci.JobResult
-	Pulls   int    // negative when its changelog is unknown
-	Known   bool   // whether Changes was read
-	From    string // where its changelog starts
-	Changes []ci.Change
+	Pulls   int         // negative when its changelog is unknown
+	Known   bool        // whether all its changes were read
+	From    string      // where its changelog starts
+	Changes []ci.Change // of an earlier payload, only those of Kubernetes and of the OS image
 	Runs    []Run
 }
 
@@ -80,6 +82,8 @@ type Record struct {
 	FirstSeen, LastSeen time.Time // on those payloads
 	// Families are the jobs that it failed in this stream meanwhile. They are left out for a common signature.
 	Families []string
+	// Onsets say when it began in each release. They are left out for a signature that is not new.
+	Onsets []ReleaseOnset
 	// Executed tells the test sets that hold one of its tests. It is nil unless only tests report it.
 	Executed map[int32]bool
 	// Sightings is filled only by the deprecated store.PayloadDetail.
@@ -91,8 +95,10 @@ type Record struct {
 // Answer is the advice on a payload, with all that it rests on.
 type Answer struct {
 	Advice  ci.Advice
-	Summary string  // the advice and its reason
-	Causes  []Cause // the weightiest first
+	Summary string // the advice and its reason
+	// ForceAccept says that the payload may be accepted by hand. The summary says why.
+	ForceAccept bool
+	Causes      []Cause // the weightiest first
 	// Omitted is how many more causes the blocking jobs had than were weighed.
 	Omitted int
 	// Suspects share the blame for the blocking failures that a change could explain.
@@ -121,10 +127,15 @@ func Give(e Evidence, rank Ranker) (Answer, error) {
 		}
 	}
 	a.Causes = causes[:len(w.Faults)]
+	foldFollowers(a.Causes)
 	blamed := e.foldEffects(&a)
+	slices.SortStableFunc(a.Causes, func(x, y Cause) int { return cmp.Compare(y.Weight, x.Weight) })
 	markRepeats(a.Causes)
 	a.Suspects = apportion(append(blamed, causes[len(w.Faults):]...))
 	a.Advice, a.Summary = e.decide(a)
+	if why := e.forceAccept(a); why != "" {
+		a.ForceAccept, a.Summary = true, a.Summary+" "+why
+	}
 	a.Rerun = e.rerun(a)
 	return a, nil
 }

@@ -56,7 +56,7 @@ func rejected(runs ...Run) Evidence {
 		e.Payload.Results, passed = append(e.Payload.Results, result(r.Job, ci.ResultFailed)), append(passed, result(r.Job, ci.ResultSucceeded))
 	}
 	for day := range 10 {
-		e.Stream = append(e.Stream, Neighbour{Tag: tag(day), Results: slices.Clone(passed), Known: true, Pulls: 1, Changes: []ci.Change{pull("console", 100+day, "Tidy up")}})
+		e.Stream = append(e.Stream, Neighbour{Tag: tag(day), Phase: ci.Accepted, Results: slices.Clone(passed), Known: true, Pulls: 1, Changes: []ci.Change{pull("console", 100+day, "Tidy up")}})
 	}
 	e.Stream = append(e.Stream, Neighbour{Tag: tag(10), Results: e.Payload.Results, Known: true, Pulls: 3, Changes: append([]ci.Change{culprit}, bystanders...), Runs: runs})
 	return e
@@ -309,7 +309,13 @@ func TestOutsideErrors(t *testing.T) {
 		"api error VcpuLimitExceeded":                                 true,
 		"InsufficientInstanceCapacity in this zone":                   true,
 		"GET https://registry.redhat.io/v2/: 502 Bad Gateway":         true,
-		"the Insights upload was refused with code: 503":              true,
+		"clusteroperator/billing is degraded: upload got code: 500":   true,
+		"GET https://mirror.vendor.net/tools: status 502":             true,
+		"insights-operator: readiness probe failed with status 503":   false,
+		"clusteroperator/insights: its pod's probe got status 500":    false,
+		"clusteroperator/console: route answered 503":                 false,
+		"https://shop.apps.lab.metal.org/: status 503":                false,
+		"https://api.lab.vendor.com:6443/: status 503":                false,
 		"toomanyrequests: pull rate exceeded":                         true,
 		"ZonalAllocationFailed: no room in zone 2":                    true,
 		"registry.farm.ci.openshift.org/ci-op-abc/stable: status 503": true,

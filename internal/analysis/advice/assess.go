@@ -24,6 +24,7 @@ const (
 	Outside        Standing = "outside" // its error is another service's, and no change is tied to it
 	Outage         Standing = "outage"
 	SourceVersion  Standing = "source-version"
+	Rebase         Standing = "rebase" // the kubelet lags behind a Kubernetes rebase until the OS image is rebuilt
 )
 
 // A flake has failed this many other payloads within Reach, over at least this long.
@@ -54,6 +55,7 @@ type Cause struct {
 	established bool // the analysis found the rise, and its beginning
 	payloads    int  // of this stream that showed it
 	external    bool // its error names an outside service
+	lasting     bool // the two payloads before showed it too
 }
 
 // Open reports whether a change in the stream may be behind the cause, and it is not known to be fixed.
@@ -64,8 +66,9 @@ func (c Cause) Open() bool {
 // Assess gives one of the faults that Weigh returns its standing, its range and its suspects.
 func (e Evidence) Assess(f Fault, rank Ranker) (Cause, error) {
 	record, t := e.Records[f.Signature.ID], e.trend(f)
-	c := Cause{Fault: f, Regression: e.regressionOf(f), payloads: t.payloadsShown()}
-	c.external = blamesOutside(f.Signature.Title + "\n" + record.Excerpt)
+	c := Cause{Fault: f, Regression: e.regressionOf(f), payloads: t.payloadsShown(), lasting: t.lasting()}
+	text := f.Signature.Title + "\n" + record.Excerpt
+	c.external = blamesOutside(text)
 	// An open outage that struck only this payload cannot be told from a fault of the payload.
 	onlyHere := record.Payloads == 0 && c.payloads <= 1
 	if g := c.Regression; g != nil && g.Verdict == ci.VerdictOutage && onlyHere && g.Open() && len(g.Streams) == 1 {
@@ -76,7 +79,7 @@ func (e Evidence) Assess(f Fault, rank Ranker) (Cause, error) {
 		c.adopt(g, e.Payload.Stream)
 		c.Why = g.Summary
 	}
-	newAndWidespread := onlyHere && len(f.Blocked) >= widespread
+	newAndWidespread := onlyHere && len(f.Blocked) >= widespread && !c.external && !buildFarmError.MatchString(text)
 	switch {
 	case g != nil && g.Verdict == ci.VerdictOutage:
 		c.Standing = Outage
@@ -104,15 +107,41 @@ func (e Evidence) Assess(f Fault, rank Ranker) (Cause, error) {
 		}
 	}
 	c.Suspects = slices.DeleteFunc(c.Suspects, func(s ci.Suspect) bool { return e.cameLater(s.Change) })
-
-	tied := slices.ContainsFunc(c.Suspects, func(s ci.Suspect) bool { return s.Clues > 0 })
-	if c.Open() && c.external && !tied && c.payloads < flakePayloads {
-		c.Standing, c.Why = Outside, "The error is that of a service outside the cluster, and no change in the range is tied to it."
-		if c.Suspects = nil; c.Tentative != nil {
-			c.Tentative, c.Ranges = nil, nil
-		}
-	}
+	e.excuse(&c, text)
 	return c, nil
+}
+
+// excuse clears the payload's changes of a cause whose text, or whose onset in other releases, puts the blame elsewhere.
+func (e Evidence) excuse(c *Cause, text string) {
+	self, _ := ci.ParseTag(e.Payload.Tag)
+	rebase, awaited := e.awaitedRebase()
+	others := e.Records[c.Signature.ID].beganAlsoIn(self.Release)
+	// A regression is stored without suspects if it is excused, so one that has some was judged otherwise.
+	storedSuspects := c.Regression != nil && c.Regression.ID != 0 && len(c.Regression.Suspects) > 0
+	switch {
+	case c.Standing != New && c.Standing != Ongoing && c.Standing != Unclear:
+		return
+	case c.Open() && awaited && versionSkew.MatchString(text+"\n"+strings.Join(c.tests, "\n")):
+		c.Standing, c.Why = Rebase, fmt.Sprintf("The kubelet lags behind the Kubernetes rebase, %s, until the OS image is rebuilt.", rebase.Name())
+		return
+	case c.tied() || storedSuspects:
+		return
+	case c.external && c.payloads < flakePayloads:
+		c.Standing, c.Why = Outside, "The error is that of a service outside the cluster, and no change in the range is tied to it."
+	case c.Regression == nil && len(others) > 0:
+		c.Standing = Outage
+		c.Why = fmt.Sprintf("It began within hours in %s too, with no pull request in common, and no change in the range is tied to it.", strings.Join(others, " and "))
+	default:
+		return
+	}
+	if c.Suspects, c.FixedIn = nil, ""; c.Tentative != nil {
+		c.Tentative, c.Ranges = nil, nil
+	}
+}
+
+// tied reports whether any change has a firm clue.
+func (c Cause) tied() bool {
+	return slices.ContainsFunc(c.Suspects, func(s ci.Suspect) bool { return s.Clues > 0 })
 }
 
 // adopt takes a regression's ranges and suspects, with the range in the given stream first.
@@ -126,6 +155,11 @@ func (c *Cause) adopt(g *ci.Regression, stream string) {
 	if g.Verdict == ci.VerdictRegression {
 		c.FixedIn = c.Ranges[0].FixedIn
 	}
+}
+
+// MayBeNew reports whether a signature failed other payloads, but none for long before a time.
+func (r Record) MayBeNew(at time.Time) bool {
+	return r.Payloads+r.Later > 0 && at.Sub(r.FirstSeen) < flakeAge
 }
 
 // recurs reports whether a fault failed enough other payloads, over long enough, to be a flake.

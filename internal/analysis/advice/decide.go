@@ -16,6 +16,8 @@ const (
 	revertProbability = 0.75
 	// namedProbability is how likely it must be for the advice to name it.
 	namedProbability = 0.1
+	// longestTesting is how long a payload's jobs can take, with their retries.
+	longestTesting = 48 * time.Hour
 )
 
 func (e Evidence) decide(a Answer) (ci.Advice, string) {
@@ -143,7 +145,6 @@ func (e Evidence) withoutFailures() (ci.Advice, string) {
 
 // resultsOverdue reports whether the stream has moved on so far that a Ready payload's jobs must have ended.
 func (e Evidence) resultsOverdue() bool {
-	const longestTesting = 48 * time.Hour
 	self, _ := ci.ParseTag(e.Payload.Tag)
 	newest, _ := ci.ParseTag(e.Stream[len(e.Stream)-1].Tag)
 	return newest.BuiltAt.Sub(self.BuiltAt) > longestTesting
@@ -180,6 +181,7 @@ var excuseOf = map[Standing]string{
 	Outside:        "the error of an outside service",
 	Outage:         "an outage",
 	SourceVersion:  "a fault of the version upgraded from",
+	Rebase:         "version skew after a Kubernetes rebase, so wait for the OS image to be rebuilt",
 }
 
 // excuses says why none of the causes calls for a revert.

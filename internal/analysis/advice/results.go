@@ -128,6 +128,11 @@ func (t trend) payloadsShown() (n int) {
 	return n
 }
 
+// lasting reports whether both of the payloads before this one showed the fault.
+func (t trend) lasting() bool {
+	return t.self >= 2 && t.Results[t.self-1].Shown > 0 && t.Results[t.self-2].Shown > 0
+}
+
 // shownSince reports whether a payload after the given one, and before this one, showed the fault.
 func (t trend) shownSince(tag string) bool {
 	return slices.ContainsFunc(t.Results[:t.self], func(r verdict.Result) bool { return r.Shown > 0 && ci.TagOrder(r.Tag) > ci.TagOrder(tag) })

@@ -38,7 +38,11 @@ func (c *CI) releaseController(address *url.URL, hollow bool) reply {
 		case "":
 			tags = append(tags, fields{"name": p.Tag, "phase": c.phase(p), "pullSpec": "registry.ci.openshift.org/ocp/release:" + p.Tag})
 		case p.Tag:
-			return jsonReply(http.StatusOK, fields{"name": p.Tag, "phase": c.phase(p), "results": resultsJSON(c.results(p)), "changeLogJson": zeroChangelog})
+			detail := fields{"name": p.Tag, "phase": c.phase(p), "results": resultsJSON(c.results(p)), "changeLogJson": zeroChangelog}
+			if address.Query().Get("format") != "short" && !hollow {
+				detail["nodeImageStreams"] = nodeImages(p)
+			}
+			return jsonReply(http.StatusOK, detail)
 		}
 	}
 	if m[2] != "" {
@@ -110,6 +114,17 @@ func resultsJSON(results []ci.JobResult) map[Gate]fields {
 		}
 	}
 	return gates
+}
+
+// nodeImages lists the packages that a payload's own OS image changed.
+func nodeImages(p *Payload) []fields {
+	changed := fields{}
+	for _, change := range p.Changes {
+		for _, rpm := range change.Packages {
+			changed[rpm.Name] = fields{"old": rpm.Old, "new": rpm.New}
+		}
+	}
+	return []fields{{"tag": "rhel-coreos", "rpmDiff": fields{"changed": changed}}}
 }
 
 var zeroChangelog = fields{

@@ -73,7 +73,10 @@ func (p *planner) planIncidents() {
 }
 
 func osUpdate(n int) ci.Change {
-	return ci.Change{Kind: ci.OSImage, URL: fmt.Sprintf("https://rhcos.example/diff/%d", n)}
+	return ci.Change{Kind: ci.OSImage, URL: fmt.Sprintf("https://rhcos.example/diff/%d", n), Packages: []ci.Package{
+		{Name: "kernel", Old: fmt.Sprintf("5.14.0-%d.el9", 900+n), New: fmt.Sprintf("5.14.0-%d.el9", 901+n)},
+		{Name: "chrony", Old: fmt.Sprintf("4.6-%d.el9", n+1), New: fmt.Sprintf("4.6-%d.el9", n+2)},
+	}}
 }
 
 // dragsDown gives a fault some of its possible effects, and lets the version operator name any of them.

@@ -43,7 +43,7 @@ func (r Views) Payload(ctx context.Context, q view.PayloadQuery) (view.PayloadPa
 	}
 	page := view.PayloadPage{
 		Tag: tag.Name, Stream: tag.Stream, Phase: d.Payload.Phase, BuiltAt: view.OrNil(tag.BuiltAt),
-		Advice: answer.Advice, Summary: answer.Summary, OmittedCauses: answer.Omitted,
+		Advice: answer.Advice, Summary: answer.Summary, ForceAccept: answer.ForceAccept, OmittedCauses: answer.Omitted,
 		Suspects: view.Map(answer.Suspects, signatures.SuspectView),
 		Unread: view.Map(answer.Unread, func(result ci.JobResult) view.UnreadJob {
 			job := r.unreadJob(d, result)
@@ -153,7 +153,9 @@ func addNeighbours(page *view.PayloadPage, d *store.PayloadDetail) {
 			page.Next = &d.Stream[i+1].Tag
 		}
 		page.Changelog.Changes = view.Map(n.Changes, func(c ci.Change) view.Change {
-			return view.Change{Name: c.Name(), Kind: c.Kind, URL: view.OrNil(c.URL), Subject: c.Subject, Images: view.All(c.Images), Bugs: view.All(c.Bugs)}
+			return view.Change{
+				Name: c.Name(), Kind: c.Kind, URL: view.OrNil(c.URL), Subject: c.Subject, Images: view.All(c.Images), Bugs: view.All(c.Bugs), Packages: c.Packages,
+			}
 		})
 	}
 	switch {

@@ -1,0 +1,45 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/upstream/release"
+)
+
+// packagesBudget is the most that one release controller's lists of packages can add to a pass.
+const packagesBudget = 30 * time.Second
+
+// storePackages reads the changed packages of the listed payloads' OS images, newest first. The release
+// controller often refuses this request, so it is apart from the changelog and a refusal waits for the next pass.
+func (p *pass) storePackages(ctx context.Context, controller *release.Client, listed []listedPayload) error {
+	tags := make([]string, len(listed))
+	for i, payload := range listed {
+		tags[i] = payload.Tag
+	}
+	lacking, err := p.store.LackingPackages(ctx, tags)
+	if err != nil {
+		return err
+	}
+	bounded, cancel := context.WithTimeout(ctx, packagesBudget)
+	defer cancel()
+	for _, payload := range slices.Backward(listed) {
+		from, lacks := lacking[payload.Tag]
+		if !lacks || !slices.Contains(tags, from) || bounded.Err() != nil {
+			continue
+		}
+		packages, err := controller.Packages(bounded, payload.Stream, from, payload.Tag)
+		if err == nil {
+			if err := p.store.SavePackages(ctx, payload.Tag, packages); err != nil {
+				return err
+			}
+		} else if !errors.Is(err, ci.ErrNotFound) { // which says that it was pruned since it was listed
+			p.warn(fmt.Errorf("%w; the next pass asks again", err))
+		}
+	}
+	return nil
+}
