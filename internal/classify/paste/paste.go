@@ -5,6 +5,7 @@ package paste
 
 import (
 	"context"
+	"html"
 	"io"
 	"slices"
 	"strings"
@@ -53,6 +54,9 @@ func Read(ctx context.Context, r io.Reader) (Result, error) {
 	inText, err := readText(ctx, rest)
 	if err != nil {
 		return Result{}, err
+	}
+	if len(rest) < len(text) {
+		text = html.UnescapeString(text) // XML escapes the line ends and quotes around a link
 	}
 	result := Result{References: findReferences(text)}
 	for _, f := range slices.Concat(failures, inText) {

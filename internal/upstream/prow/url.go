@@ -9,10 +9,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
-var (
-	bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]$`)
-	urlInText  = regexp.MustCompile("(?:https?|gs)://[^\\s<>\"'`|()\\[\\]{}\\x00-\\x1f]+")
-)
+var bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]$`)
 
 // ParseRunURL finds the run in a link to Prow, gcsweb, Gubernator or GCS, which may
 // go on to a file or a line. The host is ignored and must never be fetched. A link
@@ -85,10 +82,12 @@ type RunLink struct {
 func FindRunURLs(text string) []RunLink {
 	var links []RunLink
 	seen := map[ci.RunKey]bool{}
-	for _, candidate := range urlInText.FindAllString(text, -1) {
-		if !strings.Contains(candidate, "logs") {
+	tried := map[string]bool{} // an aggregator's results repeat a few links for each of thousands of tests
+	for candidate, rest := nextURL(text); candidate != ""; candidate, rest = nextURL(rest) {
+		if !strings.Contains(candidate, "logs") || tried[candidate] {
 			continue
 		}
+		tried[candidate] = true
 		candidate = strings.TrimRight(candidate, ".,:;!?*")
 		if at, err := ParseRunURL(candidate); err == nil && !seen[at.RunKey] {
 			seen[at.RunKey] = true
@@ -96,4 +95,25 @@ func FindRunURLs(text string) []RunLink {
 		}
 	}
 	return links
+}
+
+// nextURL returns the first web or GCS link in a text, if any, and the text after it.
+func nextURL(text string) (link, rest string) {
+	for {
+		before, after, found := strings.Cut(text, "://")
+		if !found {
+			return "", ""
+		}
+		for _, scheme := range [...]string{"https", "http", "gs"} {
+			if !strings.HasSuffix(before, scheme) {
+				continue
+			}
+			text = text[len(before)-len(scheme):]
+			if end := strings.IndexAny(text, " \t\r\n\x1b<>\"'`|()[]{}"); end >= 0 {
+				return text[:end], text[end:]
+			}
+			return text, ""
+		}
+		text = after
+	}
 }

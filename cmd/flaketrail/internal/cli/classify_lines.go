@@ -9,21 +9,35 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"github.com/flaketrail/flaketrail/internal/artifact/redact"
 	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
+	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/classify/signature"
 	"github.com/flaketrail/flaketrail/internal/phrase"
 )
 
-const maxMessageLine = 16 << 20
+const (
+	maxMessageLine = 16 << 20
+	// Most of CI's failures repeat word for word, so the signatures of recent short ones are remembered.
+	rememberedMessages = 8192
+	maxRememberedBytes = 4 << 10
+)
+
+type messageKey struct{ test, text string }
 
 // classifyLines gives each message one signature. A bad line is reported and skipped.
 func (c *classifyCmd) classifyLines(ctx context.Context, proc Process) error {
 	out := bufio.NewWriter(proc.Stdout)
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
+	recent, err := simplelru.NewLRU[messageKey, ci.Signature](rememberedMessages, nil)
+	if err != nil {
+		return err
+	}
 	refused := 0
-	err := c.eachInput(ctx, proc, func(name string, raw io.Reader) error {
+	err = c.eachInput(ctx, proc, func(name string, raw io.Reader) error {
 		in, err := textfile.NewReader(raw)
 		if err != nil {
 			return err
@@ -37,7 +51,7 @@ func (c *classifyCmd) classifyLines(ctx context.Context, proc Process) error {
 				if line = bytes.Trim(line, " \t\ufeff"); len(line) == 0 || bytes.HasPrefix(line, []byte("```")) {
 					continue
 				}
-				if answer, err := classifyMessage(line); err != nil {
+				if answer, err := classifyMessage(line, recent); err != nil {
 					refused++
 					say(proc.Stderr, "flaketrail: %s, line %d: %s", name, number, err)
 				} else if err := encoder.Encode(answer); err != nil {
@@ -62,7 +76,7 @@ type classifiedMessage struct {
 	Title     string          `json:"title"`
 }
 
-func classifyMessage(line []byte) (classifiedMessage, error) {
+func classifyMessage(line []byte, recent *simplelru.LRU[messageKey, ci.Signature]) (classifiedMessage, error) {
 	var message struct {
 		ID   json.RawMessage `json:"id"`
 		Text *string         `json:"text"`
@@ -82,7 +96,14 @@ func classifyMessage(line []byte) (classifiedMessage, error) {
 	case message.Text == nil:
 		return classifiedMessage{}, errors.New(`"text" is missing`)
 	}
-	// Stored failures are classified after redaction, and a title must hold no secret.
-	sig := signature.Of(redact.Text(textfile.Clean(message.Test)), redact.Text(textfile.Clean(*message.Text)))
+	key := messageKey{message.Test, *message.Text}
+	sig, known := recent.Get(key)
+	if !known {
+		// Stored failures are classified after redaction, and a title must hold no secret.
+		sig = signature.Of(redact.Text(textfile.Clean(key.test)), redact.Text(textfile.Clean(key.text)))
+		if len(line) <= maxRememberedBytes {
+			recent.Add(key, sig)
+		}
+	}
 	return classifiedMessage{ID: message.ID, Signature: sig.ID, Title: sig.Title}, nil
 }
