@@ -11,6 +11,9 @@ const (
 	cutWords  = 4      // that are safely whole at either end
 	ellipsis  = "..."
 	stackMark = " +0x"
+
+	// cutOff is a pattern for all up to a cut, marked or not. A sentence may have lost its telling words to one.
+	cutOff = "*{" + gap + "|" + ellipsis + "}"
 )
 
 // markCut replaces the ellipsis of a message that was cut with gap.

@@ -2,18 +2,20 @@ package signature
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 )
 
 const maxOperators = 4 // named in a title
 
-var placeholder = regexp.MustCompile(`\{\w+\}`)
-
 // fill puts a sentence's captures into one of its templates.
 func (r *reading) fill(template string, c captures) string {
-	return placeholder.ReplaceAllStringFunc(template, func(name string) string { return r.value(strings.Trim(name, "{}"), c) })
+	before, rest, found := strings.Cut(template, "{")
+	if !found {
+		return template
+	}
+	name, rest, _ := strings.Cut(rest, "}")
+	return before + r.value(name, c) + r.fill(rest, c)
 }
 
 // value is what a name in a template stands for: a capture in its stable form, or
@@ -31,7 +33,11 @@ func (r *reading) value(name string, c captures) string {
 		}
 		return parseChain(captured).inner
 	case "backend":
-		return backendName(captured)
+		return r.withConnections(backendName(captured))
+	case "daemon":
+		return cmp.Or(r.process, "ovs-vswitchd")
+	case "field":
+		return fieldAtFault(captured)
 	case "image":
 		return imageName(captured)
 	case "pod":
@@ -82,6 +88,50 @@ func backendName(s string) string {
 	return Mask(name)
 }
 
+// withConnections adds the kind of connection to a backend's name that lacks it. Old tests
+// quote events of both kinds, so only the monitor's locator and the test's name count.
+func (r *reading) withConnections(backend string) string {
+	if strings.HasSuffix(backend, "-connections") {
+		return backend
+	}
+	for _, s := range [...]folded{fold(r.statement), r.test} {
+		if c, ok := connectionKinds.match(s); ok {
+			return backend + "-" + lower(c.get("kind")) + "-connections"
+		}
+	}
+	return backend
+}
+
+// fieldAtFault is ": ", the field and what is wrong with it, from the API server's list of
+// an object's faults. The first in alphabetical order counts, since the list's order varies.
+func fieldAtFault(list string) string {
+	var least string
+	for item := range strings.SplitSeq(strings.TrimLeft(list, " [*"), ", ") {
+		c, ok := fieldErrors.match(fold(item))
+		if !ok || c.get("path") == "<nil>" || strings.Contains(c.get("path"), gap) {
+			continue
+		}
+		fault := ": " + tidy(Mask(withoutSubscripts(c.get("path"), ""))) + ": " + c.get("fault")
+		if least == "" || fault < least {
+			least = fault
+		}
+	}
+	return least
+}
+
+// withoutSubscripts replaces each part of a text that stands in square brackets.
+func withoutSubscripts(s, replacement string) string {
+	var b strings.Builder
+	for s != "" {
+		before, _, _ := strings.Cut(s, "[")
+		b.WriteString(before + replacement)
+		if s = s[len(before):]; s != "" {
+			s = s[closerOf(s):]
+		}
+	}
+	return b.String()
+}
+
 // stepName is a step's name in the registry. Its pod's name begins with the job's target.
 func stepName(c captures) string {
 	return tidy(strings.TrimPrefix(c.get("step"), c.get("target")+"-"))
@@ -95,15 +145,7 @@ func testName(name string) string {
 	if suite, rest, ok := strings.Cut(name, ".["); ok && !strings.Contains(suite, "[") {
 		name = "[" + rest
 	}
-	var b strings.Builder
-	for name != "" {
-		before, _, _ := strings.Cut(name, "[")
-		b.WriteString(before + " ")
-		if name = name[len(before):]; name != "" {
-			name = name[closerOf(name):]
-		}
-	}
-	return tidy(Mask(b.String()))
+	return tidy(Mask(withoutSubscripts(name, " ")))
 }
 
 func (r *reading) alertSubject(alert string) string {

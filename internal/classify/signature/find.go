@@ -95,7 +95,7 @@ func (r reading) readMessage(lines []string) reading {
 	// A line that ends in a colon goes on, unless the monitor's list of places follows.
 	for next := 1; next < min(len(lines), maxNesting+1) && strings.HasSuffix(first.Text, ":"); next++ {
 		line := logline.Parse(lines[next])
-		if line.Interval || locate(line.Text).atStart || !Troubled(line.Text) && countWords(first.Text) >= minSpecificWords {
+		if line.Interval || locate(line.Text).atStart || !Troubled(line.Text) && countWords(first.Text) >= minSpecificWords && !strings.HasSuffix(first.Text, " is invalid:") {
 			break
 		}
 		first.Text += " " + line.Text
@@ -107,7 +107,7 @@ func (r reading) readMessage(lines []string) reading {
 	for _, raw := range lines[1:min(len(lines), maxListed)] {
 		item := r
 		item.statement = logline.Parse(raw).Text
-		if c, ok := best.sentence.when.match(fold(item.statement)); ok {
+		if c, ok := best.sentence.match(fold(item.statement)); ok {
 			if item.word(best.sentence, c); item.title() < best.title() {
 				best = item
 			}
@@ -160,7 +160,7 @@ func weigh(line logline.Line, s folded) logline.Weight {
 	if line.Level == logline.Info || s.text == "" || Noise(s.text) || stepFailures.matches(s) {
 		return logline.Plain
 	}
-	weight := line.Weight(Troubled(s.text) && countWords(s.text) >= 2)
+	weight := line.Weight((Troubled(s.text) || isBareAssertion(s.text)) && countWords(s.text) >= 2)
 	if weight == logline.Hint && strings.HasPrefix(s.lower, "error") {
 		return logline.Stated
 	}

@@ -142,3 +142,9 @@ var stepTests = when(
 	"*Run multi-stage test {target} - {step} container",
 	"*Run {multi-stage test|template} ",
 )
+
+// connectionKinds find whether a disruption was of new or of reused connections.
+var connectionKinds = when("*connection/{kind=new|reused}", "*{available|disrupted}* {with|for|using} {kind=new|reused} connections")
+
+// fieldErrors are the API server's words for what is wrong with one field of an object.
+var fieldErrors = when("{path}: {fault=Required value|Invalid value|Unsupported value|Duplicate value|Forbidden|Not found|Too long|Too many}")

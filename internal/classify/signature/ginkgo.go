@@ -82,10 +82,8 @@ func (r reading) readAssertion(body []string) reading {
 	if body[0] != "Expected" {
 		return r.readMessage(body)
 	}
-	r.statement, r.message, r.component, r.kind = body[0], expectation(body[1:]), r.file, Known
-	if r.file == "" {
-		r.component = testName(r.test.text)
-	}
+	r.statement, r.kind = body[0], Known
+	r.assert(expectation(body[1:]))
 	return r
 }
 
@@ -126,17 +124,17 @@ func expectation(lines []string) string {
 	if at < 1 {
 		return "an assertion failed"
 	}
-	words := "expected " + shortValue(lines[0]) + " " + tidy(Mask(lines[at]))
+	words := "expected " + shortValue(lines[0]) + " " + lines[at]
 	if at+1 < len(lines) && lines[at+1][0] == '<' {
 		words += " " + shortValue(lines[at+1])
 	}
-	return words
+	return tidy(Mask(words))
 }
 
 func shortValue(line string) string {
 	c, _ := gomegaValues.match(fold(line))
-	value := tidy(Mask(c.get("value")))
-	if value == "" || len(value) > maxValueBytes || strings.ContainsAny(value, "[{") {
+	value := c.get("value")
+	if masked := tidy(Mask(value)); masked == "" || len(masked) > maxValueBytes || strings.ContainsAny(masked, "[{") {
 		return "a value"
 	}
 	return value

@@ -1,8 +1,6 @@
 package signature
 
 import (
-	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/logline"
@@ -34,7 +32,7 @@ var (
 // durations, counts, hashes, addresses, versions, and the names of nodes and pods.
 // A list of such values becomes one. Status and exit codes stay.
 func Mask(line string) string {
-	m := masker{out: make([]byte, 0, len(line))}
+	m := masker{out: make([]byte, 0, len(line)), line: line}
 	for s := line; s != ""; {
 		s = s[m.next(s):]
 	}
@@ -42,6 +40,7 @@ func Mask(line string) string {
 }
 
 type masker struct {
+	line     string
 	out      []byte
 	previous string // the word before the next one
 	last     string // the last value that was masked
@@ -162,7 +161,7 @@ func (m *masker) word(word, after string) string {
 	before := m.previous
 	m.previous = word
 	switch {
-	case word == "", len(word) <= 3 && all(word, isDigit) && isCode(lower(before), word, after):
+	case word == "", len(word) <= 3 && all(word, isDigit) && m.isCode(lower(before), word, after):
 		return word
 	case isRole(word) && (poolWords[lower(before)] || poolWords[lower(nextWord(after))]):
 		return anyPool
@@ -172,13 +171,16 @@ func (m *masker) word(word, after string) string {
 	return maskName(word)
 }
 
-func isCode(before, digits, after string) bool {
+func (m *masker) isCode(before, digits, after string) bool {
 	if codeWords[before] {
 		return true
 	}
-	n, _ := strconv.Atoi(digits)
-	phrase := http.StatusText(n)
-	return n >= http.StatusBadRequest && phrase != "" && (httpWords[before] || strings.HasPrefix(after, " "+phrase))
+	phrase := statusPhrase(digits)
+	if phrase == "" {
+		return false
+	}
+	isError := digits[0] >= '4' && (httpWords[before] || strings.HasPrefix(after, " "+phrase))
+	return isError || len(m.line) <= maxJudgedBytes && comparesStatuses(m.line)
 }
 
 // maskHost masks a host and drops its port.

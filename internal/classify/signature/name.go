@@ -58,7 +58,7 @@ func maskQuantity(s string) string {
 	switch {
 	case numeric && strings.Count(s, ".") == 3:
 		return anyHost
-	case versionMark.matches(folded{s, s}):
+	case versionMark.matches(folded{text: s, lower: s}):
 		return anyVersion
 	case numeric, len(s) == 36 && s[8] == '-' && s[23] == '-' && all(s[24:], isHex):
 		return anyNumber
@@ -80,7 +80,7 @@ func maskParts(name string) string {
 	from, to := -1, 0
 	for at := 0; at < len(name); at++ {
 		n := span(name[at:], isAlnum)
-		part, rest := name[at:at+n], folded{name[at:], name[at:]}
+		part, rest := name[at:at+n], folded{text: name[at:], lower: name[at:]}
 		if from < 0 && nodeMarks.matches(rest) {
 			return nodeName(name, at)
 		}

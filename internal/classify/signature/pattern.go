@@ -7,7 +7,7 @@ import "strings"
 //	{name*}  any text, captured; * alone if it is not needed
 //	{name}   one word, captured; {_} if it is not needed
 //	{#}      a number
-//	{a|b}    one of several literals
+//	{a|b}    one of several literals; {name=a|b} to capture it
 //	$        the end of the text, as the pattern's last character
 //
 // Each takes as little as it can, except at the end of the pattern. Patterns are
@@ -16,6 +16,7 @@ import "strings"
 type pattern struct {
 	source string
 	parts  []part
+	grams  []uint16 // of its literals, which a matching text must all hold
 }
 
 type part struct {
@@ -50,6 +51,9 @@ func when(sources ...string) patterns {
 			var next part
 			next, source = parsePart(source)
 			list[i].parts = append(list[i].parts, next)
+			for at := 0; next.kind == literalPart && at+gramLen <= len(next.text); at += gramLen {
+				list[i].grams = append(list[i].grams, gramAt(next.text, at))
+			}
 		}
 		if whole {
 			list[i].parts = append(list[i].parts, part{kind: endPart})
@@ -75,7 +79,11 @@ func parsePart(s string) (p part, rest string) {
 	case name == "#":
 		return part{kind: numberPart, text: "_"}, rest
 	case strings.Contains(name, "|"):
-		return part{kind: choicePart, choices: strings.Split(lower(name), "|")}, rest
+		capture, choices, named := strings.Cut(name, "=")
+		if !named || !all(capture, isLower) {
+			capture, choices = "_", name
+		}
+		return part{kind: choicePart, text: capture, choices: strings.Split(lower(choices), "|")}, rest
 	case strings.HasSuffix(name, "*"):
 		return part{kind: textPart, text: name[:len(name)-1]}, rest
 	}
@@ -83,9 +91,52 @@ func parsePart(s string) (p part, rest string) {
 }
 
 // folded is a text beside its lower-case form, so that many patterns share one conversion.
-type folded struct{ text, lower string }
+type folded struct {
+	text, lower string
+	grams       *gramSet // nil unless the text is indexed
+}
 
-func fold(s string) folded { return folded{s, lower(s)} }
+func fold(s string) folded { return folded{text: s, lower: lower(s)} }
+
+// A gramSet has a bit for the hash of each run of gramLen bytes in a text. It rules
+// out nearly every pattern of a table without a search.
+type gramSet [gramBits / 64]uint64
+
+const (
+	gramLen  = 3
+	gramBits = 2048
+)
+
+func gramAt(s string, at int) uint16 {
+	return (uint16(s[at])*961 + uint16(s[at+1])*31 + uint16(s[at+2])) % gramBits
+}
+
+// indexed prepares a text that many patterns will be tried on.
+func (s folded) indexed() folded {
+	if s.grams == nil {
+		s.grams = new(gramSet)
+		for at := 0; at+gramLen <= len(s.lower); at++ {
+			gram := gramAt(s.lower, at)
+			s.grams[gram/64] |= 1 << (gram % 64)
+		}
+	}
+	return s
+}
+
+// mayMatch is false for most texts that do not match, and never for one that does.
+func (p *pattern) mayMatch(s *folded) bool {
+	if first := &p.parts[0]; first.kind == literalPart {
+		return strings.HasPrefix(s.lower, first.text)
+	}
+	if s.grams != nil {
+		for _, gram := range p.grams {
+			if s.grams[gram/64]&(1<<(gram%64)) == 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
 
 // lower changes only ASCII letters, so that offsets stay the same.
 func lower(s string) string {
@@ -118,6 +169,9 @@ func (c captures) get(name string) string {
 
 func (list patterns) match(s folded) (captures, bool) {
 	for i := range list {
+		if !list[i].mayMatch(&s) {
+			continue
+		}
 		m := matcher{folded: s}
 		if m.from(list[i].parts, 0) {
 			return m.captures, true
@@ -150,6 +204,7 @@ func (m *matcher) from(parts []part, at int) bool {
 	case choicePart:
 		for _, choice := range p.choices {
 			if strings.HasPrefix(rest, choice) && m.from(parts[1:], at+len(choice)) {
+				m.capture(p, at, len(choice))
 				return true
 			}
 		}
@@ -182,15 +237,19 @@ func (m *matcher) from(parts []part, at int) bool {
 			n += skip
 		}
 		if m.from(parts[1:], at+n) {
-			if p.text != "_" {
-				m.captures = append(m.captures, capture{p.text, m.text[at : at+n]})
-			}
+			m.capture(p, at, n)
 			return true
 		}
 	}
 	// Beginning later in the same word, number or text leaves only ends that have just failed.
 	failed.from, failed.before = int32(at), int32(at+most+1)
 	return false
+}
+
+func (m *matcher) capture(p *part, at, n int) {
+	if p.text != "_" {
+		m.captures = append(m.captures, capture{p.text, m.text[at : at+n]})
+	}
 }
 
 // span measures the run of bytes at the start of s that pass the test.

@@ -17,6 +17,7 @@ func TestPatterns(t *testing.T) {
 		{"got {x*}", "got a b", "a b"},
 		{"got {x}$", "got a b", noMatch},
 		{"{#} pod{s|} {x}", "12 pod left", "left"},
+		{"got {x=a|b c}!", "got B c!", "B c"},
 		{"{#} pods", "many pods", noMatch},
 		{"*{#} pods {x}", strings.Repeat("long ", 2000) + "3 pods left", "left"},
 		{"*pod {x} died", strings.Repeat("pod a lived, ", 2000) + "pod b died", "b"},
@@ -24,7 +25,7 @@ func TestPatterns(t *testing.T) {
 		{"*a*a*a*a*a*a*b", strings.Repeat("a", 10_000), noMatch},
 	} {
 		got := noMatch
-		if captured, ok := when(c.pattern).match(fold(c.text)); ok {
+		if captured, ok := when(c.pattern).match(fold(c.text).indexed()); ok {
 			got = captured.get("x")
 		}
 		if got != c.want {

@@ -28,10 +28,12 @@ type reading struct {
 	file       string // of the failed assertion
 	step       string // whose log it is
 
+	titled   bool // the message begins with the test's name, which says more than the component
 	located  bool // the monitor's locator has been removed
 	message  string
 	kind     Kind
 	sentence *sentence
+	shared   bool // the error is the infrastructure's, so the test that met it does not count
 }
 
 // reduce finds the innermost error of one statement.
@@ -49,9 +51,11 @@ func (r reading) reduce(statement string) reading {
 	if i := slices.IndexFunc(owners, func(row owner) bool { return row.when.matches(s) }); i >= 0 {
 		r.owner = owners[i].operator
 	}
-	s = r.firstCondition(s)
+	if first := r.firstCondition(s); first.text != s.text {
+		s = first.indexed()
+	}
 	for i := range sentences {
-		if c, ok := sentences[i].when.match(s); ok {
+		if c, ok := sentences[i].match(s); ok {
 			r.word(&sentences[i], c)
 			return r
 		}
@@ -66,7 +70,7 @@ func (r reading) reduce(statement string) reading {
 
 // unwrap removes the frames and trailers around an error.
 func (r *reading) unwrap(statement string) folded {
-	s := fold(strings.Join(strings.FieldsFunc(statement, func(c rune) bool { return c == ' ' || c == '\t' }), " "))
+	s := fold(strings.Join(strings.FieldsFunc(statement, func(c rune) bool { return c == ' ' || c == '\t' }), " ")).indexed()
 	for range maxFrames {
 		c, ok := trailers.match(s)
 		for i := 0; !ok && i < len(frames); i++ {
@@ -88,7 +92,7 @@ func (r *reading) unwrap(statement string) folded {
 				rest = value
 			}
 		}
-		s = fold(rest)
+		s = fold(rest).indexed()
 	}
 	return s
 }
@@ -151,7 +155,10 @@ func (r *reading) word(row *sentence, c captures) {
 	r.sentence, r.message = row, r.fill(row.title, c)
 	r.kind = cmp.Or(row.kind, r.kind, Known)
 	r.operator = cmp.Or(c.get("operator"), r.operator)
-	if row.component != "" {
+	if row.shared {
+		r.shared, r.operator = true, ""
+	}
+	if row.component != "" || row.shared {
 		r.component, r.workload, r.owner, r.process = r.fill(row.component, c), "", "", ""
 	}
 }
@@ -168,6 +175,15 @@ func (r *reading) describe(s string) {
 		c = parseChain(s)
 	}
 	r.message = c.inner
+	if isBareAssertion(c.inner) && c.outer == "" && r.who() == "" {
+		r.assert(c.inner)
+		return
+	}
+	refused := refusals.matches(fold(c.inner))
+	r.shared = refused || c.network && !strings.HasSuffix(c.inner, "EOF") // a file may end early too
+	if refused && r.file != "" {
+		return // what the test had asked of the API server does not count
+	}
 	if !c.vague() {
 		return
 	}
@@ -192,6 +208,9 @@ func (r *reading) describe(s string) {
 		r.message = about + ": " + c.inner
 	case about != "":
 		r.message = about
+	}
+	if r.shared {
+		return
 	}
 	if about == "" || cut && server == "" {
 		r.component = cmp.Or(r.component, r.file)
@@ -236,7 +255,11 @@ func (r *reading) who() string {
 	if !known {
 		process = Mask(r.process)
 	}
-	return tidy(cmp.Or(r.operator, r.component, r.workload, r.owner, process, r.testNamespace()))
+	who := cmp.Or(r.operator, r.component, r.workload, r.owner, process)
+	if who == "" && !r.shared {
+		who = r.testNamespace()
+	}
+	return tidy(who)
 }
 
 func (r *reading) testNamespace() string {
@@ -251,7 +274,7 @@ func (r *reading) title() string {
 		return "failure without a message"
 	case r.message == "":
 		return who + ": failure without a message"
-	case who == "" || (r.sentence != nil || r.kind == Summary) && strings.Contains(r.message, who):
+	case who == "" || r.titled || (r.sentence != nil || r.kind == Summary) && strings.Contains(r.message, who):
 		return r.message
 	}
 	return who + ": " + r.message

@@ -25,6 +25,9 @@ var networkErrors = when(
 	"use of closed network connection",
 )
 
+// refusals are the API server's, whatever was asked of it.
+var refusals = when("the server {was unable to return|is currently unable|has received too many requests}")
+
 // stockErrors end the chains of many unrelated faults. They are told apart by what was being done.
 var stockErrors = when(
 	"timed out waiting for the condition",
