@@ -2,6 +2,7 @@ package ci
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -133,3 +134,6 @@ type Gap struct {
 	Kind     GapKind `json:"kind"`
 	Detail   string  `json:"detail"`
 }
+
+// OfResults reports whether the gap is in the run's test results.
+func (g Gap) OfResults() bool { return strings.HasSuffix(g.Artifact, ".xml") }

@@ -80,6 +80,8 @@ type RunPage struct {
 	Gaps        []ci.Gap   `json:"gaps" doc:"What could not be read, and why"`
 	Logs        []Evidence `json:"logs" doc:"The parts of its logs that are kept"`
 	Links       RunLinks   `json:"links"`
+
+	ResultsMissing bool `json:"results_missing" doc:"Some test results were not uploaded or could not be read, so tests counts too few"`
 }
 
 // RunLinks lead to a run on other sites. They are null for a run read from a folder.

@@ -62,7 +62,7 @@ func Read(r io.Reader) (Log, error) {
 	if err := Lines(r, p.add); err != nil {
 		return Log{}, err
 	}
-	p.log.Exit = p.whole.exit()
+	p.log.Exit = p.whole.Exit()
 	for _, t := range p.tests.tests {
 		p.log.Tests = append(p.log.Tests, Test{ci.TestKey{Suite: Safe(t.Suite), Name: Safe(t.Name)}, Safe(t.Text)})
 	}
@@ -73,7 +73,7 @@ type parser struct {
 	log           Log
 	stage         string
 	closing       bool // past "Some steps failed:"
-	whole, output exitFinder
+	whole, output ExitFinder
 	tests         testFinder
 }
 
@@ -106,9 +106,9 @@ func (p *parser) add(line string) {
 	case strings.HasPrefix(text, "started: ") && strings.Contains(text, "should remain functional during upgrade"):
 		p.log.UpgradeBegan = true
 	}
-	p.whole.add(text, weight)
-	p.output.add(text, weight)
-	p.tests.add(text)
+	p.whole.Add(text, weight)
+	p.output.Add(text, weight)
+	p.tests.add(text, weight)
 }
 
 // addProgress reports whether text is one of ci-operator's own lines about its steps.
@@ -116,11 +116,11 @@ func (p *parser) addProgress(text string, at time.Time) bool {
 	if stage, ok := strings.CutPrefix(text, "Running multi-stage phase "); ok {
 		p.stage = Safe(stage)
 	} else if strings.HasPrefix(text, "Logs for container ") {
-		p.output = exitFinder{}
+		p.output = ExitFinder{}
 	} else if m := stepBegan.FindStringSubmatch(text); m != nil {
 		step := p.step(m[1] + m[2])
 		step.Start, step.End = at, at
-		p.output = exitFinder{}
+		p.output = ExitFinder{}
 	} else if m := stepEnded.FindStringSubmatch(text); m != nil {
 		took, _ := time.ParseDuration(m[3]) // without it, the step is drawn as a point
 		p.end(p.step(m[1]), at.Add(-took), at, m[2] == "failed")
@@ -157,9 +157,9 @@ func (p *parser) end(step *Step, start, end time.Time, failed bool) {
 	}
 	step.End, step.Failed = end, failed
 	if failed {
-		step.Exit = p.output.exit()
+		step.Exit = p.output.Exit()
 	}
-	p.output = exitFinder{}
+	p.output = ExitFinder{}
 }
 
 // step returns the step of that name, which it adds if it is new.

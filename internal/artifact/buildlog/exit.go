@@ -17,13 +17,17 @@ type Exit struct {
 // reach is how many lines before the end a line of each weight can still be the reason for it.
 var reach = [...]int{logline.Verdict: 20, logline.Hint: 16, logline.Stated: 150, logline.Final: 1 << 62}
 
-// exitFinder finds the gravest line within reach of the end of some output.
-type exitFinder struct {
+// ExitFinder finds the gravest line within reach of the end of some output.
+type ExitFinder struct {
 	last  logline.Gravest[sighting]
 	open  *sighting // takes indented lines
 	line  int
 	task  string // the heading of Ansible's current task, which its error does not repeat
-	ended bool   // what follows is clean-up
+	ended bool   // the program is over
+
+	command  string   // the program that a script last traced
+	previous sighting // the last line of output
+	cleanUp  cleanUp
 }
 
 type sighting struct {
@@ -40,15 +44,27 @@ func (s *sighting) continues(text string) bool {
 		strings.HasPrefix(s.text, "panic: ") && (text[0] == '[' || strings.HasPrefix(text, "goroutine ") || strings.HasSuffix(text, ")"))
 }
 
-func (f *exitFinder) add(text string, weight logline.Weight) {
-	if f.ended || text == "" || text[0] == '+' {
+// Add offers the next line.
+func (f *ExitFinder) Add(text string, weight logline.Weight) {
+	if f.ended || strings.Trim(text, "#*=- ") == "" || f.addTrace(text) || weight > logline.Plain && logline.Holds(text, asides...) {
 		return
+	}
+	if weight < logline.Stated {
+		f.noteCleanUp(text)
+	}
+	if i := strings.Index(text, "curl: ("); i > 0 && strings.Contains(text[:i], "--:--") {
+		text = text[i:] // curl writes its error onto its progress meter
+	}
+	if strings.HasPrefix(text, "level=error") && bootstrapFault.MatchString(text) {
+		weight = logline.Final
 	}
 	f.line++
 	isWarning := weight == logline.Warned || weight == logline.Hint && strings.Contains(strings.ToLower(text), "warn")
 	switch {
 	case strings.HasPrefix(text, `{"component":"entrypoint"`):
-		f.ended = strings.Contains(text, `"level":"error"`)
+		if f.ended = strings.Contains(text, `"level":"error"`); f.ended {
+			f.trustLastWords(false)
+		}
 		if reason := killed.FindString(text); reason != "" {
 			f.last[logline.Final] = sighting{reason, f.line}
 		}
@@ -63,6 +79,8 @@ func (f *exitFinder) add(text string, weight logline.Weight) {
 		f.open.text += "\n" + text
 	case weight == logline.Plain, isWarning: // a program goes on after a warning
 		f.open = nil
+	case f.passOverEcho(text, weight):
+		f.open = nil
 	default:
 		if weight == logline.Verdict {
 			// A suite's verdict closes its output: the errors above belong to its tests.
@@ -74,18 +92,31 @@ func (f *exitFinder) add(text string, weight logline.Weight) {
 		f.last[weight] = sighting{text, f.line}
 		f.open = &f.last[weight]
 	}
+	f.previous = sighting{text, f.line}
 }
 
-func (f *exitFinder) exit() Exit {
+// Exit returns the reason for the end of the output so far.
+func (f *ExitFinder) Exit() Exit {
+	s, weight := f.gravest(f.line)
+	if c := f.cleanUp; c.holds(f.line) && (weight < logline.Final || c.weight == logline.Final) {
+		s, weight = c.before, c.weight
+	}
+	return Exit{Safe(s.text), weight}
+}
+
+// gravest returns the gravest line that is within its reach, and within so many lines of the last.
+func (f *ExitFinder) gravest(lines int) (sighting, logline.Weight) {
 	near := f.last
 	for weight, s := range near {
-		if f.line-s.line > reach[weight] {
+		if f.line-s.line > min(lines, reach[weight]) {
 			near[weight] = sighting{}
 		}
 	}
-	s, weight := near.Pick()
-	return Exit{Safe(s.text), weight}
+	return near.Pick()
 }
+
+// bootstrapFault matches what the installer finds in the bootstrap machine's logs. It says why bootstrap timed out.
+var bootstrapFault = regexp.MustCompile(`The (?:\S+ service failed at stage \\?"\w|bootstrap machine (?:failed|is unable|did not) )`)
 
 // killed matches the message with which Prow's entrypoint ends a process.
 var killed = regexp.MustCompile(`(?:Process did not (?:finish|exit) before|Entrypoint received interrupt)[^"]*`)

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/flaketrail/flaketrail/internal/artifact/logline"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -31,12 +32,14 @@ type testFinder struct {
 	failure string            // since the last line that began with "fail ["
 	age     int               // lines since then
 	texts   map[string]string // each failed attempt's error, by test
+	hung    hungTest
 }
 
 var judgement = regexp.MustCompile(`^Test Failed! suite=\[(.*?)\], testCase=(.*)`)
 
-func (f *testFinder) add(text string) {
+func (f *testFinder) add(text string, weight logline.Weight) {
 	f.age++
+	f.hung.add(text, weight)
 	switch {
 	case strings.HasPrefix(text, "Test Failed! "):
 		m := judgement.FindStringSubmatch(text)
@@ -56,12 +59,42 @@ func (f *testFinder) add(text string) {
 		f.failure, f.age = text, 0
 	case strings.HasPrefix(text, "failed: ("):
 		_, name, _ := strings.Cut(strings.TrimSuffix(text, `"`), `"`)
+		if Interrupted(f.failure) && f.hung.account != "" {
+			f.failure = f.hung.account
+		}
 		if f.failure != "" && f.age <= maxTestLines && len(f.texts) < maxTests {
 			f.texts[name] = Cut(f.failure, maxTestText)
 		}
-		f.failure = ""
+		f.failure, f.hung = "", hungTest{}
 	case f.failure != "" && len(f.failure) < maxTestText && f.age < 30:
 		f.failure += "\n" + text
+	}
+}
+
+// Interrupted reports whether a test's failure says only that it was stopped. Despite
+// Ginkgo's wording no user did so: openshift-tests signals a test that runs out of time.
+func Interrupted(failure string) bool {
+	first, _, _ := strings.Cut(strings.TrimSpace(failure), "\n")
+	return strings.HasSuffix(first, "Interrupted by User")
+}
+
+// hungTest finds the error that a test was still meeting when it was interrupted.
+type hungTest struct {
+	last    string // error
+	age     int    // lines since then
+	account string // that error, and the line of the interruption
+}
+
+func (h *hungTest) add(text string, weight logline.Weight) {
+	const maxAge = 30
+	h.age++
+	switch text = strings.TrimSpace(text); {
+	case strings.HasPrefix(text, "[INTERRUPTED]"):
+		if h.account == "" && h.last != "" && h.age <= maxAge {
+			h.account = h.last + "\n" + text
+		}
+	case weight >= logline.Stated && !strings.HasPrefix(text, "fail ["):
+		h.last, h.age = text, 0
 	}
 }
 

@@ -71,7 +71,8 @@ func Run(ctx context.Context, run ci.Run, artifacts ci.Artifacts, options Option
 		return ci.Report{}, fmt.Errorf("diagnose run %s: %w", run.RunKey, r.err)
 	}
 
-	report := ci.Report{Logs: e.logs, Timeline: e.timeline(), Gaps: r.gaps}
+	e.noteMissingResults(r)
+	report := ci.Report{Logs: e.logs, Gaps: r.gaps}
 	if !run.Aggregator {
 		report.Tests = tally(e.results)
 	}
@@ -81,7 +82,7 @@ func Run(ctx context.Context, run ci.Run, artifacts ci.Artifacts, options Option
 		report.Gaps = append(report.Gaps, ci.Gap{Artifact: "artifacts", Kind: ci.OverLimit, Detail: detail})
 	}
 	findings = rank(findings, e.progress())
-	report.Phase = e.phase(findings)
+	report.Phase, report.Timeline = e.phase(findings), e.timeline(findings)
 	report.Failures = failures(findings, report.Phase)
 	return report, nil
 }

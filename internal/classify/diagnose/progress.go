@@ -104,6 +104,8 @@ func (e *evidence) phase(ranked []finding) ci.Phase {
 		return ci.PhaseUpgrade
 	case ran[verifying]:
 		return ci.PhaseTest
+	case isInfrastructure(ranked) && e.installed():
+		return ci.PhaseInstall
 	case isInfrastructure(ranked):
 		return ci.PhaseInfrastructure
 	case known && reached == verifying && strings.Contains(e.run.Job, "upgrade"):
@@ -114,6 +116,13 @@ func (e *evidence) phase(ranked []finding) ci.Phase {
 		return ci.PhaseInstall
 	}
 	return ""
+}
+
+// installed reports whether the run got past its install before a step failed.
+func (e *evidence) installed() bool {
+	return len(e.steps) > 0 && e.steps[0].stage == verifying || slices.ContainsFunc(e.results, func(r junit.Result) bool {
+		return r.Status == junit.Passed && r.Name == "install should succeed: overall"
+	})
 }
 
 func isInfrastructure(ranked []finding) bool {

@@ -3,18 +3,14 @@ package diagnose
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/artifact/buildlog"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/classify/signature"
 )
 
 const (
-	maxFailures     = 1000
-	maxExcerpt      = 8 << 10
-	maxFlakeExcerpt = 2 << 10 // a run has hundreds
+	maxFailures = 1000
 	// massFailure is openshift-tests' own threshold.
 	massFailure = 10
 )
@@ -32,6 +28,7 @@ const (
 	blame                       // what an umbrella test says that the upgrade is stuck on
 	ownTest                     // a test whose text states its own error
 	symptom                     // an alert, a disruption, a repeating event
+	interrupted                 // a test that ran out of time, and says no more
 	umbrella                    // a test that fails whenever another does
 	stepError                   // the error that a step ended with
 	stageVerdict                // only names the part that failed
@@ -64,8 +61,8 @@ func rank(findings []finding, c progress) []finding {
 	alike := map[string]int{}
 	for i := range findings {
 		f := &findings[i]
-		f.Excerpt = excerpt(f.Excerpt, f.Role)
-		found := signature.Find(f.Test.Name, f.Excerpt)
+		var found signature.Finding
+		f.Excerpt, found = quote(f.Failure)
 		f.Signature = found.Signature
 		if found.Kind == signature.Summary && f.kind == ownTest {
 			f.kind = umbrella // its text only points at another failure
@@ -80,6 +77,7 @@ func rank(findings []finding, c progress) []finding {
 	})
 	findings = dropRepeats(findings)
 	c.assignRoles(findings)
+	claimFlakes(findings)
 	return findings
 }
 
@@ -192,6 +190,20 @@ func (c progress) assignRoles(findings []finding) {
 	}
 }
 
+// claimFlakes makes an effect of a flake that shows a cause's own error. A monitor
+// excuses an operator's trouble as a flake even when the upgrade then hangs on it.
+func claimFlakes(findings []finding) {
+	causes := map[string]bool{}
+	for i, f := range findings {
+		switch {
+		case f.Role == ci.Cause:
+			causes[f.Signature.ID] = true
+		case f.Role == ci.Flake && causes[f.Signature.ID]:
+			findings[i].Role = ci.Effect
+		}
+	}
+}
+
 // mayBeCause keeps a run unexplained rather than blame what went wrong after it had failed.
 func (c progress) mayBeCause(f finding) bool {
 	brokenCluster := f.final && f.kind <= operatorTrouble && c.stopped == verifying
@@ -211,17 +223,4 @@ func failures(ranked []finding, reached ci.Phase) (list []ci.Failure) {
 		list = append(list, f.Failure)
 	}
 	return list
-}
-
-// excerpt returns the beginning and the last lines of a text, as they may be stored.
-func excerpt(text string, role ci.Role) string {
-	limit := maxExcerpt
-	if role == ci.Flake {
-		limit = maxFlakeExcerpt
-	}
-	if len(text) > limit {
-		_, tail, _ := strings.Cut(text[len(text)-limit/4:], "\n")
-		text = buildlog.Cut(text, limit*3/4) + "\n[...]\n" + tail
-	}
-	return strings.TrimSpace(buildlog.Safe(text))
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/artifact/buildlog"
 	"github.com/flaketrail/flaketrail/internal/artifact/junit"
+	"github.com/flaketrail/flaketrail/internal/artifact/logline"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -163,8 +164,11 @@ func testFinding(test ci.TestKey, artifact, text string) finding {
 			break
 		}
 	}
-	if f.kind == umbrella && saysNothing(text) {
+	switch {
+	case f.kind == umbrella && saysNothing(text):
 		f.kind = summary
+	case f.kind == ownTest && buildlog.Interrupted(text):
+		f.kind = interrupted
 	}
 	return f
 }
@@ -196,6 +200,12 @@ func (e *evidence) testFindings() (found []finding) {
 			continue
 		}
 		f := testFinding(r.TestKey, r.File, r.Text)
+		if f.kind == interrupted {
+			f = e.explainInterruption(f)
+		}
+		if f.stage == verifying && e.stoppedBeforeTests() {
+			f = e.placeOutsideTests(f)
+		}
 		if strings.Contains(r.Name, "should remain functional during upgrade") {
 			f.stage = upgrading // whatever its suite was called
 		}
@@ -230,6 +240,51 @@ func (e *evidence) testFindings() (found []finding) {
 		}
 	}
 	return found
+}
+
+// explainInterruption prefers the log's account of an interrupted test, which has the error that it hung on.
+func (e *evidence) explainInterruption(f finding) finding {
+	for _, t := range e.log.Tests {
+		if t.Name == f.Test.Name && t.Text != "" && !buildlog.Interrupted(t.Text) {
+			f.Artifact, f.Excerpt, f.kind = cmp.Or(e.testsLoggedIn, buildLogName), t.Text, ownTest
+		}
+	}
+	return f
+}
+
+// stoppedBeforeTests reports whether the run failed in a step that ci-operator runs before any test step.
+func (e *evidence) stoppedBeforeTests() bool {
+	return len(e.steps) > 0 && !e.steps[0].bestEffort && e.steps[0].stage == installing
+}
+
+// placeOutsideTests handles a result of a run whose test steps never ran. Unless a gathering step
+// wrote it, it is the failed step's own verdict on the install.
+func (e *evidence) placeOutsideTests(f finding) finding {
+	if strings.Count(f.Artifact, "/") > 2 {
+		name := stepOfLog(f.Artifact)
+		ranLater := func(s buildlog.Step) bool { return s.Name == name && stepStage(name, s.Stage) > installing }
+		if tearsDown.MatchString(name) || slices.ContainsFunc(e.log.Steps, ranLater) {
+			return f
+		}
+	}
+	f.stage, f.kind = installing, max(f.kind, stageVerdict)
+	return f
+}
+
+// noteMissingResults records a gap if the log shows that tests failed which no JUnit file holds.
+func (e *evidence) noteMissingResults(r *reader) {
+	failed := map[string]bool{}
+	for _, result := range e.results {
+		if failedHard(result) && testStage(result.Suite, result.File) != gathering {
+			failed[result.Name] = true
+		}
+	}
+	unlisted := slices.ContainsFunc(e.log.Tests, func(t buildlog.Test) bool { return !failed[t.Name] })
+	suiteFailed := len(e.steps) > 0 && e.steps[0].stage == verifying && e.steps[0].exit.Weight == logline.Verdict
+	noted := slices.ContainsFunc(r.gaps, ci.Gap.OfResults)
+	if e.failed() && !e.run.Aggregator && !noted && (unlisted || suiteFailed && len(failed) == 0) {
+		r.gap("artifacts/**junit**.xml", ci.NotGathered, "the log tells of failed tests that are in none of the uploaded results")
+	}
 }
 
 // tooFewRuns is an aggregator's verdict on a test that too few of its members reached.

@@ -18,7 +18,7 @@ const (
 )
 
 // timeline returns the run's steps and upgrades, and then the times when operators were in trouble.
-func (e *evidence) timeline() []ci.Span {
+func (e *evidence) timeline(ranked []finding) []ci.Span {
 	var steps, operators []ci.Span
 	for _, s := range e.log.Steps {
 		if !s.Start.IsZero() {
@@ -46,6 +46,12 @@ func (e *evidence) timeline() []ci.Span {
 		}
 	}
 
+	for _, f := range ranked {
+		if f.final && f.kind == operatorTrouble && f.Test.Name != "" && f.Role.Fails() {
+			operators = failLast(operators, f, steps)
+		}
+	}
+
 	// A monitor reports a change twice: as a moment, and with how long it lasted.
 	slices.SortStableFunc(operators, func(a, b ci.Span) int {
 		return cmp.Or(compareBool(b.Failed, a.Failed), a.Start.Compare(b.Start), cmp.Compare(a.Name, b.Name), b.End.Compare(a.End))
@@ -62,6 +68,24 @@ func (e *evidence) timeline() []ci.Span {
 		spans[i].Name, spans[i].Detail = buildlog.Safe(span.Name), buildlog.Safe(buildlog.Cut(first, maxSpanDetail))
 	}
 	return spans
+}
+
+// failLast marks the last trouble of an operator that failed its final check, even if the monitor
+// excused it. If no trouble was seen, it is drawn where the first failed step ended.
+func failLast(operators []ci.Span, check finding, steps []ci.Span) []ci.Span {
+	var last time.Time
+	for _, span := range operators {
+		if span.Name == check.operator && span.Start.After(last) {
+			last = span.Start
+		}
+	}
+	for i, span := range operators {
+		operators[i].Failed = span.Failed || span.Name == check.operator && span.Start.Equal(last)
+	}
+	if i := slices.IndexFunc(steps, func(s ci.Span) bool { return s.Failed }); last.IsZero() && i >= 0 {
+		return append(operators, ci.Span{Kind: ci.OperatorSpan, Name: check.operator, Start: steps[i].End, End: steps[i].End, Failed: true, Detail: check.Excerpt})
+	}
+	return operators
 }
 
 // transitions returns the times when an operator went bad, from a monitor's lines such as

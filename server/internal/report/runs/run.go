@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"slices"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
@@ -35,6 +36,7 @@ func (r Views) Run(ctx context.Context, q view.RunQuery) (view.RunPage, error) {
 			}
 		}),
 	}
+	page.ResultsMissing = !run.Aggregator && (slices.ContainsFunc(run.Gaps, ci.Gap.OfResults) || countsTooFew(page))
 	if url := prow.RunURL(run.Location); url != "" {
 		page.Links = view.RunLinks{
 			Prow: &url, Artifacts: new(prow.ArtifactURL(run.Location, "")),
@@ -42,4 +44,11 @@ func (r Views) Run(ctx context.Context, q view.RunQuery) (view.RunPage, error) {
 		}
 	}
 	return page, nil
+}
+
+// countsTooFew reports whether a test failed a run whose results hold no failure. An
+// older version stored such a run without a gap.
+func countsTooFew(page view.RunPage) bool {
+	return page.Tests != nil && page.Tests.Failed == 0 &&
+		slices.ContainsFunc(page.Failures, func(f view.Failure) bool { return f.Role == ci.Cause && f.Test != nil })
 }
