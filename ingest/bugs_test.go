@@ -83,7 +83,7 @@ func TestRefreshReportsATrackersTroubleAndKeepsTheLink(t *testing.T) {
 		t.Errorf("%d requests were made under the rate limit; want 1", asked)
 	}
 
-	if _, err := r.opts.Store.Pool().Exec(t.Context(), `DELETE FROM links; UPDATE bugs SET read_at = now() - interval '1 hour'`); err != nil {
+	if _, err := r.opts.Store.Pool().Exec(t.Context(), `DELETE FROM links; DELETE FROM link_statements; UPDATE bugs SET read_at = now() - interval '1 hour'`); err != nil {
 		t.Fatal(err)
 	}
 	r.sync()

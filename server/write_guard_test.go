@@ -74,7 +74,7 @@ func (g *guarded) must(err error) {
 func (g *guarded) stock() {
 	ctx := g.t.Context()
 	_, err := g.db.Pool().Exec(ctx, `
-		DELETE FROM links;
+		DELETE FROM links; DELETE FROM link_statements;
 		INSERT INTO bugs (key, tracker) VALUES ('OCPBUGS-1', 'jira') ON CONFLICT DO NOTHING;
 		INSERT INTO links (signature_id, kind, target, actor) VALUES ('sig', 'bug', 'OCPBUGS-1', ''), ('sig', 'fix', 'https://github.com/a/b/pull/1', '')`)
 	g.must(err)

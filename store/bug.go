@@ -109,6 +109,9 @@ func (s *Store) SaveBugs(ctx context.Context, bugs []ci.Bug) error {
 	bugs = slices.Clone(bugs)
 	slices.SortFunc(bugs, func(a, b ci.Bug) int { return strings.Compare(a.Key, b.Key) }) // so that concurrent saves lock rows in one order
 	var batch pgx.Batch
+	if slices.ContainsFunc(bugs, hasMoved) {
+		batch.Queue(lockLinks)
+	}
 	for _, b := range bugs {
 		batch.Queue(`
 			INSERT INTO bugs (key, tracker, url, lookup, problem, retry_at) VALUES ($1, $2, $3, $4, $5, $6)
@@ -124,7 +127,7 @@ func (s *Store) SaveBugs(ctx context.Context, bugs []ci.Bug) error {
 			b.Key, storable(b.Title), storable(b.Status), storable(b.Resolution), storable(b.Component), b.Closed, orEmpty(b.Backports), b.DuplicateOf)
 	}
 	for _, b := range bugs {
-		if b.FormerKey != "" && b.FormerKey != b.Key {
+		if hasMoved(b) {
 			queueNewKey(&batch, b)
 		}
 	}
@@ -137,8 +140,11 @@ func queueNewKey(batch *pgx.Batch, b ci.Bug) {
 	batch.Queue(`INSERT INTO bugs (key, tracker, moved_to) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, b.FormerKey, b.Tracker, b.Key)
 	batch.Queue(`UPDATE bugs SET moved_to = $2 WHERE moved_to = $1`, b.FormerKey, b.Key)
 	batch.Queue(`UPDATE bugs SET duplicate_of = $2 WHERE duplicate_of = $1`, b.FormerKey, b.Key)
+	batch.Queue(`UPDATE link_statements SET target = $2 WHERE kind = 'bug' AND target = $1`, b.FormerKey, b.Key)
 	batch.Queue(`
 		WITH old AS (DELETE FROM links WHERE kind = 'bug' AND target = $1 RETURNING *)
-		INSERT INTO links (signature_id, kind, target, actor, linked_at, carried_from)
-		SELECT signature_id, kind, $2, actor, linked_at, carried_from FROM old ON CONFLICT DO NOTHING`, b.FormerKey, b.Key)
+		INSERT INTO links (signature_id, kind, target, actor, linked_at)
+		SELECT signature_id, kind, $2, actor, linked_at FROM old ON CONFLICT DO NOTHING`, b.FormerKey, b.Key)
 }
+
+func hasMoved(b ci.Bug) bool { return b.FormerKey != "" && b.FormerKey != b.Key }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -27,6 +26,9 @@ type BugLink struct {
 // LinkBug links a bug to a signature, and reports whether the link is new.
 func (s *Store) LinkBug(ctx context.Context, l BugLink) (added bool, err error) {
 	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, lockLinks); err != nil { // before the bug's row, as SaveBugs takes them
+			return err
+		}
 		var key string
 		err := tx.QueryRow(ctx, `
 			INSERT INTO bugs (key, tracker) VALUES ($1, $2) ON CONFLICT (key) DO UPDATE SET tracker = $2
@@ -64,44 +66,43 @@ func addLink(ctx context.Context, tx pgx.Tx, kind string, change ci.AuditEntry) 
 	if done.RowsAffected() == 0 {
 		return false, nil
 	}
-	return true, recordAudit(ctx, tx, change)
+	return true, recordStatement(ctx, tx, kind, change, true)
 }
 
-// removeLink also removes the link from the signatures that were merged into
-// this one, so that undoing the merge does not bring it back.
 func removeLink(ctx context.Context, tx pgx.Tx, kind string, change ci.AuditEntry) (err error) {
 	if change.SignatureID, err = holdSignature(ctx, tx, change.SignatureID); err != nil {
 		return err
 	}
-	done, err := tx.Exec(ctx, `
-		WITH RECURSIVE merged (id) AS (SELECT $1::text UNION SELECT s.id FROM signatures s JOIN merged ON s.successor = merged.id)
-		DELETE FROM links USING merged WHERE signature_id = merged.id AND kind = $2 AND target = $3`,
-		change.SignatureID, kind, storable(change.Subject))
+	done, err := tx.Exec(ctx, `DELETE FROM links WHERE signature_id = $1 AND kind = $2 AND target = $3`, change.SignatureID, kind, storable(change.Subject))
 	if err != nil {
 		return fmt.Errorf("unlink %s from signature %s: %w", change.Subject, change.SignatureID, err)
 	}
 	if done.RowsAffected() == 0 {
 		return ci.Errorf(ci.ErrNotFound, "%s is not linked to signature %s", change.Subject, change.SignatureID)
 	}
+	return recordStatement(ctx, tx, kind, change, false)
+}
+
+// recordStatement keeps what a person said, with what tells the failures that it is about. Those are
+// all in its own signature as yet, so its caller changes that one row of links and derives nothing.
+func recordStatement(ctx context.Context, tx pgx.Tx, kind string, change ci.AuditEntry, linked bool) error {
+	_, err := tx.Exec(ctx, `
+		INSERT INTO link_statements (signature_id, kind, target, linked, actor, origins, rules)
+		VALUES ($1, $2, $3, $4, $5, origins_of($1), rules_around($1))`, change.SignatureID, kind, change.Subject, linked, storable(change.Actor))
+	if err != nil {
+		return fmt.Errorf("record the change of %s: %w", change.Subject, err)
+	}
 	return recordAudit(ctx, tx, change)
 }
 
-// holdSignature returns the signature that id leads to, and locks it so that no rule
-// merges it into another before the transaction ends.
+// holdSignature returns the signature that id leads to, and takes the links lock: a rule
+// that moves its failures has either been saved, or derives its links after this transaction.
 func holdSignature(ctx context.Context, tx pgx.Tx, id string) (string, error) {
-	for seen := map[string]bool{}; !seen[id]; {
-		seen[id] = true
-		var next string
-		err := tx.QueryRow(ctx, `SELECT coalesce(successor, id) FROM signatures WHERE id = $1 FOR SHARE`, storable(id)).Scan(&next)
-		if errors.Is(err, pgx.ErrNoRows) {
-			return "", ci.Errorf(ci.ErrNotFound, "no signature has the id %q", id)
-		}
-		if err != nil {
-			return "", fmt.Errorf("read signature %q: %w", id, err)
-		}
-		id = next
+	if _, err := tx.Exec(ctx, lockLinks); err != nil {
+		return "", err
 	}
-	return id, nil
+	sig, err := readSignature(ctx, tx, id)
+	return sig.ID, err
 }
 
 // BugsOf returns the bugs of each of the signatures that has any, oldest link

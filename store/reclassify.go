@@ -42,14 +42,7 @@ func (s *Store) Reclassify(ctx context.Context, c Classifier) (int, error) {
 		if err := s.applyRules(ctx, tx, runs); err != nil {
 			return err
 		}
-		moves, err := failures.moves(ctx, tx)
-		if err != nil {
-			return err
-		}
-		if err := recordMoves(ctx, tx, moves); err != nil {
-			return err
-		}
-		return followReclassified(ctx, tx, failures)
+		return followReclassified(ctx, tx, failures, c.Version)
 	})
 	if err != nil {
 		return 0, fmt.Errorf("reclassify: %w", err)
@@ -102,12 +95,4 @@ func (r reclassified) write(ctx context.Context, tx pgx.Tx, runs []int64) error 
 		UPDATE runs r SET cause_id = (SELECT signature_id FROM failures WHERE run_id = r.id AND role = 'cause' ORDER BY position LIMIT 1)
 		WHERE id = ANY($1) AND cause_id IS NOT NULL`, runs)
 	return tx.SendBatch(ctx, batch).Close()
-}
-
-// moves compares the signatures that the failures had with those that they have now, after rules.
-func (r reclassified) moves(ctx context.Context, tx pgx.Tx) ([]move, error) {
-	return queryStructs[move](ctx, tx, `
-		SELECT n.before, f.signature_id, count(*)
-		FROM unnest($1::bigint[], $2::int[], $3::text[]) AS n (run_id, position, before) JOIN failures f USING (run_id, position)
-		WHERE n.before <> f.signature_id GROUP BY 1, 2 ORDER BY 1, 2`, r.runs, r.positions, r.before)
 }

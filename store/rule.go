@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -26,16 +27,18 @@ type Rule struct {
 	ChangedAt time.Time
 	// LastSeen is the start of the newest run that has the rule's signature; zero if none has.
 	LastSeen time.Time
+	// Revision changes whenever the rule does.
+	Revision int64
 }
 
 func readRules(ctx context.Context, db querier) ([]Rule, error) {
 	rows, _ := db.Query(ctx, `
-		SELECT id, title, component, text_pattern, test_pattern, job_pattern, logs, leads, note, changed_by, changed_at,
+		SELECT id, title, component, text_pattern, test_pattern, job_pattern, logs, leads, note, changed_by, changed_at, revision,
 			(SELECT max(started_at) FROM failures WHERE signature_id = rules.signature_id)
-		FROM rules ORDER BY id`)
+		FROM rules ORDER BY position`)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (r Rule, err error) {
 		err = row.Scan(&r.ID, &r.Title, &r.Component, &r.Text, &r.Test, &r.Job, &r.Logs, &r.Leads, &r.Note,
-			&r.ChangedBy, &r.ChangedAt, (*zeronull.Timestamptz)(&r.LastSeen))
+			&r.ChangedBy, &r.ChangedAt, &r.Revision, (*zeronull.Timestamptz)(&r.LastSeen))
 		r.ChangedAt, r.LastSeen = r.ChangedAt.UTC(), r.LastSeen.UTC()
 		return r, err
 	})
@@ -72,6 +75,8 @@ type RuleOutcome struct {
 	ID                        int64 // of the last rule that was saved
 	Added, Changed, Unchanged int   // rules
 	Runs                      int   // whose failures or cause changed
+	// Unlinked names, joined by commas, the bugs and fixes that no signature has any more.
+	Unlinked string
 }
 
 // SaveRule adds a rule, or replaces the one with the given id unless that is
@@ -80,16 +85,37 @@ func (s *Store) SaveRule(ctx context.Context, id int64, r rule.Rule, actor strin
 	return s.editRules(ctx, actor, func(e *ruleEdit) error { return e.save(ctx, id, r) })
 }
 
-// ImportRules saves all of rules or none. Each replaces the stored rule that has
-// the same conditions, if there is one; other stored rules stay.
+// ReplaceRule is SaveRule for an edit that began from a revision. The error is ci.ErrConflict if the rule has changed since.
+func (s *Store) ReplaceRule(ctx context.Context, id, revision int64, r rule.Rule, actor string) (RuleOutcome, error) {
+	return s.editRules(ctx, actor, func(e *ruleEdit) error {
+		i, err := ruleIndex(e.rules, id)
+		if err != nil {
+			return err
+		}
+		if newer := e.rules[i]; newer.Revision != revision && newer.Rule != r.Tidy() {
+			return ci.Errorf(ci.ErrConflict, "nothing was saved, since %s changed the rule meanwhile, to %s", newer.ChangedBy, newer.Rule)
+		}
+		return e.save(ctx, id, r)
+	})
+}
+
+// ImportRules saves all of rules or none, in their order. Each replaces the stored
+// rule that has the same conditions, if there is one; other stored rules stay.
 func (s *Store) ImportRules(ctx context.Context, rules []rule.Rule, actor string) (RuleOutcome, error) {
 	return s.editRules(ctx, actor, func(e *ruleEdit) error {
+		var stored, file []int64
+		for _, r := range e.rules {
+			stored = append(stored, r.ID)
+		}
 		for _, r := range rules {
 			if err := e.save(ctx, twinOf(e.rules, r.Tidy()), r); err != nil {
 				return err
 			}
+			if !slices.Contains(file, e.outcome.ID) {
+				file = append(file, e.outcome.ID)
+			}
 		}
-		return nil
+		return e.reorder(ctx, inFileOrder(stored, file), file)
 	})
 }
 
@@ -103,6 +129,13 @@ func (s *Store) DeleteRule(ctx context.Context, id int64, actor string) (RuleOut
 		old := e.rules[i]
 		e.rules, e.withdrawn = slices.Delete(e.rules, i, i+1), append(e.withdrawn, old.Signature().ID)
 		if _, err := e.tx.Exec(ctx, `DELETE FROM rules WHERE id = $1`, id); err != nil {
+			return err
+		}
+		// A signature whose failures retention has dropped gets none back, and must stop leading to the rule's all the same.
+		_, err = e.tx.Exec(ctx, `
+			UPDATE signatures s SET successor = NULL
+			WHERE successor = $1 AND NOT EXISTS (SELECT FROM rules WHERE signature_id = $1) AND NOT `+madeByRule, old.Signature().ID)
+		if err != nil {
 			return err
 		}
 		return e.audit(ctx, ci.RuleDeleted, old, old.String())
@@ -208,8 +241,8 @@ func (e *ruleEdit) save(ctx context.Context, id int64, r rule.Rule) error {
 	columns := []any{signature.ID, r.Title, r.Component, r.Text, r.Test, r.Job, r.Logs, r.Leads, r.Note, storable(e.actor)}
 	if id == 0 {
 		err := e.tx.QueryRow(ctx, `
-			INSERT INTO rules (signature_id, title, component, text_pattern, test_pattern, job_pattern, logs, leads, note, changed_by)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id`, columns...).Scan(&e.outcome.ID)
+			INSERT INTO rules (signature_id, title, component, text_pattern, test_pattern, job_pattern, logs, leads, note, changed_by, position)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, (SELECT coalesce(max(position), 0) + 1 FROM rules)) RETURNING id`, columns...).Scan(&e.outcome.ID)
 		if err != nil {
 			return err
 		}
@@ -261,7 +294,7 @@ func (e *ruleEdit) applyToHistory(ctx context.Context) error {
 	// A rule's signature takes the component from the last of its rules that names one.
 	_, err = e.tx.Exec(ctx, `
 		UPDATE signatures s SET component = r.component, analysed = false
-		FROM (SELECT DISTINCT ON (signature_id) signature_id, component FROM rules ORDER BY signature_id, component = '', id DESC) r
+		FROM (SELECT DISTINCT ON (signature_id) signature_id, component FROM rules ORDER BY signature_id, component = '', position DESC) r
 		WHERE s.id = r.signature_id AND s.component <> r.component`)
 	if err != nil {
 		return err
@@ -272,7 +305,9 @@ func (e *ruleEdit) applyToHistory(ctx context.Context) error {
 	if _, err := e.tx.Exec(ctx, `UPDATE signatures SET analysed = false, successor = NULL WHERE id = ANY($1)`, w.touchedIDs()); err != nil {
 		return err
 	}
-	return recordRuleMoves(ctx, e.tx, w.moved.list(), e.withdrawn)
+	lost, err := followRuleEdit(ctx, e.tx, w.moved, append(w.touchedIDs(), e.withdrawn...))
+	e.outcome.Unlinked = strings.Join(lost, ", ")
+	return err
 }
 
 // affectedRuns returns the runs that the old rules held and those that the new ones may match.
@@ -310,4 +345,19 @@ func walkRuleCandidates(ctx context.Context, tx pgx.Tx, r *rule.Compiled, logs b
 		}
 		return visit(ids)
 	})
+}
+
+// Namesakes returns the computed signatures that have failures and one of the titles, in any case.
+// A rule of such a title does not take their failures, and makes a second signature that looks the same.
+func (s *Store) Namesakes(ctx context.Context, titles []string) ([]RuleSource, error) {
+	found, err := queryWith(ctx, s.pool, scanRuleSource, `
+		SELECT id, title, component, (SELECT count(*) FROM failures WHERE signature_id = s.id) FROM signatures s
+		WHERE lower(title) IN (SELECT lower(unnest($1::text[]))) AND NOT `+madeByRule+` AND EXISTS (SELECT FROM failures WHERE signature_id = s.id)
+		ORDER BY id`, storableAll(titles))
+	return found, wrap(err, "look for signatures of the same title")
+}
+
+func scanRuleSource(row pgx.CollectableRow) (source RuleSource, err error) {
+	err = row.Scan(&source.Signature.ID, &source.Signature.Title, &source.Signature.Component, &source.Total)
+	return source, err
 }

@@ -233,7 +233,7 @@ func (s *Store) ruleSources(ctx context.Context, taken map[string]int) ([]RuleSo
 		SELECT id, title, component, (SELECT count(*) FROM failures WHERE signature_id = id)
 		FROM unnest($1::text[]) WITH ORDINALITY AS wanted (id, n) JOIN signatures USING (id) ORDER BY n`, ids[:min(len(ids), previewSources)])
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (source RuleSource, err error) {
-		err = row.Scan(&source.Signature.ID, &source.Signature.Title, &source.Signature.Component, &source.Total)
+		source, err = scanRuleSource(row)
 		source.Taken = taken[source.Signature.ID]
 		return source, err
 	})

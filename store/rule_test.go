@@ -92,12 +92,13 @@ func TestRulesApplyToHistoryAndDeletingUndoesThem(t *testing.T) {
 	s := storetest.New(t)
 	saveTogether(t, s, ruleHistory()...)
 	execForRules(t, s, `
-		UPDATE runs SET analysed = true; UPDATE signatures SET analysed = true;
-		INSERT INTO links (signature_id, kind, target, actor) VALUES ('vcpu', 'bug', 'BZ-1', 'ada'), ('disks', 'bug', 'BZ-2', 'ada')`)
+		UPDATE runs SET analysed = true; UPDATE signatures SET analysed = true`)
+	linker{s, t}.link("vcpu", "BZ-1")
+	linker{s, t}.link("disks", "BZ-2")
 	const state = `
 		SELECT f::text FROM failures f UNION ALL SELECT concat(id, cause_id) FROM runs
 		UNION ALL SELECT concat(id, successor) FROM signatures WHERE id = title
-		UNION ALL SELECT l::text FROM links l JOIN signatures ON id = signature_id AND successor IS NULL ORDER BY 1`
+		UNION ALL SELECT concat(signature_id, target, actor) FROM links JOIN signatures ON id = signature_id AND successor IS NULL ORDER BY 1`
 	before := queryLines(t, s, state)
 
 	ids := []int64{saveRule(t, s, 0, mergeQuota), saveRule(t, s, 0, splitAzure), saveRule(t, s, 0, findOops)}
@@ -141,7 +142,8 @@ func TestLinksReturnWhateverTheOrderOfChanges(t *testing.T) {
 			t.Parallel()
 			s := storetest.New(t)
 			saveTogether(t, s, ruleHistory()[:2]...)
-			execForRules(t, s, `INSERT INTO links (signature_id, kind, target, actor) VALUES ('vcpu', 'bug', 'BZ-1', 'ada'), ('disks', 'bug', 'BZ-2', 'ada')`)
+			linker{s, t}.link("vcpu", "BZ-1")
+			linker{s, t}.link("disks", "BZ-2")
 			const visible = `FROM links JOIN signatures ON id = signature_id WHERE successor IS NULL ORDER BY 1`
 			for _, step := range steps {
 				if step.save != (rule.Rule{}) {
@@ -191,7 +193,7 @@ func TestRulesReachOtherProcessesAndSurviveReclassification(t *testing.T) {
 	}
 	s, worker := stores[0], stores[1]
 	saveTogether(t, worker, ruleHistory()[0]) // so that it has read the rules before they change
-	execForRules(t, s, `INSERT INTO links (signature_id, kind, target, actor) VALUES ('vcpu', 'bug', 'BZ-1', 'ada')`)
+	linker{s, t}.link("vcpu", "BZ-1")
 	rules := []rule.Rule{mergeQuota, splitAzure, findOops}
 	for _, want := range []store.RuleOutcome{{ID: 3, Added: 3, Runs: 1}, {ID: 3, Unchanged: 3}} {
 		if got, err := s.ImportRules(t.Context(), rules, "ada"); err != nil || got != want {

@@ -179,10 +179,13 @@ func (s *Store) writeRun(ctx context.Context, tx pgx.Tx, row runRow) error {
 	if err := s.applyRules(ctx, tx, []int64{id}); err != nil {
 		return err
 	}
-	// A signature that has failures again needs no successor.
-	_, err = tx.Exec(ctx, `
+	// A signature that has failures again needs no successor, and has its links again.
+	revived, err := queryColumn[string](ctx, tx, `
 		UPDATE signatures SET successor = NULL
-		WHERE successor IS NOT NULL AND id IN (SELECT signature_id FROM failures WHERE run_id = $1)`, id)
+		WHERE successor IS NOT NULL AND id IN (SELECT signature_id FROM failures WHERE run_id = $1) RETURNING id`, id)
+	if err == nil {
+		_, err = deriveLinks(ctx, tx, revived)
+	}
 	return err
 }
 

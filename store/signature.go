@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
@@ -13,15 +12,19 @@ import (
 // Signature returns the signature that id leads to: itself, or the one that
 // took over its failures through a rule or a newer classifier.
 func (s *Store) Signature(ctx context.Context, id string) (ci.Signature, error) {
-	var sig ci.Signature
-	err := s.pool.QueryRow(ctx, `
+	return readSignature(ctx, s.pool, id)
+}
+
+func readSignature(ctx context.Context, db querier, id string) (ci.Signature, error) {
+	rows, _ := db.Query(ctx, `
 		WITH RECURSIVE chain AS (
 			SELECT id, title, component, successor, 0 AS depth FROM signatures WHERE id = $1
 			UNION ALL
 			SELECT s.id, s.title, s.component, s.successor, depth + 1
 			FROM signatures s JOIN chain ON s.id = chain.successor WHERE depth < 100
 		)
-		SELECT id, title, component FROM chain ORDER BY depth DESC LIMIT 1`, storable(id)).Scan(&sig.ID, &sig.Title, &sig.Component)
+		SELECT id, title, component FROM chain ORDER BY depth DESC LIMIT 1`, storable(id))
+	sig, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[ci.Signature])
 	if errors.Is(err, pgx.ErrNoRows) {
 		return sig, ci.Errorf(ci.ErrNotFound, "no signature has the id %q", id)
 	}
@@ -40,34 +43,4 @@ func signatureColumns(signatures []ci.Signature) (ids, titles, components []stri
 		}
 	}
 	return ids, titles, components
-}
-
-// A move is a number of failures that went from one signature to another.
-type move struct {
-	From, To string
-	Failures int
-}
-
-// recordMoves does what must follow when stored failures change their signature:
-// old ids and bug links lead to where the failures went, and both ends are analysed again.
-func recordMoves(ctx context.Context, tx pgx.Tx, moves []move) error {
-	if len(moves) == 0 {
-		return nil
-	}
-	var from, to []string
-	var failures []int
-	for _, m := range moves {
-		from, to, failures = append(from, m.From), append(to, m.To), append(failures, m.Failures)
-	}
-	_, err := tx.Exec(ctx, `
-		WITH moves AS (SELECT * FROM unnest($1::text[], $2::text[], $3::int[]) AS m (source, target, failures))
-		UPDATE signatures s SET analysed = false, successor = (
-			SELECT target FROM moves
-			WHERE source = s.id AND NOT EXISTS (SELECT FROM failures WHERE signature_id = s.id)
-			ORDER BY failures DESC, target LIMIT 1)
-		WHERE id = ANY($1) OR id = ANY($2)`, from, to, failures)
-	if err != nil {
-		return fmt.Errorf("record the successors of signatures: %w", err)
-	}
-	return carryLinks(ctx, tx, moves)
 }

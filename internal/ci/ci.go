@@ -13,6 +13,7 @@ var (
 	ErrNotFound    = errors.New("not found")
 	ErrNoAccess    = errors.New("no access")
 	ErrInvalid     = errors.New("invalid input")
+	ErrConflict    = errors.New("conflict")
 	ErrTooLarge    = errors.New("too large")
 	ErrUnavailable = errors.New("unavailable")
 )

@@ -35,6 +35,7 @@ var statuses = []struct {
 }{
 	{ci.ErrTooLarge, http.StatusRequestEntityTooLarge},
 	{ci.ErrInvalid, http.StatusBadRequest},
+	{ci.ErrConflict, http.StatusConflict},
 	{ci.ErrNotFound, http.StatusNotFound},
 	{ci.ErrNoAccess, http.StatusForbidden},
 	{ci.ErrUnavailable, http.StatusServiceUnavailable},

@@ -87,7 +87,7 @@ func TestAnUndoneMergeGivesEachSignatureItsOwnLinks(t *testing.T) {
 	l.want(map[string]string{merged: "A-1 A-3 A-4"})
 }
 
-func TestASplitCopiesLinksOnce(t *testing.T) {
+func TestBothHalvesOfASplitHaveItsLinks(t *testing.T) {
 	l := newLinker(t)
 	l.link("timeout", "A-1", "A-2")
 	id, part := saveRule(t, l.Store, 0, splitAzure), splitAzure.Signature().ID
@@ -143,4 +143,79 @@ func TestAMovedBugIsStillOneLink(t *testing.T) {
 	l.check(l.SaveBugs(t.Context(), []ci.Bug{{BugRef: ci.BugRef{Tracker: ci.Jira, Key: "NEW-1"}, FormerKey: "OLD-1", Lookup: ci.LookupFound}}))
 	l.link("timeout", "OLD-1")
 	l.want(map[string]string{"vcpu": "NEW-1", "disks": "NEW-1", "timeout": "NEW-1"})
+}
+
+func TestAnUnlinkFromOneHalfLeavesTheOther(t *testing.T) {
+	l := newLinker(t)
+	l.link("timeout", "A-1")
+	id, part := saveRule(t, l.Store, 0, splitAzure), splitAzure.Signature().ID
+	l.check(l.UnlinkBug(t.Context(), jiraLink("timeout", "A-1")))
+	l.deleteRule(saveRule(t, l.Store, 0, rule.Rule{Title: "all", Text: "timed"}))
+	l.want(map[string]string{"timeout": "", part: "A-1"})
+	l.deleteRule(id)
+	l.want(map[string]string{"timeout": "A-1"})
+}
+
+func TestTheLinksOfADeletedRuleDoNotWaitForItsTitle(t *testing.T) {
+	l := newLinker(t)
+	quota, oops := saveRule(t, l.Store, 0, mergeQuota), saveRule(t, l.Store, 0, findOops)
+	l.link(mergeQuota.Signature().ID, "A-1")
+	l.link(findOops.Signature().ID, "A-2")
+	reworded := rule.Rule{Title: "kernel bug", Text: "Oops 00", Logs: true}
+	saveRule(t, l.Store, oops, reworded)
+	l.want(map[string]string{reworded.Signature().ID: "A-2"})
+
+	l.deleteRule(quota)
+	if outcome, err := l.DeleteRule(t.Context(), oops, "ada"); err != nil || outcome.Unlinked != "A-2" {
+		t.Errorf("deleting the rule on logs: %+v, %v; want to be told of A-2", outcome, err)
+	}
+	saveRule(t, l.Store, 0, rule.Rule{Title: mergeQuota.Title, Text: "timed out", Job: "aws"})
+	saveRule(t, l.Store, 0, rule.Rule{Title: reworded.Title, Text: "timed out", Job: "azure"})
+	wantLines(t, l.Store, `SELECT concat(signature_id, ' ', target) FROM links ORDER BY 1`, "disks A-1", "vcpu A-1")
+}
+
+func TestLinksOutlastTheirFailures(t *testing.T) {
+	l := newLinker(t)
+	l.link("vcpu", "A-1")
+	id, merged := saveRule(t, l.Store, 0, mergeQuota), mergeQuota.Signature().ID
+	_, err := l.DropRunsBefore(t.Context(), ruleHistory()[1].Run.StartedAt)
+	l.check(err)
+	edited := mergeQuota
+	edited.Note = "any edit derives the links again"
+	saveRule(t, l.Store, id, edited)
+	l.want(map[string]string{merged: "A-1"})
+
+	l.deleteRule(id)
+	l.want(map[string]string{"vcpu": "A-1", "disks": ""})
+}
+
+func TestAnEmptiedSignatureHasItsLinksWhenItFailsAgain(t *testing.T) {
+	l := newLinker(t)
+	l.link("vcpu", "A-1")
+	saveRule(t, l.Store, 0, mergeQuota)
+	l.check(l.SaveRun(t.Context(), textRun("aws", 9, "vcpu: out of vCPUs")))
+	wantLeadsTo(t, l.Store, "vcpu", "vcpu")
+	l.want(map[string]string{"vcpu": "A-1", mergeQuota.Signature().ID: "A-1"})
+}
+
+func TestImportRestoresTheOrderOfRules(t *testing.T) {
+	l := newLinker(t)
+	file := []rule.Rule{mergeQuota, {Title: "cpu", Text: "vCPU"}}
+	first := saveRule(t, l.Store, 0, file[0])
+	saveRule(t, l.Store, 0, file[1])
+	saveRule(t, l.Store, 0, splitAzure)
+	before := queryLines(t, l.Store, ruledRuns)
+	restore := func() {
+		t.Helper()
+		_, err := l.ImportRules(t.Context(), file, "ada")
+		l.check(err)
+		wantLines(t, l.Store, ruledRuns, before...)
+		wantLines(t, l.Store, `SELECT title FROM rules ORDER BY position`, "quota", "cpu", "azure timeout")
+	}
+	l.deleteRule(first)
+	restore()
+	_, err := l.ImportRules(t.Context(), []rule.Rule{file[1], file[0]}, "ada")
+	l.check(err)
+	wantLines(t, l.Store, ruledRuns+" LIMIT 1", "1 quota: quota, timeout")
+	restore()
 }
