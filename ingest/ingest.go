@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -43,6 +44,10 @@ type Options struct {
 	MaxAge time.Duration
 	// Retain makes each pass drop the runs that are older, and look no further back. Zero keeps all.
 	Retain time.Duration
+	// WholeText is how far back from the newest run the uncut text of failures and logs is kept. Default 14 days.
+	WholeText time.Duration
+	// Memory is the bytes that the process is meant to stay within, of which the runs being read share a fifth. Default 256 MiB.
+	Memory int64
 	// Workers is the number of runs read at once. Default 32: most of a run's time is waiting.
 	Workers int
 	// RunBudget bounds the bytes fetched for one run. Zero takes a default that real runs stay well below.
@@ -71,6 +76,8 @@ type Ingester struct {
 	queue       *river.Client[pgx.Tx] // only inserts; workAs makes the clients that work jobs
 	runQueue    string
 	passQueue   string
+	memory      *memoryBudget
+	wholeSince  atomic.Pointer[time.Time] // as wholeTextSince last found it
 }
 
 // New checks the options. It contacts nothing.
@@ -79,6 +86,7 @@ func New(opts Options) (*Ingester, error) {
 		return nil, ci.Errorf(ci.ErrInvalid, "an ingester needs a store and a GCS endpoint")
 	}
 	opts.Bucket = cmp.Or(opts.Bucket, prow.DefaultBucket)
+	opts.WholeText = cmp.Or(opts.WholeText, defaultWholeText)
 	opts.Workers = cmp.Or(opts.Workers, defaultWorkers)
 	if opts.Workers < 1 || opts.Workers > river.QueueNumWorkersMax {
 		return nil, ci.Errorf(ci.ErrInvalid, "the number of workers must be from 1 to %d, not %d", river.QueueNumWorkersMax, opts.Workers)
@@ -88,6 +96,7 @@ func New(opts Options) (*Ingester, error) {
 		return nil, err
 	}
 	in := &Ingester{opts: opts, store: opts.Store, log: cmp.Or(opts.Logger, slog.Default()), jobs: jobs}
+	in.memory = newMemoryBudget(cmp.Or(opts.Memory, defaultMemory))
 	if in.queue, err = river.NewClient(riverpgxv5.New(in.store.Pool()), &river.Config{Logger: in.queueLogger()}); err != nil {
 		return nil, fmt.Errorf("open the job queue: %w", err)
 	}

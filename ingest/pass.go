@@ -137,6 +137,9 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.dropOldRuns(ctx); err != nil {
 		return err
 	}
+	if err := p.dropOldWholeText(ctx); err != nil {
+		return err
+	}
 	if err := p.store.ReparseJobs(ctx, prow.ParseJob); err != nil {
 		return err
 	}

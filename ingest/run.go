@@ -23,9 +23,7 @@ import (
 const (
 	// Each request is retried too, so a run is set aside after few failed readings.
 	failedReadings = 3
-	// A run is set aside after this many processes died while reading it, since it may be what kills them.
-	interruptedReadings = 12
-	readingTimeout      = 30 * time.Minute
+	readingTimeout = 30 * time.Minute
 	// sampleOneIn is the share of passing runs whose logs are kept.
 	sampleOneIn = 16
 )
@@ -80,16 +78,24 @@ func (runWorker) NextRetry(job *river.Job[runArgs]) time.Time {
 
 func (w runWorker) Work(ctx context.Context, job *river.Job[runArgs]) error {
 	at := ci.Location{RunKey: ci.RunKey{Job: job.Args.Job, BuildID: job.Args.BuildID}, Bucket: job.Args.Bucket, Path: job.Args.Path}
-	if job.Attempt > interruptedReadings {
-		return w.setBack(ctx, at.RunKey, fmt.Errorf("%d workers died while they read it", interruptedReadings), true)
+	share := w.memory.share()
+	defer share.release()
+	survived, err := w.admit(ctx, job, share)
+	if errors.Is(err, errKillsWorkers) {
+		return w.setBack(ctx, at.RunKey, err, true)
+	} else if err != nil {
+		return w.snoozeIfAway(ctx, err)
 	}
+	defer survived()
 
 	reading, cancel := context.WithTimeout(ctx, readingTimeout)
 	defer cancel()
-	record, err := w.read(reading, job.Args.Sample, func() (ci.Run, ci.Artifacts, error) { return w.bucket.Open(reading, at, time.Now()) })
+	record, err := w.read(reading, share, job.Args.Sample, func() (ci.Run, ci.Artifacts, error) { return w.bucket.Open(reading, at, time.Now()) })
 	switch {
 	case ctx.Err() != nil:
 		return river.JobSnooze(0)
+	case errors.Is(err, errStoreAway):
+		return w.snoozeIfAway(ctx, err)
 	case errors.Is(err, ci.ErrNotFound):
 		return w.snoozeIfAway(ctx, w.store.RecordGone(ctx, at.RunKey))
 	case err == nil:
@@ -116,7 +122,7 @@ func (in *Ingester) setBack(ctx context.Context, run ci.RunKey, failure error, s
 }
 
 // read opens and diagnoses a run. A panic is an error, so that one bad run never stops the others.
-func (in *Ingester) read(ctx context.Context, sample bool, open func() (ci.Run, ci.Artifacts, error)) (record store.RunRecord, err error) {
+func (in *Ingester) read(ctx context.Context, share *memoryShare, sample bool, open func() (ci.Run, ci.Artifacts, error)) (record store.RunRecord, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			in.log.Debug("reading a run panicked", "stack", string(debug.Stack()))
@@ -130,7 +136,15 @@ func (in *Ingester) read(ctx context.Context, sample bool, open func() (ci.Run, 
 	// The sample is drawn by a hash of the run, so that every process chooses the same one.
 	chosen := crc32.ChecksumIEEE([]byte(run.String()))%sampleOneIn == 0
 	sample = (sample || chosen) && run.Outcome == ci.Success && !run.Aggregator
-	report, err := diagnose.Run(ctx, run, files, diagnose.Options{Sample: sample, Budget: in.opts.RunBudget})
+	whole, err := in.keepsWholeText(ctx, run)
+	if err != nil {
+		return record, err
+	}
+	var report ci.Report
+	err = share.fit(ctx, func(ctx context.Context, hold func(int)) (err error) {
+		report, err = diagnose.Run(ctx, run, files, diagnose.Options{Sample: sample, Budget: in.opts.RunBudget, Whole: whole, Hold: hold})
+		return err
+	})
 	if err != nil {
 		return record, err
 	}

@@ -50,8 +50,13 @@ func (in *Ingester) Ingest(ctx context.Context, url string) (ci.RunKey, error) {
 }
 
 func (in *Ingester) ingestOne(ctx context.Context, open func() (ci.Run, ci.Artifacts, error)) (Ingested, error) {
+	share := in.memory.share()
+	defer share.release()
+	if err := share.reserve(ctx, firstShare); err != nil {
+		return Ingested{}, err
+	}
 	// A passing run that somebody asks for by name is worth its logs.
-	record, err := in.read(ctx, true, open)
+	record, err := in.read(ctx, share, true, open)
 	if err != nil {
 		return Ingested{}, err
 	}

@@ -127,14 +127,14 @@ func (s *Store) QueueLeftovers(ctx context.Context, l Leftovers, enqueue Enqueue
 	}
 	return s.queue(ctx, enqueue, `
 		UPDATE backlog SET state = 'queued'
-		WHERE state = 'queued' OR state = 'set-aside' AND updated_at <= now() - $1::interval
-			OR state = 'too-old' AND older_than IS NULL AND build_id >= $2`, l.SetAsideFor, l.FirstBuildID)
+		WHERE state = 'queued' OR state = 'set-aside' AND updated_at <= now() - $1::interval AND lone_readings <= $3
+			OR state = 'too-old' AND older_than IS NULL AND build_id >= $2`, l.SetAsideFor, l.FirstBuildID, MaxLoneReadings)
 }
 
 // QueueAgain queues one run of the backlog, such as one that was set aside.
 func (s *Store) QueueAgain(ctx context.Context, key ci.RunKey, enqueue Enqueue) error {
 	n, err := s.queue(ctx, enqueue, `
-		UPDATE backlog SET state = 'queued', error = '', updated_at = now() WHERE job = $1 AND build_id = $2`,
+		UPDATE backlog SET state = 'queued', error = '', lone_readings = 0, updated_at = now() WHERE job = $1 AND build_id = $2`,
 		storable(key.Job), storable(key.BuildID))
 	if err == nil && n == 0 {
 		return ci.Errorf(ci.ErrNotFound, "run %s is not on the backlog", key)

@@ -73,7 +73,7 @@ func (s *Store) PreviewRule(ctx context.Context, id int64, r rule.Rule) (RulePre
 	if err != nil {
 		return RulePreview{}, err
 	}
-	p := &previewer{taken: map[string]int{}, seen: map[int64]bool{}}
+	p := &previewer{seen: map[int64]bool{}}
 	if id == 0 {
 		rules = append(rules, Rule{})
 	} else {
@@ -85,20 +85,25 @@ func (s *Store) PreviewRule(ctx context.Context, id int64, r rule.Rule) (RulePre
 		return RulePreview{}, err
 	}
 	p.set, p.rule, p.Unfiltered = set, all[i], compiled.Filter() == nil
-	err = s.scanHistory(ctx, func(tx pgx.Tx) (err error) {
-		if p.Samples, err = countSamples(ctx, tx, compiled); err != nil {
+	// Previews take only some of the turns, so that search always has the rest. The wait counts towards their time.
+	p.Partial, err = withinTime(ctx, search.TimeLimit, func(ctx context.Context) error {
+		if err := s.previews.Acquire(ctx, 1); err != nil {
 			return err
 		}
-		p.Partial, err = withinTime(ctx, search.TimeLimit, func(ctx context.Context) error { return p.scan(ctx, tx) })
-		return err
+		defer s.previews.Release(1)
+		return s.scanHistory(ctx, func(tx pgx.Tx) error { return p.scan(ctx, tx) })
 	})
+	taken := map[string]int{}
+	for _, signature := range p.taken {
+		taken[signature]++
+	}
 	if err == nil {
-		p.Sources, err = s.ruleSources(ctx, p.taken)
+		p.Sources, err = s.ruleSources(ctx, taken)
 	}
 	if err != nil {
 		return RulePreview{}, fmt.Errorf("preview the rule: %w", err)
 	}
-	p.SourceCount = len(p.taken)
+	p.SourceCount = len(taken)
 	return p.RulePreview, nil
 }
 
@@ -116,12 +121,16 @@ type previewer struct {
 	RulePreview
 	set      *rule.Set
 	rule     *rule.Compiled
-	replaced string         // the signature of the rule as it is stored
-	taken    map[string]int // failures, by the signature that they have now
+	replaced string   // the signature of the rule as it is stored
+	taken    []string // for each failure, the signature that it has now
 	seen     map[int64]bool
 }
 
-func (p *previewer) scan(ctx context.Context, tx pgx.Tx) error {
+func (p *previewer) scan(ctx context.Context, tx pgx.Tx) (err error) {
+	p.set, p.rule = p.set.Within(ctx), p.rule.Within(ctx)
+	if p.Samples, err = countSamples(ctx, tx, p.rule); err != nil {
+		return err
+	}
 	withLogs := logsReadBy(p.set)
 	if p.rule.Test == "" {
 		withLogs = append(withLogs, ci.Success)
@@ -133,7 +142,9 @@ func (p *previewer) scan(ctx context.Context, tx pgx.Tx) error {
 				return err
 			}
 			for _, run := range runs {
+				before := *p
 				if p.add(run); ctx.Err() != nil {
+					*p = before // the patterns gave up within this run, so its figures are wrong
 					return ctx.Err()
 				}
 			}
@@ -192,7 +203,7 @@ func (p *previewer) takenFrom(run *ruledRun, result rule.Result) (taken []ci.Fai
 		case matches && after == p.rule.Signature().ID:
 			taken = append(taken, f)
 			p.Failures++
-			p.taken[run.current[i]]++
+			p.taken = append(p.taken, run.current[i])
 		case matches:
 			p.Overruled++
 		case run.current[i] == p.replaced && after != p.replaced:

@@ -89,7 +89,7 @@ func (s *Store) internRun(ctx context.Context, rec RunRecord) (row runRow, err e
 
 	rec.Report.Tests = nil // the compact form stands in for thousands of names
 	content, err := json.Marshal(rec)
-	row.digest = hashOf(fmt.Append(content, row.tests))
+	row.digest = hashOf(appendWholeDigest(fmt.Append(content, row.tests), rec.Report.Whole))
 	return row, err
 }
 
@@ -189,11 +189,12 @@ func (s *Store) writeRun(ctx context.Context, tx pgx.Tx, row runRow) error {
 	return err
 }
 
-// clearRun deletes a run's failures, logs and details, and queues their signatures for analysis.
+// clearRun deletes a run's failures, logs, whole text and details, and queues their signatures for analysis.
 func clearRun(ctx context.Context, tx pgx.Tx, id int64) error {
 	_, err := tx.Exec(ctx, `
 		WITH old AS (DELETE FROM failures WHERE run_id = $1 RETURNING signature_id, started_at),
 			logs AS (DELETE FROM run_logs WHERE run_id = $1),
+			whole AS (DELETE FROM whole_runs WHERE run_id = $1),
 			details AS (DELETE FROM run_details WHERE run_id = $1)
 		INSERT INTO analysis_backlog (period, signature_id)
 		SELECT DISTINCT period, signature_id FROM old, `+windowsOf("started_at"), id)
@@ -250,5 +251,6 @@ func insertRunParts(ctx context.Context, tx pgx.Tx, id int64, row runRow) error 
 		SELECT $1, n - 1, kind, artifact, excerpt
 		FROM unnest($2::text[], $3::text[], $4::bigint[]) WITH ORDINALITY AS l (kind, artifact, excerpt, n)`,
 		id, kinds, logFiles, row.logTexts)
+	queueWholeText(batch, id, run.StartedAt, report.Whole)
 	return tx.SendBatch(ctx, batch).Close()
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -73,6 +75,7 @@ func (s *Store) Search(ctx context.Context, runs Scope, q search.Query) (search.
 
 func scopeOfSearch(ctx context.Context, tx pgx.Tx, runs Scope, q search.Query) (scope searchScope, err error) {
 	scope = searchScope{Scope: runs, failures: q.Searches(search.JUnit), logs: q.Searches(search.BuildLog) || q.Searches(search.Journal)}
+	scope.whole = scope.failures || q.Searches(search.BuildLog)
 	if q.Name != nil || q.ExcludeName != nil {
 		scope.jobs, err = jobsWhere(ctx, tx, q.Covers)
 	}
@@ -102,13 +105,23 @@ func searchRuns(ctx context.Context, tx pgx.Tx, q search.Query, scope searchScop
 
 // confirm runs the patterns on the candidates' text, and returns the runs that do match.
 func confirm(ctx context.Context, tx pgx.Tx, q search.Query, batch []candidate) (map[int64]*search.Run, error) {
+	inWhole, err := findInWholeText(ctx, tx, q, batch)
+	if err != nil {
+		return nil, err
+	}
 	var withFailures, withLogs []int64
 	var positions []int32
+	runs := map[int64]*search.Run{}
 	for _, c := range batch {
+		if texts := inWhole[c.run]; texts != nil {
+			runs[c.run] = &search.Run{ID: c.run, Texts: texts, OnlyInWhole: true}
+		}
+		// A failure that matched in its whole text gets its signature and role from its row.
+		if slices.Contains(c.sources, failuresSource) || slices.ContainsFunc(inWhole[c.run], func(t search.Text) bool { return t.Kind == search.JUnit }) {
+			withFailures = append(withFailures, c.run)
+		}
 		for _, source := range c.sources {
-			if source == failuresSource {
-				withFailures = append(withFailures, c.run)
-			} else {
+			if source >= 0 {
 				withLogs, positions = append(withLogs, c.run), append(positions, source)
 			}
 		}
@@ -124,31 +137,37 @@ func confirm(ctx context.Context, tx pgx.Tx, q search.Query, batch []candidate) 
 			SELECT run_id, kind, position, artifact, '', '', '', '', excerpt_id
 			FROM run_logs WHERE run_id = ANY($2) AND (run_id, position) IN (SELECT * FROM unnest($2::bigint[], $3::int[]))
 		) texts ORDER BY log_kind <> '', position`, withFailures, withLogs, positions)
-	runs := map[int64]*search.Run{}
-	var matched []int64
+	ranked := map[int64][]search.Text{} // in the order of the run's failures and logs
 	var id int64
 	var logKind ci.LogKind
 	var text search.Text
 	var body string
-	_, err := pgx.ForEachRow(rows, []any{&id, &logKind, &text.Artifact, &text.Test, &text.Signature.ID, &text.Signature.Title, &text.Role, &body}, func() error {
+	_, err = pgx.ForEachRow(rows, []any{&id, &logKind, &text.Artifact, &text.Test, &text.Signature.ID, &text.Signature.Title, &text.Role, &body}, func() error {
 		if text.Kind = search.JUnit; logKind != "" {
 			text.Kind = search.KindOfLog(logKind)
 		}
 		if !q.Searches(text.Kind) {
 			return nil
 		}
-		for _, text.Match = range q.Find(ctx, search.FailureText(text.Test, body)) {
-			if runs[id] == nil {
-				runs[id], matched = &search.Run{ID: id}, append(matched, id)
+		matches := q.Find(ctx, search.FailureText(text.Test, body))
+		if len(matches) > 0 {
+			runs[id] = cmp.Or(runs[id], &search.Run{ID: id})
+			runs[id].OnlyInWhole = false
+		}
+		if run := runs[id]; run != nil {
+			for _, text.Match = range run.TakeWhole(text, matches) {
+				ranked[id] = append(ranked[id], text)
 			}
-			runs[id].Texts = append(runs[id].Texts, text)
 		}
 		return ctx.Err()
 	})
-	if err != nil || len(matched) == 0 {
+	if err != nil || len(runs) == 0 {
 		return nil, err
 	}
-	return runs, describeMatches(ctx, tx, matched, runs)
+	for id, run := range runs {
+		run.Texts = append(ranked[id], run.Texts...)
+	}
+	return runs, describeMatches(ctx, tx, slices.Collect(maps.Keys(runs)), runs)
 }
 
 func describeMatches(ctx context.Context, tx pgx.Tx, ids []int64, runs map[int64]*search.Run) error {
@@ -161,6 +180,7 @@ func describeMatches(ctx context.Context, tx pgx.Tx, ids []int64, runs map[int64
 	return eachRow(rows, []any{&r.ID, &r.Job, &r.BuildID, &r.Bucket, &r.Path, &r.Outcome, &r.StartedAt, &r.LastActive,
 		&r.Stream, &r.Payload, &r.Counts, &r.Cause.ID, &r.Cause.Title}, func() {
 		r.StartedAt, r.LastActive, r.Texts = r.StartedAt.UTC(), r.LastActive.UTC(), runs[r.ID].Texts
+		r.OnlyInWhole = runs[r.ID].OnlyInWhole
 		*runs[r.ID] = r
 	})
 }
@@ -193,6 +213,7 @@ func searchBugs(ctx context.Context, tx pgx.Tx, q search.Query) ([]search.BugMat
 type RunTally struct {
 	Name         string
 	Runs, Failed int
+	Whole        int // those whose whole text is kept
 }
 
 // SearchTotals counts the runs that a search covers, matching or not: all of them
@@ -206,16 +227,16 @@ func (s *Store) SearchTotals(ctx context.Context, runs Scope, q search.Query) (j
 		var p params
 		covered := scope.where(&p)
 		jobs, err = queryStructs[RunTally](ctx, tx, `
-			SELECT name, runs, failed FROM jobs JOIN (
-				SELECT job_id, count(*) AS runs, count(*) FILTER (WHERE outcome IN ('failure', 'error')) AS failed
+			SELECT name, runs, failed, whole FROM jobs JOIN (
+				SELECT job_id, count(*) AS runs, count(*) FILTER (WHERE outcome IN ('failure', 'error')) AS failed, `+countWhole+`
 				FROM runs r WHERE `+covered+` GROUP BY 1
 			) tally ON job_id = id ORDER BY name`, p...)
 		if err != nil {
 			return err
 		}
 		payloads, err = queryStructs[RunTally](ctx, tx, `
-			SELECT tag, runs, failed FROM (
-				SELECT payload, count(*) AS runs, count(*) FILTER (WHERE outcome = 'failure') AS failed
+			SELECT tag, runs, failed, whole FROM (
+				SELECT payload, count(*) AS runs, count(*) FILTER (WHERE outcome = 'failure') AS failed, `+countWhole+`
 				FROM runs r WHERE counts AND `+covered+` GROUP BY 1
 			) tally CROSS JOIN `+payloadRow("tally.payload")+` ORDER BY stream, position`, p...)
 		return err

@@ -31,6 +31,18 @@ type searchScope struct {
 	Scope
 	jobs           []int32 // nil for all
 	failures, logs bool
+	whole          bool // also the whole text, which rules do not read
+}
+
+// reads reports whether the scope may cover a source of the index.
+func (s searchScope) reads(source int32) bool {
+	switch {
+	case source <= firstBlockSource:
+		return s.whole
+	case source == failuresSource:
+		return s.failures
+	}
+	return s.logs
 }
 
 // where is the scope as a condition on runs r.
@@ -44,8 +56,8 @@ func (s searchScope) where(p *params) string {
 // jobsWhere leaves patterns to Go, whose syntax is not Postgres's.
 func jobsWhere(ctx context.Context, tx pgx.Tx, covers func(name string) bool) ([]int32, error) {
 	names, err := queryMap[int32, string](ctx, tx, `SELECT id, name FROM jobs`)
-	maps.DeleteFunc(names, func(_ int32, name string) bool { return !covers(name) })
-	return orEmpty(slices.Sorted(maps.Keys(names))), err
+	maps.DeleteFunc(names, func(_ int32, name string) bool { return ctx.Err() != nil || !covers(name) })
+	return orEmpty(slices.Sorted(maps.Keys(names))), cmp.Or(err, ctx.Err())
 }
 
 // candidate is a run that the index could not rule out, with the sources that may hold a match.
@@ -91,8 +103,9 @@ func walkCandidates(ctx context.Context, tx pgx.Tx, plan search.Plan, scope sear
 		return err
 	}
 	segments, err := queryStructs[segmentSpan](ctx, tx, `
-		SELECT id, newest FROM search_segments WHERE newest >= $1 AND oldest < coalesce($2::timestamptz, 'infinity') ORDER BY newest DESC`,
-		scope.Since, orNull(scope.Until))
+		SELECT id, newest FROM search_segments
+		WHERE newest >= $1 AND oldest < coalesce($2::timestamptz, 'infinity') AND ($3 OR NOT whole) ORDER BY newest DESC`,
+		scope.Since, orNull(scope.Until), scope.whole)
 	if err != nil {
 		return err
 	}
@@ -217,7 +230,7 @@ func (w *candidateWalk) collect(rows pgx.Rows, _ error) error {
 	var startedAt time.Time
 	var source int32
 	_, err := pgx.ForEachRow(rows, []any{&run, &startedAt, &source}, func() error {
-		if w.visited[run] || source == failuresSource && !w.scope.failures || source != failuresSource && !w.scope.logs {
+		if w.visited[run] || !w.scope.reads(source) {
 			return nil
 		}
 		if w.waiting[run] == nil {

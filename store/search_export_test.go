@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -9,9 +10,11 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
-// SealPending makes a segment of the pending sketches, however few they are.
+// SealPending makes segments of the pending sketches, however few they are.
 func (s *Store) SealPending(ctx context.Context) error {
-	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return sealSegment(ctx, tx) })
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		return errors.Join(sealSegment(ctx, tx, false), sealSegment(ctx, tx, true))
+	})
 }
 
 // CopyFailedRuns stores and indexes reports as failed runs of job 1 with the signature "s",

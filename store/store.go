@@ -45,6 +45,7 @@ type Store struct {
 	jobQueue *river.Client[pgx.Tx] // works no jobs
 	// These keep two kinds of work to a share of the connections, so that pages always have the rest.
 	searches *semaphore.Weighted
+	previews *semaphore.Weighted // a part of searches
 	saves    *semaphore.Weighted // of runs and rules, which all wait while a rule is applied to history
 }
 
@@ -77,6 +78,7 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 	s := &Store{
 		pool: pool, tests: tests, testSets: testSets,
 		searches: semaphore.NewWeighted(max(1, int64(config.MaxConns)/4)),
+		previews: semaphore.NewWeighted(max(1, int64(config.MaxConns)/8)),
 		saves:    semaphore.NewWeighted(max(1, int64(config.MaxConns)*3/8)),
 	}
 	if s.jobQueue, err = river.NewClient(riverpgxv5.New(pool), &river.Config{Logger: slog.New(slog.DiscardHandler)}); err == nil {

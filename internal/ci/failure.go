@@ -73,6 +73,20 @@ type Report struct {
 	Logs     []Log
 	Timeline []Span
 	Gaps     []Gap
+	Whole    *WholeText `json:"-"` // nil if only excerpts are kept
+}
+
+// WholeText is what search needs of a run's failures and logs beyond their excerpts.
+type WholeText struct {
+	Complete bool // otherwise a limit or a broken file left some text out
+	Blocks   []TextBlock
+}
+
+// TextBlock is redacted text as package whole packs it.
+type TextBlock struct {
+	Logs     bool // otherwise it holds failures
+	Packed   []byte
+	Sketches [][]byte // for the search index
 }
 
 // TestResults are a run's tests, merged over its JUnit files, without step

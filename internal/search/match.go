@@ -40,6 +40,8 @@ type Run struct {
 	Counts     bool // in its payload's rates
 	Cause      ci.Signature
 	Texts      []Text
+	// OnlyInWhole says that no excerpt matches, so the run is found only while its whole text is kept.
+	OnlyInWhole bool
 }
 
 // Text is a failure or a log in which one pattern matches.
@@ -93,7 +95,7 @@ func (q Query) Find(ctx context.Context, text string) []Match {
 		}
 		m := Match{Pattern: p}
 		var shown []int
-		for i := range p.Lines(text) {
+		for i := range p.Within(ctx).Lines(text) {
 			m.Count++
 			m.FirstLineOnly = i == 0
 			if q.Context >= 0 && len(shown) < q.MaxMatches {

@@ -54,12 +54,16 @@ var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
 // Parse returns the cases of one file. A file that is cut off, badly nested or
 // not JUnit is ci.ErrInvalid, and one past a limit is ci.ErrTooLarge. Unlike a
 // strict XML parser it accepts control characters, which real logs put there.
-func Parse(r io.Reader) ([]Case, error) {
+func Parse(r io.Reader) ([]Case, error) { return Observer{}.Parse(r) }
+
+// Parse is the package's Parse, followed by o.
+func (o Observer) Parse(r io.Reader) ([]Case, error) {
 	buffer := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(buffer)
 	in := &source{r: r}
 	events := gosax.NewReaderBuf(in, buffer[:0])
-	var p parser
+	text := clip{keepsWhole: o.Failure != nil}
+	p := parser{observer: o, message: text, failure: text, output: text}
 	for {
 		event, err := events.Event()
 		switch {
@@ -71,6 +75,7 @@ func Parse(r io.Reader) ([]Case, error) {
 			return nil, ci.Errorf(ci.ErrInvalid, "the XML has an unknown declaration")
 		}
 		in.consumed += int64(len(event.Bytes))
+		p.observeMemory(len(event.Bytes))
 		switch event.Type() {
 		case gosax.EventStart:
 			err = p.start(event.Bytes)
@@ -99,13 +104,16 @@ type parser struct {
 	kept   int
 	rooted bool
 
+	observer Observer
+	held     int // as last told to observer
+
 	names  []byte // of the open elements, end to end
 	starts []int  // where each begins in names
 	suites []string
 
 	current         Case
-	caseDepth       int    // 0 outside a case
-	message         string // of the first failure that has one
+	caseDepth       int  // 0 outside a case
+	message         clip // of the first failure that has one
 	failure, output clip
 	into            *clip // where text goes; nil to drop it
 }
@@ -147,7 +155,7 @@ func (p *parser) startCase(attributes []byte) {
 	if len(p.suites) > 0 {
 		p.current.Suite = p.suites[len(p.suites)-1]
 	}
-	p.message = ""
+	p.message.reset()
 	p.failure.reset()
 	p.output.reset()
 }
@@ -162,10 +170,9 @@ func (p *parser) startInCase(name, attributes []byte) {
 	switch string(name) {
 	case "failure", "error":
 		p.current.Status = Failed
-		if p.message == "" {
-			var message clip
-			message.write(attribute(attributes, "message"))
-			p.message = message.text()
+		if p.message.text() == "" {
+			p.message.reset()
+			p.message.write(attribute(attributes, "message"))
 		}
 		p.into = &p.failure
 	case "skipped":
@@ -198,7 +205,8 @@ func (p *parser) end(name []byte) error {
 
 func (p *parser) endCase() {
 	if p.current.Status == Failed {
-		p.current.Text = failureText(p.message, &p.failure, &p.output)
+		p.current.Text = failureText(p.message.text(), p.failure.text(), p.output.text)
+		p.observeFailure()
 		// When thousands of tests fail, the text of later ones is shortened, so that all of them can still be counted.
 		if p.kept > maxKept/4 {
 			p.current.Text = shorten(p.current.Text)

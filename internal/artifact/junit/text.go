@@ -18,14 +18,17 @@ const (
 type clip struct {
 	head, tail []byte
 	size       int
+	keepsWhole bool
+	rest       []byte // all that follows head, if keepsWhole
 }
 
-func (c *clip) reset() { c.head, c.tail, c.size = c.head[:0], c.tail[:0], 0 }
+func (c *clip) reset() { c.head, c.tail, c.rest, c.size = c.head[:0], c.tail[:0], c.rest[:0], 0 }
 
 func (c *clip) write(b []byte) {
 	c.size += len(b)
 	n := min(len(b), headSize-len(c.head))
 	c.head, b = append(c.head, b[:n]...), b[n:]
+	c.keepWhole(b)
 	c.tail = append(c.tail, b[max(0, len(b)-tailSize):]...)
 	if len(c.tail) > tailSize {
 		c.tail = append(c.tail[:0], c.tail[len(c.tail)-tailSize:]...)
@@ -54,11 +57,10 @@ func (c *clip) text() string {
 	return strings.TrimSpace(unescape(c.head) + "\n[...]\n" + rest)
 }
 
-func failureText(message string, failure, output *clip) string {
-	body := failure.text()
+func failureText(message, body string, output func() string) string {
 	switch {
 	case body == "" && message == "":
-		return output.text()
+		return output()
 	case strings.Contains(body, message), body != "" && message == "Failed": // go test's, which says nothing
 		return body
 	case strings.Contains(message, body):

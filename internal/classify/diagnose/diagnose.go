@@ -21,6 +21,10 @@ type Options struct {
 	// Budget limits the bytes, as stored, that are fetched besides the build log.
 	// Test results come first and journals last. Zero means DefaultBudget.
 	Budget int64
+	// Whole also keeps the uncut text of the failures, and of the logs of a run that did not pass.
+	Whole bool
+	// Hold, if set, is told of each rise in the memory that the reading takes. Several goroutines call it.
+	Hold func(bytes int)
 }
 
 // DefaultBudget leaves room for the largest real JUnit files and the journals of six nodes.
@@ -63,6 +67,7 @@ func Run(ctx context.Context, run ci.Run, artifacts ci.Artifacts, options Option
 		return ci.Report{}, nil // its files are not all there, so a flake would look like a failure
 	}
 	r := &reader{artifacts: artifacts, budget: cmp.Or(options.Budget, DefaultBudget)}
+	r.observe(run, options)
 	e := &evidence{run: run, sample: options.Sample && run.Outcome == ci.Success}
 	for _, kind := range artifactKinds {
 		kind.read(e, ctx, r)
@@ -84,12 +89,15 @@ func Run(ctx context.Context, run ci.Run, artifacts ci.Artifacts, options Option
 	findings = rank(findings, e.progress())
 	report.Phase, report.Timeline = e.phase(findings), e.timeline(findings)
 	report.Failures = failures(findings, report.Phase)
+	if r.whole != nil {
+		report.Whole = r.whole.Finish(report)
+	}
 	return report, nil
 }
 
 // JUnit returns the failures in one JUnit file, the leading cause first.
 func JUnit(r io.Reader) ([]ci.Failure, error) {
-	cases, err := parseJUnit(r)
+	cases, err := parseJUnit(r, junit.Observer{})
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +116,7 @@ func (e *evidence) readBuildLog(ctx context.Context, r *reader) {
 }
 
 func readLogs(ctx context.Context, r *reader, names []string) []parsed[buildlog.Log] {
-	return readAll(ctx, r, names, func(_ string, in io.Reader) (buildlog.Log, error) { return buildlog.Read(in) })
+	return readAll(ctx, r, names, func(name string, in io.Reader) (buildlog.Log, error) { return buildlog.Read(r.teeLog(name, in)) })
 }
 
 func (e *evidence) keep(kind ci.LogKind, artifact, text string) {

@@ -25,6 +25,7 @@ type reader struct {
 	budget    int64
 	gaps      []ci.Gap
 	err       error
+	observers
 }
 
 func (r *reader) gap(artifact string, kind ci.GapKind, detail string) {

@@ -133,7 +133,9 @@ func (e *evidence) readStepLogs(ctx context.Context, r *reader) {
 	if e.usedTemplate() {
 		glob = "artifacts/*/container-logs/*.log"
 	}
-	wanted := slices.DeleteFunc(r.list(ctx, "artifacts", glob), func(a ci.Artifact) bool {
+	listed := r.list(ctx, "artifacts", glob)
+	defer e.readLaterStepLogs(ctx, r, listed)
+	wanted := slices.DeleteFunc(slices.Clone(listed), func(a ci.Artifact) bool {
 		name := stepOfLog(a.Name)
 		if e.sample {
 			return !e.isMainStep(name)

@@ -28,6 +28,8 @@ type Pattern struct {
 	source   string
 	re       *regexp.Regexp
 	required []AnyOf
+	steps    int
+	done     <-chan struct{} // see Within
 }
 
 // Compile compiles a pattern as it is written. Its error is a *Fault.
@@ -64,7 +66,8 @@ func compile(source, flags string) (*Pattern, error) {
 	if err != nil {
 		return nil, locate(source, err)
 	}
-	if n := steps(tree); n > maxSteps {
+	n := steps(tree)
+	if n > maxSteps {
 		return nil, &Fault{Reason: fmt.Sprintf(
 			"the pattern is too costly: with its repeats written out it has %d steps, and the limit is %d; use * or + in place of large counts",
 			n, maxSteps)}
@@ -76,7 +79,7 @@ func compile(source, flags string) (*Pattern, error) {
 	if err != nil {
 		return nil, locate(source, err)
 	}
-	return &Pattern{source: source, re: re, required: analyse(tree.Simplify()).required()}, nil
+	return &Pattern{source: source, re: re, steps: n, required: analyse(tree.Simplify()).required()}, nil
 }
 
 // steps estimates the size of the compiled program without building it.
@@ -118,10 +121,27 @@ func (p *Pattern) Selective() []AnyOf {
 }
 
 // MatchLine reports whether the pattern matches within one line.
-func (p *Pattern) MatchLine(line string) bool { return p.re.MatchString(line) }
+func (p *Pattern) MatchLine(line string) bool {
+	if p.needsChecks(line) {
+		return p.re.MatchReader(p.checkedReader(line)) && !p.stopped()
+	}
+	return !p.stopped() && p.re.MatchString(line)
+}
 
 // Spans returns the byte ranges of up to n matches within one line.
-func (p *Pattern) Spans(line string, n int) [][]int { return p.re.FindAllStringIndex(line, n) }
+// A pattern from Within gives only the first in a line that is costly to match.
+func (p *Pattern) Spans(line string, n int) [][]int {
+	if p.stopped() {
+		return nil
+	}
+	if !p.needsChecks(line) {
+		return p.re.FindAllStringIndex(line, n)
+	}
+	if first := p.re.FindReaderIndex(p.checkedReader(line)); first != nil && !p.stopped() {
+		return [][]int{first}
+	}
+	return nil
+}
 
 // admits reports whether folded text holds what every match requires.
 func (p *Pattern) admits(folded string) bool {
@@ -145,7 +165,7 @@ func (p *Pattern) Lines(text string) iter.Seq2[int, string] {
 		}
 		foldedLines := Split(folded)
 		for i, line := range Split(text) {
-			if p.admits(foldedLines[i]) && p.re.MatchString(line) && !yield(i, line) {
+			if p.admits(foldedLines[i]) && p.MatchLine(line) && !yield(i, line) {
 				return
 			}
 		}

@@ -31,6 +31,8 @@ type Process struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Getenv         func(string) string
+	// LimitMemory sets the garbage collector's goal for the whole process. It may be nil.
+	LimitMemory func(bytes int64) int64
 }
 
 // commands are run by their method Run(context.Context, Process) error. Help gives the example.

@@ -44,6 +44,10 @@ func (s *settings) withDatabase(ctx context.Context, log *slog.Logger, work func
 // withService opens the service, calls work and closes it.
 func (s *settings) withService(ctx context.Context, proc Process, work func(context.Context, *service) error) error {
 	log := s.logger(proc)
+	if proc.LimitMemory != nil && proc.Getenv("GOMEMLIMIT") == "" {
+		// The program's code and the collector's lag take the last quarter.
+		proc.LimitMemory(int64(s.Memory) << 20 * 3 / 4)
+	}
 	trackers, trackersErr := s.openTrackers(proc)
 	webhook, slackErr := s.openSlack(proc)
 	if err := errors.Join(trackersErr, slackErr); err != nil {
@@ -76,6 +80,8 @@ func (s *settings) ingestOptions(proc Process, svc *service, webhook *slack.Webh
 		Since:       s.Since.at,
 		MaxAge:      time.Duration(s.Since.age),
 		Retain:      time.Duration(s.Retain),
+		WholeText:   time.Duration(s.WholeText),
+		Memory:      int64(s.Memory) << 20,
 		Workers:     int(s.Workers),
 		RunBudget:   int64(s.RunBudget) << 20,
 		Trackers:    svc.Trackers,

@@ -9,10 +9,12 @@ type settings struct {
 	Config    string     `group:"General" placeholder:"FILE" help:"YAML file of settings, keyed by flag name. Flags come first, then variables, then the file."`
 	LogLevel  slog.Level `group:"General" default:"info" help:"debug, info, warn or error."`
 	LogFormat logFormat  `group:"General" default:"text" help:"text or json."`
+	Memory    positive   `group:"General" default:"256" help:"MiB that the process aims to stay within. The runs being read share them."`
 
 	DataDir     string    `group:"Database" placeholder:"DIR" type:"path" help:"Where the embedded Postgres keeps its data. Default: the user's data folder, or /var/lib/flaketrail as root."`
 	DatabaseURL string    `group:"Database" placeholder:"URL" help:"Use this Postgres server instead of the embedded one."`
 	Retain      retention `group:"Database" placeholder:"AGE" help:"Have each pass drop runs older than this, such as 365d. Rules and bug links stay. Default: keep all."`
+	WholeText   retention `group:"Database" default:"14d" help:"How far back from the newest run search has the whole text of failures and logs. Older runs keep excerpts."`
 
 	GCSEndpoint       baseURL    `group:"Upstream" name:"gcs-endpoint" default:"${gcs}" help:"Google Cloud Storage, or an emulator."`
 	Bucket            bucketName `group:"Upstream" default:"${bucket}" help:"The bucket that Prow writes."`
