@@ -115,7 +115,7 @@ func cameBackWith(j fix.Judgement, r ci.Regression) bool {
 }
 
 func describeRegression(r ci.Regression) string {
-	if len(r.Suspects) == 0 || r.Suspects[0].Kind != ci.PullRequest {
+	if len(r.Suspects) == 0 || r.Suspects[0].Kind != ci.PullRequest || !r.Suspects[0].StandsOut() {
 		return r.Summary
 	}
 	top := r.Suspects[0]

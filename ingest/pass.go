@@ -26,11 +26,12 @@ type Stage string
 
 // The stages of a pass, in order.
 const (
-	Waiting     Stage = "waiting for another pass"
-	Discovering Stage = "discovering"
-	Reading     Stage = "reading runs"
-	Analysing   Stage = "analysing"
-	Refreshing  Stage = "refreshing bugs"
+	Waiting      Stage = "waiting for another pass"
+	Discovering  Stage = "discovering"
+	Reading      Stage = "reading runs"
+	Analysing    Stage = "analysing"
+	Refreshing   Stage = "refreshing bugs"
+	ReadingDiffs Stage = "reading diffs"
 )
 
 // Summary says what a pass has done.
@@ -149,6 +150,9 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	p.enter(Refreshing)
 	if err := p.refreshBugs(ctx); err != nil {
+		return err
+	}
+	if err := p.readPulls(ctx); err != nil {
 		return err
 	}
 	return p.announce(ctx)

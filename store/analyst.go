@@ -7,4 +7,4 @@ import "github.com/flaketrail/flaketrail/internal/analysis"
 type reads struct{ *Store }
 
 // Analyst returns the analysis of this store's runs.
-func (s *Store) Analyst() *analysis.Analyst { return analysis.New(reads{s}) }
+func (s *Store) Analyst() *analysis.Analyst { return s.analyst }

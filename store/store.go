@@ -20,6 +20,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -40,6 +41,7 @@ type Store struct {
 	pool     *pgxpool.Pool
 	tests    *lru.Cache[ci.TestKey, int32] // tests are never deleted
 	testSets *lru.Cache[int32, testBits]   // a set never changes, and its id is never used again
+	analyst  *analysis.Analyst
 	rules    atomic.Pointer[compiledRules]
 	choices  atomic.Pointer[rememberedChoices]
 	jobQueue *river.Client[pgx.Tx] // works no jobs
@@ -81,6 +83,7 @@ func Open(ctx context.Context, opts Options) (*Store, error) {
 		previews: semaphore.NewWeighted(max(1, int64(config.MaxConns)/8)),
 		saves:    semaphore.NewWeighted(max(1, int64(config.MaxConns)*3/8)),
 	}
+	s.analyst = analysis.New(reads{s})
 	if s.jobQueue, err = river.NewClient(riverpgxv5.New(pool), &river.Config{Logger: slog.New(slog.DiscardHandler)}); err == nil {
 		err = s.migrate(ctx)
 	}

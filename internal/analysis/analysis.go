@@ -6,9 +6,16 @@
 // evidence, through reads that it declares and that package store supplies.
 package analysis
 
+import (
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
+)
+
 // Reads is all that an Analyst asks of the database. Each subject declares its
 // part in its own file, and embeds it here.
 type Reads interface {
+	diffReads
 	fixReads
 	flakeReads
 	rateReads
@@ -20,7 +27,13 @@ type Reads interface {
 }
 
 // Analyst makes claims from what is stored. It is safe for concurrent use.
-type Analyst struct{ db Reads }
+type Analyst struct {
+	db       Reads
+	overlaps *lru.Cache[string, map[string]suspect.Overlap]
+}
 
 // New returns an Analyst that reads from db.
-func New(db Reads) *Analyst { return &Analyst{db: db} }
+func New(db Reads) *Analyst {
+	overlaps, _ := lru.New[string, map[string]suspect.Overlap](keptOverlaps) // it fails only for a size below one
+	return &Analyst{db: db, overlaps: overlaps}
+}

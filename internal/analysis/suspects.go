@@ -47,41 +47,51 @@ func (a *Analyst) Suspects(ctx context.Context, g ci.Regression) ([]ci.Suspect, 
 // changelogs holds those that have been read, by payload. It has nil for a payload whose changes none lists.
 type changelogs map[string]*Changelog
 
-// ranker reads each changelog once, since a payload's causes share their ranges.
-func (a *Analyst) ranker(ctx context.Context) advice.Ranker {
-	logs := changelogs{}
-	return func(g ci.Regression, seen suspect.Evidence) ([]ci.Suspect, error) { return a.rank(ctx, logs, g, seen) }
+// A ranking reads each changelog and each diff once, since a payload's causes share their ranges.
+type ranking struct {
+	diffReader
+	logs changelogs
 }
 
-// rank uses fallback where no failure of the regression is stored, as for a job that is not followed.
-func (a *Analyst) rank(ctx context.Context, logs changelogs, g ci.Regression, fallback suspect.Evidence) ([]ci.Suspect, error) {
-	if len(g.Ranges) == 0 {
-		return nil, nil
+func (a *Analyst) newRanking() ranking { return ranking{a.diffReader(), changelogs{}} }
+
+func (a *Analyst) ranker(ctx context.Context) advice.Ranker {
+	r := a.newRanking()
+	return func(g ci.Regression, seen suspect.Evidence) ([]ci.Suspect, error) {
+		e, err := r.evidence(ctx, g, seen)
+		return suspect.Rank(e), err
 	}
-	e, err := a.db.FirstFailures(ctx, g)
-	if err != nil {
-		return nil, err
+}
+
+// evidence uses fallback where no failure of the regression is stored, as for a job that is not followed.
+func (r ranking) evidence(ctx context.Context, g ci.Regression, fallback suspect.Evidence) (e suspect.Evidence, err error) {
+	if len(g.Ranges) == 0 {
+		return e, nil
+	}
+	if e, err = r.db.FirstFailures(ctx, g); err != nil {
+		return e, err
 	}
 	if len(e.Jobs) == 0 {
 		e = fallback
 	}
 	e.Signature, e.Chance = g.Signature, g.Chance
 	for _, rng := range g.Ranges {
-		if err := a.readChangelogs(ctx, logs, rng); err != nil {
-			return nil, err
+		if err := r.readChangelogs(ctx, r.logs, rng); err != nil {
+			return e, err
 		}
-		stream := suspect.Stream{Name: rng.Stream, Payloads: logs.onsets(rng, g.Tentative())}
+		stream := suspect.Stream{Name: rng.Stream, Payloads: r.logs.onsets(rng, g.Tentative())}
 		if rng.FixedIn != "" {
-			if stream.Fix, err = a.db.ChangesAround(ctx, rng.FixedIn); err != nil {
-				return nil, err
+			if stream.Fix, err = r.db.ChangesAround(ctx, rng.FixedIn); err != nil {
+				return e, err
 			}
 		}
 		e.Streams = append(e.Streams, stream)
 	}
-	if e.Sightings, err = a.db.SightingsBefore(ctx, []string{g.Signature.ID}, g.BeganAt, weighedSightings); err != nil {
-		return nil, err
+	if e.Sightings, err = r.db.SightingsBefore(ctx, []string{g.Signature.ID}, g.BeganAt, weighedSightings); err != nil {
+		return e, err
 	}
-	return suspect.Rank(e), nil
+	err = r.addDiffs(ctx, &e, pullsIn(e.Streams))
+	return e, err
 }
 
 func (a *Analyst) readChangelogs(ctx context.Context, logs changelogs, rng ci.Range) error {

@@ -94,6 +94,20 @@ type Suspect struct {
 	Reasons     []string `json:"reasons"`
 	// Clues counts the firm, independent ties to the failure, beyond lying in its range.
 	Clues int `json:"clues"`
+	// Tied says that the failure itself points at it. Lying in the right area or on the right platform does not.
+	Tied bool `json:"tied,omitempty"`
+	// Wrote says that its diff, and no other in the range, adds the failing test or the failure's text.
+	Wrote  bool    `json:"wrote,omitempty"`
+	Quotes []Quote `json:"quotes,omitempty"` // the most telling first
+	PullFacts
+}
+
+// namedProbability is how likely a suspect must be for a page or a message to name it.
+const namedProbability = 0.1
+
+// StandsOut reports whether a page or a message may name the suspect: it has a real clue, and is likely enough.
+func (s Suspect) StandsOut() bool {
+	return (s.Tied || s.Clues > 0) && s.Probability >= namedProbability
 }
 
 // Advice is what to do about a payload.

@@ -96,6 +96,7 @@ type Bisection struct {
 // Rise is one regression of a bisection.
 type Rise struct {
 	Regression
+	Diffs   UnreadDiffs `json:"diffs" doc:"Of the pull requests in its ranges"`
 	Rival   *ci.Verdict `json:"rival" doc:"Another verdict that fits about as well"`
 	Overall *string     `json:"overall" doc:"The verdict from all runs, in a sentence, if those of this bisection lead to another"`
 	Reruns  []Rerun     `json:"reruns" doc:"What to run next, the most useful first"`

@@ -28,6 +28,7 @@ type PayloadPage struct {
 	Causes        []PayloadCause `json:"causes" doc:"The weightiest first; those that failed no blocking job last"`
 	OmittedCauses int            `json:"omitted_causes" doc:"Further causes of a mass failure, which were not weighed"`
 	Suspects      []Suspect      `json:"suspects" doc:"They share the blame for the blocking failures that a change could explain. With revert, the first is the one to revert."`
+	Diffs         UnreadDiffs    `json:"diffs" doc:"Of the pull requests in the ranges of the open causes"`
 	Unread        []UnreadJob    `json:"unread" doc:"Blocking jobs that failed, and nothing stored says why"`
 	Reruns        []Rerun        `json:"reruns" doc:"What to run next, the most useful first"`
 

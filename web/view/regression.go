@@ -1,6 +1,7 @@
 package view
 
 import (
+	"slices"
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -87,4 +88,31 @@ type Suspect struct {
 	Kind        ci.ChangeKind `json:"kind" enum:"pull-request,rebuilt-image,os-image"`
 	Subject     string        `json:"subject"`
 	Payload     *string       `json:"payload" doc:"The first payload known to hold it"`
+	StandsOut   bool          `json:"stands_out" doc:"The failure points at it, and it is at least 10% likely. Pages and text name no other suspect."`
+	Evidence    []DiffLine    `json:"evidence" doc:"Lines of its diff that share rare words with the failure, the most telling first"`
+	Author      *string       `json:"author" doc:"A GitHub login; null until it is read"`
+	RevertOpen  *bool         `json:"revert_open" doc:"Whether an open pull request reverts it; null if none was sought"`
+	RevertURL   *string       `json:"revert_url" doc:"That pull request"`
+}
+
+// Named returns the suspects that a page or a text may name.
+func Named(suspects []Suspect) []Suspect {
+	return slices.DeleteFunc(slices.Clone(suspects), func(s Suspect) bool { return !s.StandsOut })
+}
+
+// DiffLine is a line of a suspect's diff, with the line of the failure that it matches.
+type DiffLine struct {
+	Path    string `json:"path"`
+	Text    string `json:"text" doc:"The path again, if that is what matches"`
+	Change  string `json:"change" enum:"added,removed,context,path"`
+	URL     string `json:"url" doc:"Of the file in the pull request"`
+	Failure string `json:"failure"`
+	Shared  string `json:"shared" doc:"The part of failure that the line has too"`
+}
+
+// UnreadDiffs says how many pull requests were ranked without their diffs.
+type UnreadDiffs struct {
+	Pulls  int     `json:"pulls" doc:"In the ranges"`
+	Unread int     `json:"unread"`
+	Note   *string `json:"note" doc:"The count and the commonest reason in words; null if all are read"`
 }

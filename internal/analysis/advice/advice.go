@@ -107,6 +107,16 @@ type Answer struct {
 	Rerun    *verdict.Rerun
 }
 
+// OpenRanges returns the ranges of the causes that a change may be behind.
+func (a Answer) OpenRanges() (ranges []ci.Range) {
+	for _, c := range a.Causes {
+		if c.Open() {
+			ranges = append(ranges, c.Ranges...)
+		}
+	}
+	return ranges
+}
+
 // A Ranker ranks the changes in a regression's ranges. Seen is what the payload's own runs say of the failure.
 type Ranker func(g ci.Regression, seen suspect.Evidence) ([]ci.Suspect, error)
 
@@ -197,9 +207,9 @@ func markRepeats(causes []Cause) {
 	}
 }
 
-// namedSuspect returns the key of the cause's first suspect, if that is likely enough to be named.
+// namedSuspect returns the key of the cause's first suspect, if that may be named.
 func (c Cause) namedSuspect() string {
-	if len(c.Suspects) == 0 || c.Suspects[0].Probability < namedProbability {
+	if len(c.Suspects) == 0 || !c.Suspects[0].StandsOut() {
 		return ""
 	}
 	return suspect.Key(c.Suspects[0].Change)

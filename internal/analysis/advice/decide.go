@@ -11,14 +11,8 @@ import (
 	"github.com/flaketrail/flaketrail/internal/phrase"
 )
 
-const (
-	// revertProbability is how likely a cause's first suspect must be for a revert.
-	revertProbability = 0.75
-	// namedProbability is how likely it must be for the advice to name it.
-	namedProbability = 0.1
-	// longestTesting is how long a payload's jobs can take, with their retries.
-	longestTesting = 48 * time.Hour
-)
+// longestTesting is how long a payload's jobs can take, with their retries.
+const longestTesting = 48 * time.Hour
 
 func (e Evidence) decide(a Answer) (ci.Advice, string) {
 	blocking := slices.DeleteFunc(slices.Clone(a.Causes), func(c Cause) bool { return c.Weight == 0 })
@@ -105,19 +99,12 @@ func startWith(open []Cause) string {
 	return fmt.Sprintf("Start with %s: it is %s likely to have caused %s, but the evidence does not carry a revert.", s.Name(), phrase.Probability(s.Probability), what)
 }
 
-// convicts reports whether the evidence against a cause's first suspect carries
-// a revert. One payload cannot tell a change from an outage that came with it,
-// so that takes two clues where a rise over several payloads takes one.
+// convicts reports whether the evidence against a cause's first suspect carries a revert.
 func (c Cause) convicts() bool {
-	if len(c.Suspects) == 0 || c.external {
+	if len(c.Suspects) == 0 || c.external || c.Standing == Unclear {
 		return false
 	}
-	s := c.Suspects[0]
-	clues := 2
-	if c.established && c.payloads > 1 {
-		clues = 1
-	}
-	return s.Kind == ci.PullRequest && s.Probability >= revertProbability && s.Clues >= clues && c.Standing != Unclear
+	return suspect.Convicts(c.Suspects[0], c.established && c.payloads > 1)
 }
 
 // withoutFailures advises on a payload that no blocking job is known to have failed.

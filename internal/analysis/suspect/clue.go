@@ -19,40 +19,55 @@ type Evidence struct {
 	Streams   []Stream
 	// Sightings are the runs that showed the signature before the rise.
 	Sightings []ci.Sighting
+	// Overlaps say what each diff that has been read shares with Text, and Pulls what else is known. Both are by URL.
+	Overlaps map[string]Overlap
+	Pulls    map[string]ci.PullFacts
 	// Chance is the probability that no change caused the failures at all.
 	Chance float64
 }
 
-// Each factor is how much likelier its clue is for the culprit than for a bystander.
-const (
-	// A word of the subject that no other change has, in the failure's title or test, or only in its excerpt.
-	headlineWordFactor = 4
-	excerptWordFactor  = 2
-	maxWordsFactor     = 40
-	firmWordsFactor    = 4
+// Text is what diffs are matched against.
+func (e Evidence) Text() string {
+	return strings.Join(e.Tests[:min(len(e.Tests), maxTests)], "\n") + "\n" + e.Excerpt
+}
 
-	presubmitFactor     = 60
-	revertFactor        = 200
-	unnamedRevertFactor = 5
-	undoneFactor        = 0.05
-	samePlatformFactor  = 2
-	otherPlatformFactor = 0.2
-	// A subject is only a hint of what a change touches, so this stays mild.
-	choreFactor = 0.5
+const (
+	// One error can fail a thousand tests, and their names then say nothing.
+	maxTests = 5
+	// A word of a subject counts as 1 in the failure's title or test, and as this in its excerpt.
+	excerptWord     = 0.5
+	maxSubjectWords = 2.5
+)
+
+// A tie says how far a clue can carry a suspect.
+type tie int
+
+const (
+	weak   tie = iota // it only orders the list
+	direct            // the failure points at the change, which may then be named
+	firm              // it could carry a revert
 )
 
 // A clue is one piece of evidence for or against a change.
 type clue struct {
-	factor float64
-	reason string
-	firm   bool // it could carry a revert
+	kind clueKind
+	// strength is how many times its weight applies.
+	strength float64
+	// rivals is how many other changes share it.
+	rivals float64
+	tie    tie
+	reason string // empty if it is too slight to mention
+}
+
+func (c clue) factor(w *weights) float64 {
+	return 1 + (math.Pow(w[c.kind], c.strength)-1)/(1+c.rivals)
 }
 
 // A matcher holds the evidence in the form in which many changes are matched against it.
 type matcher struct {
 	Evidence
 	hints     []hint
-	words     map[string]float64 // the failure's, each with its factor
+	words     map[string]float64 // the failure's, each with its strength
 	platforms []string           // of all its jobs; nil if one has none
 
 	inRepo   map[string]float64 // how many candidates each repository has, by their fit
@@ -65,10 +80,10 @@ func newMatcher(e Evidence, candidates []*candidate) *matcher {
 		words: map[string]float64{}, inRepo: map[string]float64{}, withWord: map[string]int{},
 	}
 	for _, w := range words(e.Excerpt) {
-		m.words[w.stem] = excerptWordFactor
+		m.words[w.stem] = excerptWord
 	}
 	for _, w := range words(e.Signature.Title + "\n" + strings.Join(e.Tests, "\n")) {
-		m.words[w.stem] = headlineWordFactor
+		m.words[w.stem] = 1
 	}
 	for _, c := range candidates {
 		if c.Kind == ci.PullRequest {
@@ -85,10 +100,11 @@ func newMatcher(e Evidence, candidates []*candidate) *matcher {
 func (m *matcher) clues(c *candidate) []clue {
 	found := []clue{m.ownership(c)}
 	if c.Kind == ci.PullRequest {
-		found = append(found, m.revert(c), m.presubmit(c), m.wording(c), m.platform(c), harmless(c))
+		found = append(found, m.revert(c), m.presubmit(c), m.wording(c), m.platform(c), m.harmless(c))
+		found = append(found, m.diffClues(c)...)
 	}
-	found = slices.DeleteFunc(found, func(c clue) bool { return c.factor == 0 })
-	slices.SortStableFunc(found, func(a, b clue) int { return cmp.Compare(b.factor, a.factor) })
+	found = slices.DeleteFunc(found, func(c clue) bool { return c.kind == noClue })
+	slices.SortStableFunc(found, func(a, b clue) int { return cmp.Compare(b.factor(&used), a.factor(&used)) })
 	return found
 }
 
@@ -98,36 +114,40 @@ func (m *matcher) ownership(c *candidate) clue {
 	names := namesOf(c.Change)
 	var best hint
 	for _, h := range m.hints {
-		if h.factor > best.factor && slices.Contains(names, h.name) {
+		if table[h.kind].judged > table[best.kind].judged && slices.Contains(names, h.name) {
 			best = h
 		}
 	}
-	if best.factor == 0 {
-		return clue{}
-	}
-	rivals := 1.0
+	found := clue{kind: best.kind, strength: 1, tie: hintTies[best.kind], reason: best.reason}
 	if c.Kind == ci.PullRequest {
-		rivals = max(1, m.inRepo[c.Repo])
+		found.rivals = max(0, m.inRepo[c.Repo]-1)
 	}
-	return clue{1 + best.factor/rivals, best.reason, best.factor >= operandFactor}
+	return found
 }
+
+var hintTies = map[clueKind]tie{ownComponent: firm, partOfComponent: firm, testOwner: direct, named: direct}
 
 // wording weighs the words that a subject shares with the failure. One that many subjects have says little.
 func (m *matcher) wording(c *candidate) clue {
 	own := words(c.Repo + " " + strings.Join(c.Images, " "))
-	factor := 1.0
+	found := clue{kind: subjectWords}
 	var shared []string
 	for _, w := range words(c.Subject) {
 		// The repository's own name is ownership's clue, and must not count twice.
 		if m.words[w.stem] > 0 && !slices.ContainsFunc(own, func(o word) bool { return o.stem == w.stem }) {
-			factor *= 1 + (m.words[w.stem]-1)/math.Sqrt(float64(m.withWord[w.stem]))
+			found.strength += m.words[w.stem] / math.Sqrt(float64(m.withWord[w.stem]))
 			shared = append(shared, "“"+w.text+"”")
 		}
 	}
 	if shared == nil {
 		return clue{}
 	}
-	return clue{min(factor, maxWordsFactor), "Its subject shares " + strings.Join(shared, ", ") + " with the failure.", factor >= firmWordsFactor}
+	if found.strength >= 1 {
+		found.tie = firm
+	}
+	found.strength = min(found.strength, maxSubjectWords)
+	found.reason = "Its subject shares " + strings.Join(shared, ", ") + " with the failure."
+	return found
 }
 
 // presubmit weighs the runs that showed the failure while they held the change unmerged.
@@ -148,11 +168,14 @@ func (m *matcher) presubmit(c *candidate) clue {
 		return clue{}
 	}
 	share := with / (with + without)
-	return clue{
-		1 + presubmitFactor*min(with, 1)*share*share,
-		fmt.Sprintf("Before it merged, a run that held it showed the failure: %s.", first.RunKey),
-		with >= 1 && share > 0.5,
+	found := clue{
+		kind: seenInPresubmit, strength: 1, rivals: 1/(min(with, 1)*share*share) - 1,
+		reason: fmt.Sprintf("Before it merged, a run that held it showed the failure: %s.", first.RunKey),
 	}
+	if with >= 1 && share > 0.5 {
+		found.tie = firm
+	}
+	return found
 }
 
 // revert looks for the change's revert where the failure ended.
@@ -161,9 +184,9 @@ func (m *matcher) revert(c *candidate) (found clue) {
 		for _, fix := range stream.Fix {
 			switch {
 			case Reverts(fix, c.Change):
-				return clue{revertFactor, fmt.Sprintf("The failure ended when %s#%d reverted it.", fix.Repo, fix.Number), true}
+				return clue{kind: revertedAtFix, strength: 1, tie: firm, reason: fmt.Sprintf("The failure ended when %s#%d reverted it.", fix.Repo, fix.Number)}
 			case fix.Repo == c.Repo && fix.URL != c.URL && IsRevert(fix) && !namesItsTarget(fix):
-				found = clue{unnamedRevertFactor, fmt.Sprintf("The failure ended with a revert in its repository, %s#%d.", fix.Repo, fix.Number), false}
+				found = clue{kind: unnamedRevertAtFix, strength: 1, reason: fmt.Sprintf("The failure ended with a revert in its repository, %s#%d.", fix.Repo, fix.Number)}
 			}
 		}
 	}
@@ -171,25 +194,26 @@ func (m *matcher) revert(c *candidate) (found clue) {
 }
 
 func (m *matcher) platform(c *candidate) clue {
-	named := platformsIn(c.Repo + " " + c.Subject)
+	about := platformsIn(c.Repo + " " + c.Subject)
 	switch {
-	case len(named) == 0 || len(m.platforms) == 0:
+	case len(about) == 0 || len(m.platforms) == 0:
 		return clue{}
-	case !slices.ContainsFunc(m.platforms, func(p string) bool { return slices.Contains(named, p) }):
-		return clue{factor: otherPlatformFactor, reason: fmt.Sprintf("It is about %s, where the failure was not seen.", named[0])}
+	case !slices.ContainsFunc(m.platforms, func(p string) bool { return slices.Contains(about, p) }):
+		return clue{kind: otherPlatform, strength: 1, reason: fmt.Sprintf("It is about %s, where the failure was not seen.", about[0])}
 	case len(m.platforms) == 1:
-		return clue{factor: samePlatformFactor, reason: fmt.Sprintf("It is about %s, the only platform that showed the failure.", m.platforms[0])}
+		return clue{kind: samePlatform, strength: 1, reason: fmt.Sprintf("It is about %s, the only platform that showed the failure.", m.platforms[0])}
 	}
 	return clue{}
 }
 
 // harmless weighs what makes a change unlikely to break anything, whatever failed.
-func harmless(c *candidate) clue {
+func (m *matcher) harmless(c *candidate) clue {
+	_, read := m.Overlaps[c.URL]
 	switch {
 	case c.undone:
-		return clue{factor: undoneFactor, reason: "A change and its revert came in the same payload, and this is one of them."}
-	case isChore(c.Change):
-		return clue{factor: choreFactor, reason: "Its subject suggests that it changes nothing that runs in a cluster."}
+		return clue{kind: undoneAtOnce, strength: 1, reason: "A change and its revert came in the same payload, and this is one of them."}
+	case !read && isChore(c.Change):
+		return clue{kind: shipsNothing, strength: 1, reason: "Its subject suggests that it changes nothing that runs in a cluster."}
 	}
 	return clue{}
 }

@@ -10,22 +10,10 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
-// How much likelier the culprit is to be in a repository that a hint points at.
-// A component's own repository has about one merge in 150, and causes about half
-// of that component's regressions. The others are set by how indirect they are.
-const (
-	componentFactor = 150
-	operandFactor   = 50
-	ownerFactor     = 40
-	mentionFactor   = 20
-	areaFactor      = 10
-	jobFactor       = 5
-)
-
 // A hint is a name that the failure points at, which a repository or an image may have.
 type hint struct {
 	name   string
-	factor float64
+	kind   clueKind
 	reason string
 }
 
@@ -40,61 +28,65 @@ var (
 // hintsOf returns every name that a failure points at.
 func hintsOf(e Evidence) []hint {
 	var hints []hint
-	add := func(name string, factor float64, format string, args ...any) {
+	add := func(name string, kind clueKind, format string, args ...any) {
 		if name != "" {
-			hints = append(hints, hint{name, factor, fmt.Sprintf(format, args...)})
+			hints = append(hints, hint{name, kind, fmt.Sprintf(format, args...)})
 		}
 	}
 	// A component points at its own repository, and less surely to those of what it runs.
-	component := func(name string, factor float64, what string) {
-		add(short(name), factor, "It changes %s, %s.", name, what)
+	component := func(name string, kind clueKind, what string) {
+		add(short(name), kind, "It changes %s, %s.", name, what)
+		ofPart := sameArea
+		if kind == ownComponent {
+			ofPart = partOfComponent
+		}
 		for _, part := range partsOf(name) {
-			add(part, factor*operandFactor/componentFactor, "It changes %s, a part of %s, %s.", part, name, what)
+			add(part, ofPart, "It changes %s, a part of %s, %s.", part, name, what)
 		}
 	}
 
 	if !strings.HasSuffix(e.Signature.Component, ".go") {
 		for name := range strings.SplitSeq(e.Signature.Component, "/") { // a namespace and its workload
 			if name != testRunner {
-				component(name, componentFactor, "the component that failed")
+				component(name, ownComponent, "the component that failed")
 			}
 		}
 	}
 	for _, m := range sourcePath.FindAllStringSubmatch(e.Excerpt, -1) {
 		switch repo, folder := m[1], m[2]; {
 		case folder == "test" || repo == testRepository:
-			add(short(repo), areaFactor, "It changes %s, which holds the failing test.", repo)
+			add(short(repo), sameArea, "It changes %s, which holds the failing test.", repo)
 		case folder != "vendor":
-			add(short(repo), componentFactor, "It changes %s, whose code is in the failure's stack.", repo)
+			add(short(repo), ownComponent, "It changes %s, whose code is in the failure's stack.", repo)
 		}
 	}
 	for _, test := range e.Tests {
 		for _, m := range ownerTag.FindAllStringSubmatch(test, -1) {
 			// In "Networking / router" the last part is the most exact.
 			owner := strings.Join(strings.Fields(strings.ToLower(m[1][strings.LastIndexByte(m[1], '/')+1:])), "-")
-			component(owner, ownerFactor, "the failing test's owner")
+			component(owner, testOwner, "the failing test's owner")
 		}
 		for _, m := range sigTag.FindAllStringSubmatch(test, -1) {
 			for _, name := range areas[m[1]] {
-				add(name, areaFactor, "It changes %s, in the area of the failing test's sig-%s.", name, m[1])
+				add(name, sameArea, "It changes %s, in the area of the failing test's sig-%s.", name, m[1])
 			}
 		}
 		if strings.HasPrefix(test, "[") {
-			add(testRepository, jobFactor, "It changes %s, which holds most tests.", testRepository)
+			add(testRepository, sameJobs, "It changes %s, which holds most tests.", testRepository)
 		}
 	}
 	text := strings.Join(append([]string{e.Signature.Title, e.Excerpt}, e.Tests...), "\n")
 	for _, name := range mentions(text) {
 		if name == testRunner {
-			add(testRepository, areaFactor, "It changes %s, which builds %s.", testRepository, testRunner)
+			add(testRepository, sameArea, "It changes %s, which builds %s.", testRepository, testRunner)
 		} else {
-			component(name, mentionFactor, "which the failure names")
+			component(name, named, "which the failure names")
 		}
 	}
 	for _, row := range jobParts {
 		if len(e.Jobs) > 0 && !slices.ContainsFunc(e.Jobs, func(job string) bool { return !strings.Contains(job, row.word) }) {
 			for _, name := range row.names {
-				add(name, jobFactor, "It changes %s, and only %s jobs showed the failure.", name, row.word)
+				add(name, sameJobs, "It changes %s, and only %s jobs showed the failure.", name, row.word)
 			}
 		}
 	}

@@ -70,3 +70,14 @@ func Reverts(revert, c ci.Change) bool {
 func undone(c ci.Change, payload []ci.Change) bool {
 	return slices.ContainsFunc(payload, func(other ci.Change) bool { return Reverts(other, c) || Reverts(c, other) })
 }
+
+// revertProbability is how likely a suspect must be for a revert.
+const revertProbability = 0.75
+
+// Convicts reports whether the evidence against a new failure's first suspect carries a revert. One payload
+// cannot tell a change from an outage that came with it, so that takes two firm clues, or that the change
+// wrote what failed. A rise that lasted over several payloads takes one.
+func Convicts(s ci.Suspect, lasted bool) bool {
+	enough := s.Wrote || s.Clues >= 2 || s.Clues == 1 && lasted
+	return s.Kind == ci.PullRequest && s.Probability >= revertProbability && enough
+}

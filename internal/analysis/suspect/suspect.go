@@ -41,14 +41,15 @@ type Payload struct {
 var kindWeights = map[ci.ChangeKind]float64{ci.PullRequest: 1, ci.OSImage: 2, ci.RebuiltImage: 0.05}
 
 const (
-	// unlistedWeight stands for what no changelog lists: CI configuration, the cloud, squashed commits.
-	unlistedWeight = 4
-	// unlistedShare is kept for those however well a change fits.
+	// unlistedShare is kept for what no changelog lists, such as the cloud and squashed commits, however well a change fits.
 	unlistedShare = 0.03
 	// elsewhere is the least that a stream's onset leaves of a change, since ranges can be wrong.
 	elsewhere = 0.01
 	// unsynchronised is the same for an image, which each stream rebuilds at its own time.
 	unsynchronised = 0.3
+
+	// untiedProbability is what a change with only weak clues stays below, however many it has.
+	untiedProbability = 0.1
 
 	maxSuspects      = 10
 	leastProbability = 0.001
@@ -59,35 +60,81 @@ type candidate struct {
 	ci.Suspect
 	fits   map[string]float64 // by stream; 1 in the payload that fits the onset best
 	place  float64            // the product over all streams
-	undone bool               // it came in one payload with its revert, or is that revert
+	clues  []clue
+	undone bool // it came in one payload with its revert, or is that revert
+}
+
+// A lineup is the candidates for one fault, with their clues.
+type lineup struct {
+	candidates []*candidate
+	breadth    float64 // how many payloads fit the onset
+	listed     float64 // the probability that a stored changelog could list the culprit
+}
+
+func lineUp(e Evidence) lineup {
+	candidates, breadth, unknown := gather(e.Streams)
+	matcher := newMatcher(e, candidates)
+	for _, c := range candidates {
+		c.clues = matcher.clues(c)
+	}
+	return lineup{candidates, breadth, (1 - e.Chance) * (1 - unknown) * (1 - unlistedShare)}
+}
+
+// probabilities returns each candidate's, under some weights.
+func (l lineup) probabilities(w *weights) []float64 {
+	odds, total := make([]float64, len(l.candidates)), w[unlisted]*l.breadth
+	for i, c := range l.candidates {
+		odds[i] = kindWeights[c.Kind] * c.place
+		for _, clue := range c.clues {
+			odds[i] *= clue.factor(w)
+		}
+		total += odds[i]
+	}
+	for i, c := range l.candidates {
+		odds[i] *= l.listed / total
+		if c.count(direct) == 0 {
+			odds[i] = untiedProbability * math.Tanh(odds[i]/untiedProbability)
+		}
+	}
+	return odds
+}
+
+// count returns how many of a candidate's clues are at least as strong as a tie.
+func (c *candidate) count(least tie) (n int) {
+	for _, clue := range c.clues {
+		if clue.tie >= least {
+			n++
+		}
+	}
+	return n
 }
 
 // Rank returns the likeliest culprits first. Their probabilities leave a share for "none of these".
-func Rank(e Evidence) []ci.Suspect {
-	candidates, breadth, unknown := gather(e.Streams)
-	if len(candidates) == 0 {
-		return nil
-	}
-	matcher := newMatcher(e, candidates)
-	total := unlistedWeight * breadth
-	suspects := make([]ci.Suspect, len(candidates))
-	for i, c := range candidates {
-		s := ci.Suspect{Change: c.Change, Payload: c.Payload, Probability: kindWeights[c.Kind] * c.place}
-		for _, clue := range matcher.clues(c) {
-			s.Probability *= clue.factor
-			s.Reasons = append(s.Reasons, clue.reason)
-			if clue.firm {
-				s.Clues++
+func Rank(e Evidence) []ci.Suspect { return Shortlist(RankAll(e)) }
+
+// RankAll returns every change in the ranges as a suspect, in no order.
+func RankAll(e Evidence) []ci.Suspect { return lineUp(e).suspects(e, &used) }
+
+func (l lineup) suspects(e Evidence, w *weights) (suspects []ci.Suspect) {
+	for i, probability := range l.probabilities(w) {
+		c := l.candidates[i]
+		s := ci.Suspect{
+			Change: c.Change, Payload: c.Payload, Probability: probability,
+			Clues: c.count(firm), Tied: c.count(direct) > 0, PullFacts: e.Pulls[c.URL],
+		}
+		for _, clue := range c.clues {
+			if clue.reason != "" {
+				s.Reasons = append(s.Reasons, clue.reason)
 			}
+			if clue.kind == diffWords && clue.reason != "" {
+				s.Quotes = e.Overlaps[c.URL].quotes
+			}
+			s.Wrote = s.Wrote || clue.kind == wroteIt
 		}
 		s.Reasons = append(s.Reasons, c.Reasons...)
-		total += s.Probability
-		suspects[i] = s
+		suspects = append(suspects, s)
 	}
-	for i := range suspects {
-		suspects[i].Probability *= (1 - e.Chance) * (1 - unknown) * (1 - unlistedShare) / total
-	}
-	return Shortlist(suspects)
+	return suspects
 }
 
 // Shortlist orders suspects, likeliest first, and keeps those worth a look.

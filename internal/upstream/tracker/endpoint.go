@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -40,6 +41,7 @@ type endpoint struct {
 	base          *url.URL
 	authorization Token
 	pace          *rate.Limiter
+	quota         atomic.Pointer[quota]
 
 	mu        sync.Mutex
 	heldUntil time.Time
@@ -87,6 +89,7 @@ func (e *endpoint) RoundTrip(r *http.Request) (*http.Response, error) {
 		if err != nil {
 			return nil, backoff.Permanent(err)
 		}
+		e.noteQuota(reply.Header)
 		limited := isLimited(reply, body)
 		if limited || reply.Header.Get("X-RateLimit-Remaining") == "0" && reply.Header.Get("X-RateLimit-Reset") != "" {
 			e.hold(time.Now().Add(holdFor(reply.Header)))
@@ -137,7 +140,7 @@ func (e *endpoint) send(r *http.Request) (*http.Response, []byte, error) {
 		return nil, nil, err
 	}
 	if len(body) > maxReplyBytes {
-		return nil, nil, faultf(ci.LookupUnreachable, "%s answered with more than %d MB.", e.tracker.Name(), maxReplyBytes>>20)
+		return nil, nil, faultf(ci.LookupUnreachable, "%s answered with more than %d MB.", e.tracker.Name(), maxReplyBytes>>20).oversized()
 	}
 	read := *reply
 	read.Request, read.Body = r, io.NopCloser(bytes.NewReader(body))

@@ -20,6 +20,7 @@ type fault struct {
 	problem string
 	retryAt time.Time
 	status  int // of the reply; zero if there was none
+	tooLong bool
 }
 
 func (f *fault) Error() string { return f.problem }
@@ -35,6 +36,12 @@ func faultf(lookup ci.Lookup, format string, args ...any) *fault {
 // from notes the status of the reply that the fault came with.
 func (f *fault) from(status int) *fault {
 	f.status = status
+	return f
+}
+
+// oversized notes that the reply was longer than maxReplyBytes.
+func (f *fault) oversized() *fault {
+	f.tooLong = true
 	return f
 }
 

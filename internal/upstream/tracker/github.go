@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/go-github/v57/github"
+	"golang.org/x/time/rate"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
@@ -33,6 +34,7 @@ func newGitHub(base *url.URL, token Token) *gitHub {
 		searching: newEndpoint(ci.GitHub, base, token.bearer()),
 		web:       gitHubWeb,
 	}
+	g.core.pace = rate.NewLimiter(requestsPerSecond, gitHubBurst)
 	if enterprise, ok := strings.CutSuffix(base.String(), "/api/v3"); ok {
 		g.web = enterprise
 	}

@@ -126,7 +126,7 @@ func (d draft) text(quote func(string) string) string {
 
 // suspectedRepo returns the repository of the first suspect, if that is a pull request.
 func (d draft) suspectedRepo() string {
-	if len(d.Regressions) == 0 || len(d.Regressions[0].Suspects) == 0 || d.Regressions[0].Suspects[0].Kind != ci.PullRequest {
+	if len(d.Regressions) == 0 || len(d.Regressions[0].Suspects) == 0 || !d.Regressions[0].Suspects[0].StandsOut || d.Regressions[0].Suspects[0].Kind != ci.PullRequest {
 		return ""
 	}
 	repo, _, _ := strings.Cut(d.Regressions[0].Suspects[0].Name, "#")
@@ -146,7 +146,8 @@ func writeRegression(b *strings.Builder, g view.Regression) {
 		}
 		fmt.Fprintf(b, "- %s%s\n", span, rates)
 	}
-	for i, s := range g.Suspects[:min(len(g.Suspects), draftedSuspects)] {
+	named := view.Named(g.Suspects)
+	for i, s := range named[:min(len(named), draftedSuspects)] {
 		if i == 0 {
 			b.WriteString("\nSuspects:\n")
 		}

@@ -155,6 +155,9 @@ func (r Views) rises(ctx context.Context, b analysis.Bisection) ([]view.Rise, er
 			Regression: described[i], Rival: view.OrNil(rise.Rival), Overall: view.OrNil(rise.Overall), Earlier: view.Map(rise.Earlier, sightingView),
 			Reruns: view.Map(rise.Reruns, func(rerun verdict.Rerun) view.Rerun { return rerunView(b.Details, rerun) }),
 		}
+		if views[i].Diffs, err = signatures.UnreadDiffs(ctx, r.Store.Analyst(), rise.Ranges); err != nil {
+			return nil, err
+		}
 	}
 	return views, err
 }

@@ -84,16 +84,12 @@ func (t *text) rise(r view.Rise) {
 		}
 		t.line("  %s", rng.URL)
 	}
-	if suspects := r.Suspects[:min(len(r.Suspects), textSuspects)]; len(suspects) > 0 {
+	if len(r.Suspects) > 0 {
 		t.line("")
 		t.line("Suspects:")
-		for _, s := range suspects {
-			t.line("  %4s  %s %s", phrase.Percent(s.Probability), cmp.Or(s.URL, s.Name), s.Subject)
-			for _, reason := range s.Reasons {
-				t.line("        - %s", reason)
-			}
+		for _, line := range suspectLines(r.Suspects, r.Diffs) {
+			t.line("%s", line)
 		}
-		t.line("  %4s  none of these", phrase.Percent(view.Unlisted(suspects)))
 	}
 	if len(r.Earlier) > 0 {
 		t.line("")

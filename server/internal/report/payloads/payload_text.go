@@ -50,14 +50,7 @@ func payloadText(p view.PayloadPage) string {
 
 	if len(p.Suspects) > 0 {
 		line("\nSuspects, by their share of the blame for all open causes")
-		shown := p.Suspects[:min(len(p.Suspects), textSuspects)]
-		for _, s := range shown {
-			line("  %4s  %s: %s\n        %s", phrase.Percent(s.Probability), s.Name, s.Subject, s.URL)
-			for _, reason := range s.Reasons {
-				line("        - %s", reason)
-			}
-		}
-		line("  %4s  none of these", phrase.Percent(view.Unlisted(shown)))
+		line("%s", strings.Join(suspectLines(p.Suspects, p.Diffs), "\n"))
 	}
 	for _, rerun := range p.Reruns {
 		line("\nRerun %s on %s\n  %s\n  %s", rerun.Job, rerun.Payload, rerun.Why, rerun.Command)
@@ -83,8 +76,8 @@ func causeLines(c view.PayloadCause) []string {
 		}
 		lines = append(lines, fmt.Sprintf("Range: %s, up to %s%s", since, rng.FirstBad, likeliest))
 	}
-	if len(c.Suspects) > 0 {
-		lines = append(lines, fmt.Sprintf("First suspect: %s (%s)", c.Suspects[0].Name, phrase.Percent(c.Suspects[0].Probability)))
+	if named := view.Named(c.Suspects); len(named) > 0 {
+		lines = append(lines, fmt.Sprintf("First suspect: %s (%s)", named[0].Name, phrase.Percent(named[0].Probability)))
 	}
 	for _, bug := range c.Bugs {
 		text := "Bug: " + bug.Key

@@ -142,14 +142,6 @@ func RangeView(r ci.Range, controller string) view.Range {
 	return v
 }
 
-// SuspectView is a suspect as a page lists it.
-func SuspectView(s ci.Suspect) view.Suspect {
-	return view.Suspect{
-		URL: s.URL, Probability: s.Probability, Reasons: view.All(s.Reasons),
-		Name: s.Name(), Kind: s.Kind, Subject: s.Subject, Payload: view.OrNil(s.Payload),
-	}
-}
-
 // RangesIn returns the regressions' ranges in one stream, the costliest first.
 func RangesIn(stream string, regressions []ci.Regression) []view.StreamRange {
 	ranges := []view.StreamRange{}
