@@ -82,6 +82,7 @@ func TestAnErrorInTwoReleasesIsNeitherPayloads(t *testing.T) {
 func TestThePackagesOfAnOSImageAreReadOnce(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, citest.New())
+	r.opts.Blocking = true // which puts a stream without runs in use
 	want := []ci.Package{{Image: "rhel-coreos", Name: "cri-o", Old: "1.35.1-1", New: "1.35.2-1"}}
 	r.AddPayload(citest.Payload{Tag: nightly(0)})
 	r.AddPayload(citest.Payload{Tag: nightly(1), Changes: []ci.Change{{Kind: ci.OSImage, Packages: want}}})

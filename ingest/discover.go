@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -17,24 +16,24 @@ import (
 const (
 	// A run gets its id before it uploads a file, so it can appear behind newer runs. Prow gives it up after 48 hours.
 	listingOverlap = 48 * time.Hour
-	// sampleSize is the least number of a job's recent passing runs whose logs are kept.
-	sampleSize = 3
+	// pressingPatience is how long the other runs wait for those that failed the newest payloads.
+	pressingPatience = 5 * time.Minute
 )
 
-func (in *Ingester) bucketSource() string { return "gs://" + in.opts.Bucket }
-
-// collectRuns queues the runs that are new or unfinished, and waits until they are stored or set aside.
+// collectRuns stores the payloads and the runs that are new or unfinished, or sets them aside.
+// What failed the newest payloads is read and analysed first, then what failed the others, then the rest.
 func (p *pass) collectRuns(ctx context.Context) error {
-	leftovers, err := p.store.QueueLeftovers(ctx, store.Leftovers{SetAsideFor: p.setAsideFor, FirstBuildID: prow.BuildIDAt(p.since)}, p.enqueueRuns)
+	lastRun, err := p.store.LastRunID(ctx)
 	if err != nil {
 		return err
 	}
-	unsettled, err := p.store.QueueUnsettled(ctx, p.enqueueRuns)
-	if err != nil {
+	if lastRun == 0 {
+		p.log.Info("the first sync starts with the newest rejected payloads; with the default settings it downloads an estimated 20 to 40 GB, "+
+			"and a shorter --since downloads less", "since", p.since.Format(time.DateOnly))
+	}
+	if err := p.queueUnfinished(ctx); err != nil {
 		return err
 	}
-	p.update(func(s *Summary) { s.Reread = leftovers + unsettled })
-
 	var upstream setbacks
 	if err := p.discover(ctx, &upstream); err != nil {
 		return err
@@ -44,7 +43,10 @@ func (p *pass) collectRuns(ctx context.Context) error {
 		return err
 	}
 	if len(upstream.errs) == 0 {
-		if err := p.topUpSamples(ctx); err != nil {
+		if err := p.readMembers(ctx); err != nil {
+			return err
+		}
+		if err := p.topUpSamples(ctx, lastRun); err != nil {
 			return err
 		}
 	}
@@ -56,8 +58,44 @@ func (p *pass) collectRuns(ctx context.Context) error {
 	return p.recordSource(ctx, store.BucketSource, p.bucketSource(), &upstream)
 }
 
+func (p *pass) queueUnfinished(ctx context.Context) error {
+	leftovers, err := p.store.QueueLeftovers(ctx, store.Leftovers{SetAsideFor: p.setAsideFor, FirstBuildID: prow.BuildIDAt(p.since)}, p.enqueueFor(routine))
+	if err != nil {
+		return err
+	}
+	unsettled, err := p.store.QueueUnsettled(ctx, p.enqueueFor(routine))
+	p.update(func(s *Summary) { s.Reread = leftovers + unsettled })
+	return err
+}
+
+// discover stores the recent payloads, reads the most pressing runs and queues the others.
 func (p *pass) discover(ctx context.Context, upstream *setbacks) error {
-	folders, err := p.bucket.Jobs(ctx, p.jobs)
+	var folders []prow.JobFolder
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		folders = p.listJobs(groupCtx, upstream)
+		return nil
+	})
+	group.Go(func() error { return p.collectPayloads(groupCtx) })
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	p.changelogs.wake()
+	if len(upstream.errs) > 0 {
+		return nil // the bucket does not answer, so a run that is queued now would only be set aside
+	}
+	found, err := p.readPressing(ctx, pressingPatience)
+	if err == nil && found {
+		err = p.catchUp(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return p.discoverJobs(ctx, folders, upstream)
+}
+
+func (p *pass) listJobs(ctx context.Context, upstream *setbacks) []prow.JobFolder {
+	folders, err := p.bucket.Jobs(p.reportSilence(ctx, store.BucketSource, p.bucketSource()), p.jobs)
 	if err != nil {
 		upstream.add(err)
 		return nil
@@ -66,11 +104,18 @@ func (p *pass) discover(ctx context.Context, upstream *setbacks) error {
 	if len(folders) == 0 {
 		p.warn(fmt.Errorf("no job in %s matches the pattern of jobs, which must match the whole name", p.bucketSource()))
 	}
+	return folders
+}
+
+func (p *pass) discoverJobs(ctx context.Context, folders []prow.JobFolder, upstream *setbacks) error {
+	if _, err := p.queueBlocking(ctx); err != nil {
+		return err
+	}
 	cursors, err := p.store.Cursors(ctx, p.opts.Bucket)
 	if err != nil {
 		return err
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := errgroup.WithContext(p.reportSilence(ctx, store.BucketSource, p.bucketSource()))
 	group.SetLimit(p.opts.Workers)
 	for _, folder := range folders {
 		group.Go(func() error { return p.discoverJob(ctx, folder, cursors, upstream) })
@@ -135,37 +180,9 @@ func (p *pass) queueNew(ctx context.Context, unseen, wanted []ci.Location) error
 	if len(wanted) == 0 {
 		return nil
 	}
-	n, err := p.store.QueueNew(ctx, wanted, p.enqueueRuns)
+	n, err := p.store.QueueNew(ctx, wanted, p.enqueueFor(routine))
 	p.update(func(s *Summary) { s.NewRuns += n })
 	return err
-}
-
-// drain waits until no worker, in any process, has a run left to read.
-func (p *pass) drain(ctx context.Context) error {
-	return retry(ctx, drainInterval, func() error {
-		open, err := p.store.OpenJobs(ctx, p.runQueue)
-		if err != nil {
-			return backoff.Permanent(err)
-		}
-		p.update(func(s *Summary) { s.Waiting = open })
-		if open == 0 {
-			return ctx.Err()
-		}
-		// A long queue is counted less often: counting it costs more, and its end is further off.
-		return &backoff.RetryAfterError{Duration: drainInterval + time.Duration(open)*100*time.Microsecond}
-	})
-}
-
-// topUpSamples reads a few passing runs again with their logs, for jobs with too few runs in the random sample.
-func (p *pass) topUpSamples(ctx context.Context) error {
-	runs, err := p.store.MissingSamples(ctx, sampleSize)
-	if err != nil || len(runs) == 0 {
-		return err
-	}
-	if _, err := p.queue.InsertMany(ctx, p.runJobs(runs, true)); err != nil {
-		return fmt.Errorf("queue sample runs: %w", err)
-	}
-	return p.drain(ctx)
 }
 
 func later(a, b time.Time) time.Time {

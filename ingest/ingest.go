@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"log/slog"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -39,6 +40,11 @@ type Options struct {
 	ReleaseControllers []string
 	// Jobs is a regex on the whole job name. It defaults to the AWS upgrade jobs and their aggregators.
 	Jobs string
+	// Blocking also reads the failures of every blocking job in the nightly and ci streams,
+	// down to an aggregator's members. An empty Jobs implies it.
+	Blocking bool
+	// Streams are regexes on the whole name. Unless it is empty, only the payloads of those streams are asked for.
+	Streams []string
 	// Since and MaxAge bound how far back a pass looks. Zero sets no bound.
 	Since  time.Time
 	MaxAge time.Duration
@@ -71,6 +77,7 @@ type Ingester struct {
 	store       *store.Store
 	log         *slog.Logger
 	jobs        *prow.JobPattern
+	streams     []*regexp.Regexp
 	bucket      *prow.Bucket
 	controllers []*release.Client
 	queue       *river.Client[pgx.Tx] // only inserts; workAs makes the clients that work jobs
@@ -78,6 +85,9 @@ type Ingester struct {
 	passQueue   string
 	memory      *memoryBudget
 	wholeSince  atomic.Pointer[time.Time] // as wholeTextSince last found it
+	watchQueue  string
+	now         func() time.Time               // tells when results are due to be read again
+	schedule    atomic.Pointer[sharedSchedule] // set while Run makes passes
 }
 
 // New checks the options. It contacts nothing.
@@ -95,7 +105,15 @@ func New(opts Options) (*Ingester, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &Ingester{opts: opts, store: opts.Store, log: cmp.Or(opts.Logger, slog.Default()), jobs: jobs}
+	opts.Blocking = opts.Blocking || opts.Jobs == ""
+	in := &Ingester{now: time.Now, opts: opts, store: opts.Store, log: cmp.Or(opts.Logger, slog.Default()), jobs: jobs}
+	for _, stream := range opts.Streams {
+		pattern, err := regexp.Compile("^(?:" + strings.TrimSpace(stream) + ")$")
+		if err != nil {
+			return nil, ci.Errorf(ci.ErrInvalid, "bad stream pattern %q: %w", stream, err)
+		}
+		in.streams = append(in.streams, pattern)
+	}
 	in.memory = newMemoryBudget(cmp.Or(opts.Memory, defaultMemory))
 	if in.queue, err = river.NewClient(riverpgxv5.New(in.store.Pool()), &river.Config{Logger: in.queueLogger()}); err != nil {
 		return nil, fmt.Errorf("open the job queue: %w", err)
@@ -109,6 +127,7 @@ func New(opts Options) (*Ingester, error) {
 	// A process takes only the jobs that were discovered at its own endpoint. Elsewhere their runs would read as gone.
 	endpoint := sha256.Sum256([]byte(strings.TrimRight(opts.GCSEndpoint, "/")))
 	in.runQueue, in.passQueue = fmt.Sprintf("runs-%x", endpoint[:4]), fmt.Sprintf("passes-%x", endpoint[:4])
+	in.watchQueue = fmt.Sprintf("watch-%x", endpoint[:4])
 	return in, nil
 }
 

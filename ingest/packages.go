@@ -8,31 +8,27 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/upstream/release"
 )
 
-// packagesBudget is the most that one release controller's lists of packages can add to a pass.
+// packagesBudget is the most that the lists of packages can add to a pass.
 const packagesBudget = 30 * time.Second
 
 // storePackages reads the changed packages of the listed payloads' OS images, newest first. The release
 // controller often refuses this request, so it is apart from the changelog and a refusal waits for the next pass.
-func (p *pass) storePackages(ctx context.Context, controller *release.Client, listed []listedPayload) error {
-	tags := make([]string, len(listed))
-	for i, payload := range listed {
-		tags[i] = payload.Tag
-	}
+func (p *pass) storePackages(ctx context.Context, listed []listedPayload) error {
+	tags := tagsOf(listed)
 	lacking, err := p.store.LackingPackages(ctx, tags)
 	if err != nil {
 		return err
 	}
 	bounded, cancel := context.WithTimeout(ctx, packagesBudget)
 	defer cancel()
-	for _, payload := range slices.Backward(listed) {
+	for _, payload := range newestFirst(listed) {
 		from, lacks := lacking[payload.Tag]
 		if !lacks || !slices.Contains(tags, from) || bounded.Err() != nil {
 			continue
 		}
-		packages, err := controller.Packages(bounded, payload.Stream, from, payload.Tag)
+		packages, err := payload.controller.Packages(bounded, payload.Stream, from, payload.Tag)
 		if err == nil {
 			if err := p.store.SavePackages(ctx, payload.Tag, packages); err != nil {
 				return err

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
@@ -26,12 +25,13 @@ type Stage string
 
 // The stages of a pass, in order.
 const (
-	Waiting      Stage = "waiting for another pass"
-	Discovering  Stage = "discovering"
-	Reading      Stage = "reading runs"
-	Analysing    Stage = "analysing"
-	Refreshing   Stage = "refreshing bugs"
-	ReadingDiffs Stage = "reading diffs"
+	Waiting           Stage = "waiting for another pass"
+	Discovering       Stage = "discovering"
+	Reading           Stage = "reading runs"
+	Analysing         Stage = "analysing"
+	ReadingChangelogs Stage = "reading changelogs"
+	Refreshing        Stage = "refreshing bugs"
+	ReadingDiffs      Stage = "reading diffs"
 )
 
 // Summary says what a pass has done.
@@ -74,6 +74,7 @@ func (in *Ingester) Sync(ctx context.Context, opts SyncOptions) (Summary, error)
 	var awaySince time.Time
 	err := retry(ctx, reconnectPause, func() error {
 		began := time.Now()
+		p.listed, p.named = nil, nil
 		p.update(func(s *Summary) { s.Stage, s.Problems, s.Warnings = Waiting, nil, nil })
 		err := in.store.WithLock(ctx, store.LockOptions{Name: passLock}, p.run)
 		if ctx.Err() != nil || !databaseAway(err) {
@@ -110,10 +111,15 @@ type pass struct {
 	*Ingester
 	since       time.Time
 	setAsideFor time.Duration // how long a run that was set aside is left alone
-	progress    func(Summary)
+	// changelogPatience is how long the pass goes on for changelogs alone. Zero waits for all.
+	changelogPatience time.Duration
+	progress          func(Summary)
+	changelogs        *changelogs
+	named             map[ci.RunKey]bool // what namedRuns has returned
 
 	mu      sync.Mutex
 	summary Summary
+	listed  []listedPayload // by the release controllers
 }
 
 func (p *pass) update(change func(*Summary)) {
@@ -132,20 +138,7 @@ func (p *pass) warn(warning error) {
 }
 
 func (p *pass) run(ctx context.Context) error {
-	if err := p.collect(ctx); err != nil {
-		return err
-	}
-	if err := p.dropOldRuns(ctx); err != nil {
-		return err
-	}
-	if err := p.dropOldWholeText(ctx); err != nil {
-		return err
-	}
-	if err := p.store.ReparseJobs(ctx, prow.ParseJob); err != nil {
-		return err
-	}
-	p.enter(Analysing)
-	if err := p.Analyse(ctx); err != nil {
+	if err := p.collectAndAnalyse(ctx); err != nil {
 		return err
 	}
 	p.enter(Refreshing)
@@ -158,22 +151,35 @@ func (p *pass) run(ctx context.Context) error {
 	return p.announce(ctx)
 }
 
-// collect stores the new payloads and runs.
-func (p *pass) collect(ctx context.Context) error {
-	p.enter(Discovering)
-	if err := p.forgetOldSources(ctx); err != nil {
+// collectAndAnalyse analyses the new runs as soon as they are stored, and again once the changelogs are.
+func (p *pass) collectAndAnalyse(ctx context.Context) error {
+	p.changelogs = p.startChangelogs(ctx)
+	err := p.collect(ctx)
+	if err == nil {
+		p.changelogs.wake()
+		p.enter(Analysing)
+		err = p.Analyse(ctx)
+	}
+	if err != nil {
+		p.changelogs.stop()
+	}
+	p.enter(ReadingChangelogs)
+	if err := errors.Join(err, p.changelogs.finish(p.changelogPatience)); err != nil {
 		return err
 	}
-	group, groupCtx := errgroup.WithContext(ctx)
-	runsStored := make(chan struct{})
-	group.Go(func() error {
-		defer close(runsStored)
-		return p.collectRuns(groupCtx)
-	})
-	for _, controller := range p.controllers {
-		group.Go(func() error { return p.collectPayloads(groupCtx, controller, runsStored) })
+	p.enter(Analysing)
+	return p.Analyse(ctx)
+}
+
+// collect stores the new payloads and runs, and brings those stored before up to date.
+func (p *pass) collect(ctx context.Context) error {
+	p.enter(Discovering)
+	for _, step := range []func(context.Context) error{p.forgetOldSources, p.collectRuns, p.completePayloads, p.dropOldRuns, p.dropOldWholeText} {
+		if err := step(ctx); err != nil {
+			return err
+		}
 	}
-	return group.Wait()
+	return p.store.ReparseJobs(ctx, prow.ParseJob)
 }
 
 func (p *pass) dropOldRuns(ctx context.Context) error {
@@ -183,43 +189,4 @@ func (p *pass) dropOldRuns(ctx context.Context) error {
 	n, err := p.store.DropRunsBefore(ctx, time.Now().Add(-p.opts.Retain))
 	p.update(func(s *Summary) { s.Dropped += n })
 	return err
-}
-
-func (p *pass) forgetOldSources(ctx context.Context) error {
-	var controllers []string
-	for _, c := range p.controllers {
-		controllers = append(controllers, c.URL())
-	}
-	if err := p.store.KeepSources(ctx, store.ControllerSource, controllers); err != nil {
-		return err
-	}
-	return p.store.KeepSources(ctx, store.BucketSource, []string{p.bucketSource()})
-}
-
-// setbacks collects what one source could not deliver.
-type setbacks struct {
-	mu   sync.Mutex
-	errs []error
-}
-
-func (s *setbacks) add(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.errs = append(s.errs, err)
-}
-
-// recordSource notes how the contact with a source went, on the status page and in the summary.
-func (p *pass) recordSource(ctx context.Context, kind store.SourceKind, name string, s *setbacks) error {
-	if err := ctx.Err(); err != nil {
-		return err // being stopped is not the source's fault
-	}
-	if len(s.errs) == 0 {
-		return p.store.RecordSource(ctx, kind, name, nil)
-	}
-	failure := s.errs[0]
-	if more := len(s.errs) - 1; more > 0 {
-		failure = ci.Errorf(ci.ErrUnavailable, "%w (and %d more errors)", failure, more)
-	}
-	p.update(func(s *Summary) { s.Problems = append(s.Problems, failure) })
-	return p.store.RecordSource(ctx, kind, name, failure)
 }

@@ -33,14 +33,26 @@ type runArgs struct {
 	Job     string `json:"job"      river:"unique"`
 	BuildID string `json:"build_id" river:"unique"`
 	Sample  bool   `json:"sample"   river:"unique"`
-	Bucket  string `json:"bucket"`
-	Path    string `json:"path"`
+	// Pressing lets a run have a second job, ahead of the one that it has.
+	Pressing bool   `json:"pressing,omitempty" river:"unique"`
+	Bucket   string `json:"bucket"`
+	Path     string `json:"path"`
 }
 
 func (runArgs) Kind() string { return "run" }
 
-func (in *Ingester) runJobs(runs []ci.Location, sample bool) []river.InsertManyParams {
-	opts := &river.InsertOpts{Queue: in.runQueue, UniqueOpts: river.UniqueOpts{
+// reason says why a run is read. It is also its job's priority, and River takes the lowest first.
+type reason int
+
+const (
+	pressing reason = iota + 1 // it failed a payload under test, or a stream's newest rejected one
+	blocking                   // it failed another payload
+	routine
+	sampling // it passed, and its logs are wanted
+)
+
+func (in *Ingester) runJobs(runs []ci.Location, why reason) []river.InsertManyParams {
+	opts := &river.InsertOpts{Queue: in.runQueue, Priority: int(why), UniqueOpts: river.UniqueOpts{
 		ByArgs:  true,
 		ByQueue: true,
 		// A completed job does not block a new one, because a run that had not ended is read again.
@@ -50,21 +62,23 @@ func (in *Ingester) runJobs(runs []ci.Location, sample bool) []river.InsertManyP
 	jobs := make([]river.InsertManyParams, len(runs))
 	for i, run := range runs {
 		jobs[i] = river.InsertManyParams{
-			Args:       runArgs{Job: run.Job, BuildID: run.BuildID, Sample: sample, Bucket: run.Bucket, Path: run.Path},
+			Args:       runArgs{Job: run.Job, BuildID: run.BuildID, Sample: why == sampling, Pressing: why == pressing, Bucket: run.Bucket, Path: run.Path},
 			InsertOpts: opts,
 		}
 	}
 	return jobs
 }
 
-func (in *Ingester) enqueueRuns(ctx context.Context, tx pgx.Tx, runs []ci.Location) error {
-	_, err := in.queue.InsertManyTx(ctx, tx, in.runJobs(runs, false))
-	return err
+func (in *Ingester) enqueueFor(why reason) store.Enqueue {
+	return func(ctx context.Context, tx pgx.Tx, runs []ci.Location) error {
+		_, err := in.queue.InsertManyTx(ctx, tx, in.runJobs(runs, why))
+		return err
+	}
 }
 
 // Retry queues a run that was set aside.
 func (in *Ingester) Retry(ctx context.Context, run ci.RunKey) error {
-	return in.store.QueueAgain(ctx, run, in.enqueueRuns)
+	return in.store.QueueAgain(ctx, run, in.enqueueFor(pressing))
 }
 
 type runWorker struct {
@@ -88,9 +102,18 @@ func (w runWorker) Work(ctx context.Context, job *river.Job[runArgs]) error {
 	}
 	defer survived()
 
-	reading, cancel := context.WithTimeout(ctx, readingTimeout)
+	queued, followed, err := w.store.Wanted(ctx, at.RunKey)
+	if err != nil || !queued && !job.Args.Sample {
+		return w.snoozeIfAway(ctx, err) // without an error, the run's other job has dealt with it
+	}
+
+	reading, cancel := context.WithTimeout(w.reportSilence(ctx, store.BucketSource, w.bucketSource()), readingTimeout)
 	defer cancel()
-	record, err := w.read(reading, share, job.Args.Sample, func() (ci.Run, ci.Artifacts, error) { return w.bucket.Open(reading, at, time.Now()) })
+	record, err := w.read(reading, share, job.Args.Sample, func() (ci.Run, ci.Artifacts, error) {
+		run, files, err := w.bucket.Open(reading, at, time.Now())
+		run.Unfollowed = queued && !followed
+		return run, files, err
+	})
 	switch {
 	case ctx.Err() != nil:
 		return river.JobSnooze(0)
@@ -133,21 +156,23 @@ func (in *Ingester) read(ctx context.Context, share *memoryShare, sample bool, o
 	if err != nil {
 		return record, err
 	}
+	run.Description = redact.Text(run.Description)
+	record = store.RunRecord{Run: run, Job: prow.ParseJob(run.Job), Classifier: signature.Version}
+	if run.Unfollowed && run.Outcome == ci.Success {
+		record.Report.Phase = ci.PhaseTest
+		return record, nil // that it passed is all that its payload needs of it
+	}
 	// The sample is drawn by a hash of the run, so that every process chooses the same one.
 	chosen := crc32.ChecksumIEEE([]byte(run.String()))%sampleOneIn == 0
-	sample = (sample || chosen) && run.Outcome == ci.Success && !run.Aggregator
+	record.Sample = (sample || chosen) && run.Outcome == ci.Success && !run.Aggregator
 	whole, err := in.keepsWholeText(ctx, run)
 	if err != nil {
 		return record, err
 	}
-	var report ci.Report
 	err = share.fit(ctx, func(ctx context.Context, hold func(int)) (err error) {
-		report, err = diagnose.Run(ctx, run, files, diagnose.Options{Sample: sample, Budget: in.opts.RunBudget, Whole: whole, Hold: hold})
+		record.Report, err = diagnose.Run(ctx, run, files, diagnose.Options{Sample: record.Sample, Budget: in.opts.RunBudget, Whole: whole, Hold: hold})
 		return err
 	})
-	if err != nil {
-		return record, err
-	}
-	run.Description = redact.Text(run.Description)
-	return store.RunRecord{Run: run, Job: prow.ParseJob(run.Job), Report: report, Sample: sample, Classifier: signature.Version}, nil
+	record.Run.Settled = run.Settled && !prow.AwaitsLog(run, record.Report.Gaps, time.Now())
+	return record, err
 }

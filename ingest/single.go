@@ -82,11 +82,14 @@ func (in *Ingester) ingestPayload(ctx context.Context, name string) error {
 	p := &pass{Ingester: in}
 	var upstream setbacks
 	for _, controller := range in.controllers {
-		listed := listPayloads(brief, controller, []string{tag.Stream}, &upstream)
-		listed = slices.DeleteFunc(listed, func(payload listedPayload) bool { return payload.Tag != name })
-		if err := p.storePayloads(brief, controller, listed, true, &upstream); err != nil && brief.Err() == nil {
-			return err
-		}
+		p.listPayloads(brief, controller, []string{tag.Stream}, &upstream)
+	}
+	p.listed = slices.DeleteFunc(p.listed, func(payload listedPayload) bool { return payload.Tag != name })
+	if err = p.storeDetails(brief, p.listed, &upstream); err == nil {
+		err = p.storeChangelogs(brief, map[string]bool{})
+	}
+	if err != nil && brief.Err() == nil {
+		return err
 	}
 	if err := errors.Join(append(upstream.errs, p.summary.Warnings...)...); err != nil {
 		in.log.Warn("the run is stored, but not all of its payload", "payload", name, "error", err)

@@ -41,6 +41,7 @@ func (in *Ingester) workAs(ctx context.Context, id string, queues []string) erro
 	workers := river.NewWorkers()
 	river.AddWorker(workers, runWorker{Ingester: in})
 	river.AddWorker(workers, river.WorkFunc(in.workPass))
+	river.AddWorker(workers, river.WorkFunc(in.workWatch))
 	river.AddWorker(workers, river.WorkFunc(in.workAnalysis))
 	config := &river.Config{
 		ID:           id,
@@ -54,8 +55,8 @@ func (in *Ingester) workAs(ctx context.Context, id string, queues []string) erro
 		JobTimeout:                  -1,
 		CompletedJobRetentionPeriod: time.Hour,
 	}
-	// A second pass is let in so that it finds the lock taken and ends, rather than pile up behind a backfill.
-	sizes := map[string]int{in.runQueue: in.opts.Workers, in.passQueue: 2, analysisQueue: 1}
+	// A second pass is let in so that it finds the lock taken and soon ends, rather than pile up behind a backfill.
+	sizes := map[string]int{in.runQueue: in.opts.Workers, in.passQueue: 2, in.watchQueue: 1, analysisQueue: 1}
 	for _, queue := range queues {
 		config.Queues[queue] = river.QueueConfig{MaxWorkers: sizes[queue]}
 	}

@@ -72,13 +72,15 @@ func locationColumns(runs []ci.Location) (jobs, builds, buckets, paths []string)
 }
 
 // UnseenRuns returns, in their order, those of the runs that are not stored from a
-// bucket, not on the backlog, and not known to have started before since.
+// bucket, not on the backlog, and not known to have started before since. A run that was
+// read only because its blocking job failed is unseen, so that it counts once its job is followed.
 func (s *Store) UnseenRuns(ctx context.Context, runs []ci.Location, since time.Time) ([]ci.Location, error) {
 	jobs, builds, buckets, paths := locationColumns(runs)
 	unseen, err := queryStructs[ci.Location](ctx, s.pool, `
 		SELECT job, build_id, bucket, path FROM `+listedRuns+`
-		WHERE NOT EXISTS (SELECT FROM runs WHERE job_id = (SELECT id FROM jobs WHERE name = n.job) AND build_id = n.build_id AND bucket <> '')
-			AND NOT EXISTS (SELECT FROM backlog WHERE (job, build_id) = (n.job, n.build_id) AND (state <> 'too-old' OR older_than <= $5))
+		WHERE NOT EXISTS (SELECT FROM runs WHERE job_id = (SELECT id FROM jobs WHERE name = n.job) AND build_id = n.build_id AND bucket <> '' AND followed)
+			AND NOT EXISTS (SELECT FROM backlog WHERE (job, build_id) = (n.job, n.build_id) AND followed AND state <> 'gone'
+				AND (state <> 'too-old' OR older_than <= $5))
 		ORDER BY position`, jobs, builds, buckets, paths, since)
 	return unseen, wrap(err, "look for unseen runs")
 }
@@ -88,7 +90,7 @@ func (s *Store) QueueNew(ctx context.Context, runs []ci.Location, enqueue Enqueu
 	jobs, builds, buckets, paths := locationColumns(runs)
 	return s.queue(ctx, enqueue, `
 		INSERT INTO backlog (job, build_id, bucket, path) SELECT DISTINCT ON (job, build_id) job, build_id, bucket, path FROM `+listedRuns+`
-		ON CONFLICT (job, build_id) DO UPDATE SET state = 'queued', older_than = NULL`, jobs, builds, buckets, paths)
+		ON CONFLICT (job, build_id) DO UPDATE SET state = 'queued', older_than = NULL, followed = true`, jobs, builds, buckets, paths)
 }
 
 // RecordTooOld remembers that runs started before a time, so that they are not asked about again.
@@ -104,8 +106,8 @@ func (s *Store) RecordTooOld(ctx context.Context, runs []ci.Location, before tim
 // QueueUnsettled queues the stored runs of a bucket whose files may have changed.
 func (s *Store) QueueUnsettled(ctx context.Context, enqueue Enqueue) (int, error) {
 	return s.queue(ctx, enqueue, `
-		INSERT INTO backlog (job, build_id, bucket, path)
-		SELECT j.name, r.build_id, r.bucket, r.path FROM runs r JOIN jobs j ON j.id = r.job_id
+		INSERT INTO backlog (job, build_id, bucket, path, followed)
+		SELECT j.name, r.build_id, r.bucket, r.path, r.followed FROM runs r JOIN jobs j ON j.id = r.job_id
 		WHERE NOT r.settled AND r.bucket <> '' ON CONFLICT DO NOTHING`)
 }
 
@@ -157,11 +159,11 @@ func (s *Store) RecordSetback(ctx context.Context, b Setback) error {
 	return wrap(err, "record the setback of run %s", b.Run)
 }
 
-// RecordGone takes a run that upstream no longer holds off the backlog. What is
+// RecordGone notes on the backlog that upstream does not hold a run. What is
 // stored of it is kept and final, and if it had not ended it is lost.
 func (s *Store) RecordGone(ctx context.Context, key ci.RunKey) error {
 	_, err := s.pool.Exec(ctx, `
-		WITH gone AS (DELETE FROM backlog WHERE job = $1 AND build_id = $2)
+		WITH gone AS (UPDATE backlog SET state = 'gone', error = '', updated_at = now() WHERE job = $1 AND build_id = $2)
 		UPDATE runs SET settled = true, outcome = CASE outcome WHEN 'running' THEN 'lost' ELSE outcome END
 		WHERE job_id = (SELECT id FROM jobs WHERE name = $1) AND build_id = $2 AND NOT settled`, key.Job, key.BuildID)
 	return wrap(err, "record that run %s is gone", key)

@@ -96,7 +96,8 @@ func (s *Store) payloadRuns(ctx context.Context, d *PayloadDetail) error {
 		}
 	}
 	rows, _ := s.pool.Query(ctx, `
-		SELECT `+runSummaryColumns+`, coalesce(r.test_set_id, 0), j.family, j.platform, j.architecture, j.network, j.topology, j.upgrade, j.feature_set, j.from_release
+		SELECT `+runSummaryColumns+`, coalesce(r.test_set_id, 0), j.family, j.platform, j.architecture, j.network, j.topology, j.upgrade, j.feature_set, j.from_release,
+			(SELECT members FROM run_details WHERE run_id = r.id AND r.aggregator)
 		FROM runs r`+runSummaryJoins+`
 		WHERE r.id = ANY (ARRAY (
 			SELECT id FROM runs WHERE payload = $1
@@ -108,6 +109,7 @@ func (s *Store) payloadRuns(ctx context.Context, d *PayloadDetail) error {
 		TestSet int32
 		Family  string
 		ci.Variant
+		Members []ci.Member
 	}
 	found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[row])
 	if err != nil {
@@ -119,7 +121,7 @@ func (s *Store) payloadRuns(ctx context.Context, d *PayloadDetail) error {
 		d.Summaries = append(d.Summaries, r.RunSummary)
 		d.Runs = append(d.Runs, advice.Run{
 			RunKey: r.RunKey, ID: r.ID, TestSet: r.TestSet, Family: r.Family, Variant: r.Variant, Outcome: r.Outcome, Aggregator: r.Aggregator,
-			Phase: r.Phase, StartedAt: r.StartedAt.UTC(), FromPayload: r.FromPayload, Cause: r.CauseID,
+			Phase: r.Phase, StartedAt: r.StartedAt.UTC(), FromPayload: r.FromPayload, Cause: r.CauseID, Members: r.Members,
 		})
 		if r.CauseID != "" {
 			failed, place[r.ID] = append(failed, r.ID), i

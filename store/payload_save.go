@@ -78,12 +78,15 @@ type PayloadProgress struct {
 	Phase          ci.PayloadPhase // ci.UnknownPhase while only runs name it
 	ResultsPending bool
 	NeedsChangelog bool
+	ChangelogDue   bool // it is needed, and not in the pause after a failure
 }
 
 // PayloadProgress returns, by tag, the progress of those of the tags that are stored.
 func (s *Store) PayloadProgress(ctx context.Context, tags []string) (map[string]PayloadProgress, error) {
 	found, err := queryStructs[PayloadProgress](ctx, s.pool, `
-		SELECT tag, phase, results @> '[{"state": "Pending"}]', changelog = 'pending' FROM payloads WHERE tag = ANY($1)`, storableAll(tags))
+		SELECT tag, phase, results @> '[{"state": "Pending"}]', changelog = 'pending',
+			changelog = 'pending' AND coalesce(changelog_retry_at <= now(), true)
+		FROM payloads WHERE tag = ANY($1)`, storableAll(tags))
 	if err != nil {
 		return nil, fmt.Errorf("read the progress of payloads: %w", err)
 	}

@@ -209,17 +209,17 @@ func upsertRun(ctx context.Context, tx pgx.Tx, row runRow) (id int64, err error)
 	}
 	err = tx.QueryRow(ctx, `
 		INSERT INTO runs AS r (job_id, build_id, bucket, path, kind, outcome, aggregator, started_at, finished_at, stream, payload,
-			from_payload, counts, phase, cause_id, test_set_id, tests_passed, failed_tests, flaked_tests, sample, settled, classifier)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
+			from_payload, counts, phase, cause_id, test_set_id, tests_passed, failed_tests, flaked_tests, sample, settled, classifier, followed)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)
 		ON CONFLICT (job_id, build_id) DO UPDATE SET
 			(bucket, path, kind, outcome, aggregator, started_at, finished_at, stream, payload, from_payload, counts, phase,
-				cause_id, test_set_id, tests_passed, failed_tests, flaked_tests, sample, settled, classifier, analysed)
-			= ($3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, false)
+				cause_id, test_set_id, tests_passed, failed_tests, flaked_tests, sample, settled, classifier, followed, analysed)
+			= ($3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, false)
 		RETURNING id`,
 		row.jobID, run.BuildID, run.Bucket, storable(run.Path), storable(string(run.Kind)), run.Outcome, run.Aggregator,
 		run.StartedAt, orNull(run.FinishedAt.UTC()), orNull(row.stream), orNull(run.Payload), orNull(run.FromPayload),
 		run.Counts(), orNull(row.Report.Phase), orNull(cause), orNull(row.tests.setID), row.tests.passed,
-		row.tests.failed, row.tests.flaked, row.Sample, run.Settled, row.Classifier).Scan(&id)
+		row.tests.failed, row.tests.flaked, row.Sample, run.Settled, row.Classifier, !run.Unfollowed).Scan(&id)
 	return id, err
 }
 
@@ -235,9 +235,9 @@ func insertRunParts(ctx context.Context, tx pgx.Tx, id int64, row runRow) error 
 	}
 	batch := &pgx.Batch{}
 	batch.Queue(`
-		INSERT INTO run_details (run_id, digest, description, cluster, pulls, timeline, gaps) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		INSERT INTO run_details (run_id, digest, description, cluster, pulls, timeline, gaps, members) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
 		id, row.digest[:], storable(run.Description), storable(run.Cluster),
-		jsonList(run.Pulls), jsonList(report.Timeline), jsonList(slices.Concat(run.Gaps, report.Gaps)))
+		jsonList(run.Pulls), jsonList(report.Timeline), jsonList(slices.Concat(run.Gaps, report.Gaps)), jsonList(report.Members))
 	batch.Queue(`
 		INSERT INTO failures (run_id, started_at, job_id, counts, stream, payload,
 			position, excerpt_id, test_id, signature_id, computed_id, role, phase, artifact)

@@ -73,6 +73,7 @@ type Report struct {
 	Logs     []Log
 	Timeline []Span
 	Gaps     []Gap
+	Members  []Member   // of an aggregator that failed
 	Whole    *WholeText `json:"-"` // nil if only excerpts are kept
 }
 

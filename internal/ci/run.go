@@ -50,6 +50,9 @@ type Run struct {
 	Outcome     Outcome
 	Description string // Prow's reason for a run that left no log
 	Aggregator  bool   // it only judges other runs
+	// Unfollowed says that the run is read only because its blocking job failed.
+	// Its job's other runs are not, so counting it would bend every rate.
+	Unfollowed  bool
 	Target      string // ci-operator's target, which names the folder under artifacts/
 	Cluster     string // the build farm
 	StartedAt   time.Time
@@ -64,7 +67,7 @@ type Run struct {
 
 // Counts reports whether the run counts in its payload's rates.
 func (r Run) Counts() bool {
-	return r.Payload != "" && !r.Aggregator && (r.Outcome == Success || r.Outcome == Failed)
+	return r.Payload != "" && !r.Aggregator && !r.Unfollowed && (r.Outcome == Success || r.Outcome == Failed)
 }
 
 // Pull is an unmerged pull request that a run tested.

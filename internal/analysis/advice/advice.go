@@ -43,8 +43,9 @@ type Run struct {
 	Phase       ci.Phase
 	StartedAt   time.Time
 	FromPayload string
-	Cause       string    // the leading signature; empty on a failed run that is unexplained
-	Failures    []Failure // causes and effects, in the run's order
+	Cause       string      // the leading signature; empty on a failed run that is unexplained
+	Members     []ci.Member // of an aggregator, if its log names them
+	Failures    []Failure   // causes and effects, in the run's order
 }
 
 // Failure is a cause or an effect in a run.

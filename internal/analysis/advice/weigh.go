@@ -196,16 +196,13 @@ func (s *scale) weighJob(name string, own, failed []Run) (told bool) {
 // resolve replaces an aggregator's verdicts with the members that failed the
 // same tests, since only they say why. It returns those, and the verdicts that are left.
 func resolve(aggregator Run, failed []Run) (members []Run, rest []Failure) {
-	a := aggregator.Variant
 	for _, verdict := range aggregator.Failures {
 		if verdict.Role != ci.Cause {
 			continue
 		}
 		found := false
 		for _, run := range failed {
-			v := run.Variant
-			if run.Aggregator || v.Platform != a.Platform && a.Platform != "" || v.Topology != a.Topology || v.Upgrade != a.Upgrade ||
-				verdict.Test != "" && !slices.ContainsFunc(run.Failures, func(f Failure) bool { return f.Test == verdict.Test }) {
+			if !aggregator.judgedBy(verdict.Test, run) {
 				continue
 			}
 			if found = true; !slices.ContainsFunc(members, func(m Run) bool { return m.RunKey == run.RunKey }) {
@@ -217,6 +214,18 @@ func resolve(aggregator Run, failed []Run) (members []Run, rest []Failure) {
 		}
 	}
 	return members, rest
+}
+
+// judgedBy reports whether a failed run is a member that failed one of an aggregator's tests, or any if test is empty.
+// If the aggregator's log names no members, a run of the same variant is taken for one.
+func (r Run) judgedBy(test string, run Run) bool {
+	showsTest := test == "" || slices.ContainsFunc(run.Failures, func(f Failure) bool { return f.Test == test })
+	if len(r.Members) > 0 {
+		return slices.ContainsFunc(r.Members, func(m ci.Member) bool { return m.Key() == run.RunKey && (showsTest || slices.Contains(m.Failed, test)) })
+	}
+	a, v := r.Variant, run.Variant
+	sameVariant := (v.Platform == a.Platform || a.Platform == "") && v.Topology == a.Topology && v.Upgrade == a.Upgrade
+	return !run.Aggregator && sameVariant && showsTest
 }
 
 // note records that a run showed a failure.

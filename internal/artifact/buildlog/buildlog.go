@@ -28,6 +28,8 @@ type Log struct {
 	Exit Exit
 	// Tests are those that failed the run, or for an aggregator the payload.
 	Tests []Test
+	// Members are the runs that an aggregator judged.
+	Members []ci.Member
 	// Conditions are the installer's lines on operators that are degraded or not available.
 	Conditions   []string
 	UpgradeBegan bool
@@ -62,7 +64,7 @@ func Read(r io.Reader) (Log, error) {
 	if err := Lines(r, p.add); err != nil {
 		return Log{}, err
 	}
-	p.log.Exit = p.whole.Exit()
+	p.log.Exit, p.log.Members = p.whole.Exit(), p.members.members
 	for _, t := range p.tests.tests {
 		p.log.Tests = append(p.log.Tests, Test{ci.TestKey{Suite: Safe(t.Suite), Name: Safe(t.Name)}, Safe(t.Text)})
 	}
@@ -75,6 +77,7 @@ type parser struct {
 	closing       bool // past "Some steps failed:"
 	whole, output ExitFinder
 	tests         testFinder
+	members       memberFinder
 }
 
 var (
@@ -109,6 +112,7 @@ func (p *parser) add(line string) {
 	p.whole.Add(text, weight)
 	p.output.Add(text, weight)
 	p.tests.add(text, weight)
+	p.members.add(text)
 }
 
 // addProgress reports whether text is one of ci-operator's own lines about its steps.

@@ -2,6 +2,7 @@ package buildlog
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/logline"
@@ -25,9 +26,9 @@ type testFinder struct {
 	tests []Test
 	seen  map[ci.TestKey]bool
 
-	judged  bool // the last of tests is an aggregator's, and its message may follow
-	listing bool // below a heading of blocking failures
-	listed  bool // and past the first name
+	judged  *Test // an aggregator's, whose message may follow
+	listing bool  // below a heading of blocking failures
+	listed  bool  // and past the first name
 
 	failure string            // since the last line that began with "fail ["
 	age     int               // lines since then
@@ -42,15 +43,11 @@ func (f *testFinder) add(text string, weight logline.Weight) {
 	f.hung.add(text, weight)
 	switch {
 	case strings.HasPrefix(text, "Test Failed! "):
-		m := judgement.FindStringSubmatch(text)
-		// Nested suites are joined by four spaces.
-		f.judged = m != nil && f.name(ci.TestKey{Suite: after(m[1], "    "), Name: m[2]}, text)
-	case f.judged:
-		last := &f.tests[len(f.tests)-1]
-		f.judged = strings.HasPrefix(text, "Message:") || strings.HasSuffix(last.Text, "Message:")
-		if f.judged {
-			last.Text = Cut(last.Text+"\n"+text, maxTestText)
-		}
+		f.judge(text)
+	case f.judged != nil && (strings.HasPrefix(text, "Message:") || strings.HasSuffix(f.judged.Text, "Message:")):
+		f.judged.Text = Cut(f.judged.Text+"\n"+text, maxTestText)
+	case f.judged != nil:
+		f.judged = nil
 	case text == "Blocking test failures:" || text == "Failing tests:" || text == "Failing invariants:":
 		f.listing, f.listed = true, false
 	case f.listing:
@@ -98,6 +95,18 @@ func (h *hungTest) add(text string, weight logline.Weight) {
 	}
 }
 
+// judge records a test that an aggregator failed. One that is named again gets its message, if a cut log left that out before.
+func (f *testFinder) judge(line string) {
+	f.judged = nil
+	if m := judgement.FindStringSubmatch(line); m != nil {
+		key := ci.TestKey{Suite: after(m[1], "    "), Name: m[2]} // nested suites are joined by four spaces
+		f.name(key, line)
+		if at := slices.Index(f.tests, Test{key, line}); at >= 0 {
+			f.judged = &f.tests[at]
+		}
+	}
+}
+
 func (f *testFinder) addListed(text string) {
 	name, bullet := strings.CutPrefix(strings.TrimSpace(text), "* ")
 	switch {
@@ -112,13 +121,12 @@ func (f *testFinder) addListed(text string) {
 }
 
 // name records a test once, though ci-operator repeats the end of a step's output.
-func (f *testFinder) name(key ci.TestKey, text string) bool {
+func (f *testFinder) name(key ci.TestKey, text string) {
 	if f.seen[key] || len(f.tests) == maxTests {
-		return false
+		return
 	}
 	f.seen[key] = true
 	f.tests = append(f.tests, Test{key, text})
-	return true
 }
 
 // after returns what follows the last separator in s, or all of s.

@@ -78,7 +78,9 @@ func Run(ctx context.Context, run ci.Run, artifacts ci.Artifacts, options Option
 
 	e.noteMissingResults(r)
 	report := ci.Report{Logs: e.logs, Gaps: r.gaps}
-	if !run.Aggregator {
+	if run.Aggregator {
+		report.Members = e.log.Members
+	} else {
 		report.Tests = tally(e.results)
 	}
 	findings := e.findings()

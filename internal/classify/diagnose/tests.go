@@ -212,7 +212,7 @@ func (e *evidence) testFindings() (found []finding) {
 		switch {
 		case r.Flaked:
 			f.Role = ci.Flake
-		case r.Informing || strings.HasPrefix(r.Text, "*** NON-BLOCKING FAILURE"):
+		case r.Informing || strings.HasPrefix(r.Text, buildlog.NonBlocking):
 			f.Role = ci.Informing
 		case f.kind == operatorTrouble && !f.final:
 			if seen := transitions(r.Text, e.run.StartedAt); len(seen) > 0 {
@@ -287,9 +287,6 @@ func (e *evidence) noteMissingResults(r *reader) {
 	}
 }
 
-// tooFewRuns is an aggregator's verdict on a test that too few of its members reached.
-var tooFewRuns = regexp.MustCompile(`we require at least \d+ attempts[^\n]*`)
-
 // judgements returns the tests for which an aggregator failed the payload.
 func (e *evidence) judgements() (found []finding) {
 	for _, t := range e.log.Tests {
@@ -302,8 +299,12 @@ func (e *evidence) judgements() (found []finding) {
 	}
 	var shortage []finding
 	for i, f := range found {
+		if strings.Contains(f.Excerpt, buildlog.NonBlocking) {
+			found[i].Role = ci.Informing
+			continue
+		}
 		// Too few runs fail hundreds of tests at once. That is one failure, which names no test.
-		if text := tooFewRuns.FindString(f.Excerpt); text != "" {
+		if text := buildlog.TooFewRuns.FindString(f.Excerpt); text != "" {
 			found[i].kind = summary
 			shortage = []finding{{Failure: ci.Failure{Artifact: f.Artifact, Excerpt: text}, stage: verifying, kind: stageVerdict}}
 		}

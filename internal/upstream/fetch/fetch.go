@@ -56,11 +56,16 @@ const (
 	maxRetryAfter = 2 * time.Minute
 	// A reply that keeps coming back empty is being worked on, which takes longer than retries wait.
 	maxRejections = 4
-	maxJSONBytes  = 64 << 20
+	// A host that accepts requests and answers none holds a worker for a stall timeout with each try.
+	maxSilentAttempts = 2
+	maxJSONBytes      = 64 << 20
 )
 
 // errIncomplete is what a reader of a reply wraps to have the request retried.
 var errIncomplete = errors.New("incomplete reply")
+
+// errSilent is the kind of a try that was accepted and never answered.
+var errSilent = errors.New("no reply")
 
 // Client sends GET requests. It is safe for concurrent use.
 type Client struct {
@@ -85,6 +90,8 @@ func New(o Options) *Client {
 		MaxIdleConnsPerHost: o.Connections,
 		IdleConnTimeout:     90 * time.Second,
 		TLSHandshakeTimeout: 10 * time.Second,
+		// Without pings a dead HTTP/2 connection is used for ever. It is closed before a request on it is given up.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: o.StallTimeout / 4, PingTimeout: o.StallTimeout / 4},
 	}
 	return &Client{options: o, http: &http.Client{Transport: transport}, slots: map[string]*semaphore.Weighted{}}
 }
@@ -102,17 +109,22 @@ func (c *Client) Get(ctx context.Context, address string, read func(io.Reader) e
 	}
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.Multiplier, pauses.MaxInterval = c.options.Backoff, 2, 30*time.Second
-	tries := 0
+	tries, silent := 0, 0
+	costly := ctx.Value(costlyKey{}) != nil
 	_, err = backoff.Retry(ctx, func() (none struct{}, _ error) {
 		tries++
 		err := c.try(ctx, target, tries > 1, read)
 		fault, passing := errors.AsType[*passingFault](err)
+		if errors.Is(err, errSilent) {
+			silent++
+		}
 		switch {
 		case err != nil && ctx.Err() != nil:
 			return none, backoff.Permanent(ctx.Err())
 		case !passing:
 			return none, backoff.Permanent(err)
-		case tries >= c.options.Attempts, fault.retryAfter > maxRetryAfter, fault.unreachable() && tries >= maxDialAttempts:
+		case tries >= c.options.Attempts, fault.retryAfter > maxRetryAfter, fault.unreachable() && tries >= maxDialAttempts,
+			silent >= maxSilentAttempts, costly && fault.workedOn:
 			return none, backoff.Permanent(ci.Errorf(ci.ErrUnavailable, "%s is unavailable: %w (try %d)", target.Host, fault.err, tries))
 		case fault.retryAfter > 0:
 			return none, &backoff.RetryAfterError{Duration: fault.retryAfter}
@@ -120,6 +132,19 @@ func (c *Client) Get(ctx context.Context, address string, read func(io.Reader) e
 		return none, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
 	return err
+}
+
+type (
+	costlyKey  struct{}
+	silenceKey struct{}
+)
+
+// Costly marks requests that make much work for the server. One that it worked on in vain is not tried again.
+func Costly(ctx context.Context) context.Context { return context.WithValue(ctx, costlyKey{}, true) }
+
+// OnSilence has report called, from another goroutine, for each try that has had no reply for most of the stall timeout.
+func OnSilence(ctx context.Context, report func(error)) context.Context {
+	return context.WithValue(ctx, silenceKey{}, report)
 }
 
 // JSON gets address and decodes it. A reply that complete rejects is asked for

@@ -22,9 +22,12 @@ const maxDrain = 64 << 10
 type passingFault struct {
 	err        error
 	retryAfter time.Duration
+	workedOn   bool // the server failed or took too long, rather than turn the request away
 }
 
 func (f *passingFault) Error() string { return f.err.Error() }
+
+func (f *passingFault) Unwrap() error { return f.err }
 
 func (f *passingFault) unreachable() bool {
 	var op *net.OpError
@@ -59,8 +62,11 @@ func (c *Client) try(ctx context.Context, target *url.URL, retry bool, read func
 	// Decoding here, not in the transport, tells a damaged file from a broken transfer.
 	request.Header.Set("Accept-Encoding", "gzip")
 	request.Header.Set("User-Agent", c.options.UserAgent)
-	reply, err := c.http.Do(request)
+	reply, err := c.send(request)
 	if err != nil {
+		if stalled := context.Cause(ctx); stalled != nil {
+			return &passingFault{err: fmt.Errorf("%w: %w", errSilent, stalled), workedOn: true}
+		}
 		if wrapper, ok := errors.AsType[*url.Error](err); ok {
 			err = wrapper.Err // without the URL, which callers put in their own words
 		}
@@ -91,12 +97,21 @@ func (c *Client) try(ctx context.Context, target *url.URL, retry bool, read func
 	return err
 }
 
+// send waits for a reply's header, and tells the context's OnSilence if that takes long.
+func (c *Client) send(request *http.Request) (*http.Response, error) {
+	if report, ok := request.Context().Value(silenceKey{}).(func(error)); ok {
+		patience := c.options.StallTimeout * 3 / 4
+		defer time.AfterFunc(patience, func() { report(fmt.Errorf("%s has not answered for %s", request.URL.Host, patience)) }).Stop()
+	}
+	return c.http.Do(request)
+}
+
 func refusal(reply *http.Response) error {
 	status := fmt.Sprintf("HTTP %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
 	switch code := reply.StatusCode; {
 	case code == http.StatusRequestTimeout || code == http.StatusTooManyRequests || code >= 500:
 		wait, _ := RetryAfter(reply.Header.Get("Retry-After"), time.Now())
-		return &passingFault{err: errors.New(status), retryAfter: wait}
+		return &passingFault{err: errors.New(status), retryAfter: wait, workedOn: code != http.StatusTooManyRequests && code != http.StatusServiceUnavailable}
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		return ci.Errorf(ci.ErrNoAccess, "no access (%s)", status)
 	case code == http.StatusNotFound || code == http.StatusGone:

@@ -34,6 +34,11 @@ type Bucket struct {
 // NewBucket returns the named bucket.
 func NewBucket(client *gcs.Client, name string) *Bucket { return &Bucket{client: client, name: name} }
 
+// PeriodicRun returns where a run of a periodic job lies in a bucket.
+func PeriodicRun(bucket string, run ci.RunKey) ci.Location {
+	return ci.Location{RunKey: run, Bucket: bucket, Path: runsRoot + run.String()}
+}
+
 // JobFolder is where a job's runs are listed.
 type JobFolder struct {
 	Name      string
@@ -48,6 +53,9 @@ func (b *Bucket) Jobs(ctx context.Context, pattern *JobPattern) ([]JobFolder, er
 	group, ctx := errgroup.WithContext(ctx)
 	for i := range found {
 		root, prefix := roots[i%len(roots)], pattern.prefixes[i/len(roots)]
+		if root == linksRoot && strings.HasPrefix(prefix, "periodic-") {
+			continue // no presubmit is named so
+		}
 		group.Go(func() error {
 			listing, err := b.client.List(ctx, b.name, gcs.Query{Prefix: root + prefix, Shallow: true})
 			for _, folder := range listing.Folders {

@@ -97,7 +97,7 @@ func TestDefaultJobs(t *testing.T) {
 			t.Errorf("%s: want %v", job, want)
 		}
 	}
-	if len(pattern.prefixes) != 5 || !slices.Contains(pattern.prefixes, periodic+"nightly-") {
+	if len(pattern.prefixes) != 7 || !slices.Contains(pattern.prefixes, periodic+"nightly-") {
 		t.Errorf("it lists %q", pattern.prefixes)
 	}
 }

@@ -16,7 +16,7 @@ const (
 	DefaultBucket = "test-platform-results-public"
 
 	// DefaultJobs matches the periodic AWS upgrade jobs, before and after their renaming, and their aggregators.
-	DefaultJobs = `periodic-ci-openshift-release-(master|main)-(ci|nightly)-\d+\.\d+-(.*-)?e2e-aws-(.*-)?upgrade(-.*)?` +
+	DefaultJobs = `periodic-ci-openshift-release-(master|main)-((ci|nightly)-\d+\.\d+|dev-preview-\d+)-(.*-)?e2e-aws-(.*-)?upgrade(-.*)?` +
 		`|aggregated-aws-(.*-)?upgrade-.*-analysis-aggregator`
 )
 

@@ -58,6 +58,12 @@ func ReadRun(ctx context.Context, at ci.Location, files ci.Artifacts, now time.T
 	return run, nil
 }
 
+// AwaitsLog reports whether a run has just ended and lacks its build log, which may be seen after its finished.json.
+func AwaitsLog(run ci.Run, gaps []ci.Gap, now time.Time) bool {
+	lacksLog := slices.ContainsFunc(gaps, func(g ci.Gap) bool { return g.Artifact == "build-log.txt" && g.Kind == ci.NotGathered })
+	return lacksLog && run.Bucket != "" && now.Sub(run.FinishedAt).Abs() < settlesAfter
+}
+
 // outcomeOf reads a state or result in either case. It is empty for one that is no end.
 func outcomeOf(word string) ci.Outcome {
 	switch outcome := ci.Outcome(strings.ToLower(word)); outcome {

@@ -136,7 +136,7 @@ func results(jobs map[string]jobResult, blocking bool) (all []ci.JobResult) {
 // document it is ci.ErrUnavailable: ask again later, it does not mean no changes.
 func (c *Client) Changelog(ctx context.Context, from, to string) (ci.Changelog, error) {
 	address := c.base + "/changelog?" + url.Values{"from": {from}, "to": {to}, "format": {"json"}}.Encode()
-	log, err := fetch.JSON(ctx, c.http, address, (*changelog).complete)
+	log, err := fetch.JSON(fetch.Costly(ctx), c.http, address, (*changelog).complete)
 	switch {
 	case errors.Is(err, ci.ErrInvalid): // an unknown tag is a 400 here
 		return ci.Changelog{}, ci.Errorf(ci.ErrNotFound, "the release controller no longer knows %s or %s", from, to)

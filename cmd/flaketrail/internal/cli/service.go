@@ -77,6 +77,8 @@ func (s *settings) ingestOptions(proc Process, svc *service, webhook *slack.Webh
 		GCSEndpoint: string(s.GCSEndpoint),
 		Bucket:      string(s.Bucket),
 		Jobs:        string(s.Jobs),
+		Blocking:    s.Blocking,
+		Streams:     s.Streams,
 		Since:       s.Since.at,
 		MaxAge:      time.Duration(s.Since.age),
 		Retain:      time.Duration(s.Retain),

@@ -19,7 +19,9 @@ type settings struct {
 	GCSEndpoint       baseURL    `group:"Upstream" name:"gcs-endpoint" default:"${gcs}" help:"Google Cloud Storage, or an emulator."`
 	Bucket            bucketName `group:"Upstream" default:"${bucket}" help:"The bucket that Prow writes."`
 	ReleaseController []baseURL  `group:"Upstream" default:"${controller}" help:"A release controller; repeat it for more architectures."`
-	Jobs              jobPattern `group:"Upstream" placeholder:"REGEX" help:"The jobs to follow, as a regex on the whole name. Default: the AWS upgrade jobs and their aggregators."`
+	Jobs              jobPattern `group:"Upstream" placeholder:"REGEX" help:"The jobs to follow, as a regex on the whole name. Default: the AWS upgrade jobs and their aggregators, with --blocking."`
+	Blocking          bool       `group:"Upstream" help:"Besides --jobs, read the failures of every blocking job of the nightly and ci streams."`
+	Streams           []string   `group:"Upstream" placeholder:"REGEX" help:"Ask only for the payloads of these streams: names, or regexes on the whole name. Default: all."`
 	Since             since      `group:"Upstream" default:"14d" help:"How far back to look: a date, or an age such as 36h, 14d or 8w."`
 	Connections       positive   `group:"Upstream" default:"32" help:"Most requests in flight to one host."`
 	Workers           positive   `group:"Upstream" default:"32" help:"Most runs that this process reads at once."`
