@@ -104,6 +104,7 @@ const (
 	BuildLog LogKind = "build-log"
 	StepLog  LogKind = "step-log"
 	Journal  LogKind = "journal"
+	PodLog   LogKind = "pod-log"
 )
 
 // Log is the redacted, bounded part of a log that is kept.

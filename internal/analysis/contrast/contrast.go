@@ -116,7 +116,10 @@ func (c Comparison) distinguishes(line Line) bool {
 		float64(line.Failed) >= minFailedShare*float64(c.Failed) && float64(line.Passing) <= maxPassingShare*float64(c.Passing)
 }
 
-func (s Source) holds(log ci.Log) bool { return (log.Kind == ci.Journal) == (s == Journals) }
+// holds leaves out pods' logs: no passing run's are read, so every line of theirs would stand out.
+func (s Source) holds(log ci.Log) bool {
+	return log.Kind != ci.PodLog && (log.Kind == ci.Journal) == (s == Journals)
+}
 
 func (s Source) in(run Run) bool { return slices.ContainsFunc(run.Logs, s.holds) }
 

@@ -1,6 +1,6 @@
 // Package cluster reads what a run gathered from its cluster: ClusterVersion,
-// ClusterOperators, MachineConfigPools, Nodes and node journals. All text that
-// it returns is redacted.
+// ClusterOperators, MachineConfigPools, Nodes, Pods, node journals and pods' logs.
+// All text that it returns is redacted.
 package cluster
 
 import (
@@ -56,6 +56,8 @@ type State struct {
 	Settled  []string // operators that are neither in trouble nor progressing
 	Updating []string // nodes that are not done with their update
 	History  []Update // oldest first
+
+	Namespaces map[string][]string // those that each operator lists as its own
 }
 
 // Files lists the base names of the files that Read understands.
@@ -70,8 +72,9 @@ type object struct {
 		}
 	}
 	Status struct {
-		Conditions []condition
-		History    []struct {
+		Conditions     []condition
+		RelatedObjects []struct{ Resource, Name string }
+		History        []struct {
 			State, Version              string
 			StartedTime, CompletionTime time.Time
 		}
@@ -159,6 +162,15 @@ func (s *State) addVersion(o object) {
 }
 
 func (s *State) addOperator(o object) {
+	for _, related := range o.Status.RelatedObjects {
+		if related.Resource != "namespaces" {
+			continue
+		}
+		if s.Namespaces == nil {
+			s.Namespaces = map[string][]string{}
+		}
+		s.Namespaces[o.Metadata.Name] = append(s.Namespaces[o.Metadata.Name], buildlog.Safe(related.Name))
+	}
 	before := len(s.Problems)
 	for _, bad := range []string{"Degraded=True", "Failing=True", "Available=False"} {
 		if c, ok := o.is(bad); ok {

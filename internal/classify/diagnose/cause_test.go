@@ -2,6 +2,7 @@ package diagnose_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -135,6 +136,20 @@ func TestLeadingCause(t *testing.T) {
 		{"a lease that could not be given back comes after the fault",
 			cascade.with(files{"build-log.txt": cascade["build-log.txt"] + logged("12:00:01", "Reporting job state 'failed' with reason 'utilizing_lease:releasing_lease'")}),
 			ci.PhaseUpgrade, "no resolver answers", 1},
+		{"nor is it a silent step's error, whose own verdict leads",
+			files{
+				"build-log.txt": logged("11:00:00", "Failed to release leaked leases error=no such lease") +
+					closing(podFailed("create-cluster", "pre", "ContainerFailed"), stepReason),
+				"artifacts/e2e-upgrade/create-cluster/artifacts/junit.xml": suite("hosted", fail("it rolls out", "error: the rollout never completed")),
+			}, ci.PhaseInstall, "never completed", 1},
+		{"an interrupted test goes behind one that states its error",
+			conformance(fail("a", "fail [a.go:1]: Interrupted by User"), fail("b", "fail [b.go:1]: Interrupted by User"), fail("c", "error: quota is spent")),
+			ci.PhaseTest, "quota is spent", 1},
+		{"the log tells what an interrupted test hung on",
+			conformance(fail("[sig-a] works", "fail [a.go:1]: Interrupted by User")).with(files{"build-log.txt": failedStepLog("openshift-e2e-test", "test",
+				"error: the volume is not bound\n  [INTERRUPTED] in [It] - a.go:1\nfail [a.go:1]: Interrupted by User\n"+
+					"failed: (15m) 2026-05-14T11:00:00 \"[sig-a] works\"\n\nBlocking test failures:\n\n\t* [sig-a] works\n")}),
+			ci.PhaseTest, "not bound", 1},
 		{"the template era",
 			files{
 				"build-log.txt": "2019/08/01 12:00:00 Running pod e2e\n2019/08/01 12:40:00 Container setup in pod e2e failed, exit code 1, reason Error\n" +
@@ -235,5 +250,44 @@ func TestJUnit(t *testing.T) {
 	failures, err := diagnose.JUnit(strings.NewReader(suite("s", fail("flaky", "x"), pass("flaky"), fail("broken", "error: quota is spent"))))
 	if err != nil || len(failures) != 2 || failures[0].Test.Name != "broken" || failures[0].Role != ci.Cause || failures[1].Role != ci.Flake {
 		t.Errorf("got %+v, %v", failures, err)
+	}
+}
+
+func TestExcerptOpensAtTheDecidingLine(t *testing.T) {
+	t.Parallel()
+	const decides = "a_test.go:9: failed to create the bucket: quota is spent"
+	chatter := strings.Repeat("    a_test.go:3: made a namespace\n", 400)
+	for _, text := range []string{
+		"=== RUN   TestA\n    " + decides + "\n--- FAIL: TestA (1s)",
+		"=== RUN   TestA\n" + chatter + "    " + decides + "\n" + chatter + "--- FAIL: TestA (1s)",
+	} {
+		lead := mustRun(t, failedRun, conformance(fail("TestA", text)), diagnose.Options{}).Failures[0]
+		if !strings.HasPrefix(lead.Excerpt, decides) || lead.Signature != signature.Of("TestA", lead.Excerpt) {
+			t.Errorf("%q opens with %.80q", lead.Signature.Title, lead.Excerpt)
+		}
+	}
+}
+
+func TestAnExcusedOperatorThatBrokeTheRunIsNoFlake(t *testing.T) {
+	t.Parallel()
+	const check = "artifacts/e2e-upgrade/analysis/artifacts/junit_e2e_analysis__1.xml"
+	failedCheck := files{check: suite("openshift-tests", fail("verify operator conditions dns", "Operator Degraded=True (Broken): no resolver answers"))}
+	for _, run := range []files{stalled("dns", degraded("dns", "11:05:00", "no resolver answers"), pass(watch("dns"))), stalled("dns")} {
+		report := mustRun(t, failedRun, run.with(failedCheck), diagnose.Options{})
+		if slices.ContainsFunc(report.Failures, func(f ci.Failure) bool { return f.Role == ci.Flake }) {
+			t.Errorf("the cause is also a flake: %+v", report.Failures)
+		}
+		if !slices.ContainsFunc(report.Timeline, func(s ci.Span) bool { return s.Name == "dns" && s.Failed }) {
+			t.Errorf("dns is not drawn as failed: %+v", report.Timeline)
+		}
+	}
+}
+
+func TestMissingResultsAreAGap(t *testing.T) {
+	t.Parallel()
+	for want, run := range map[bool]files{true: conformance(pass("a")), false: conformance(fail("a", "error: quota is spent"))} {
+		if gaps := mustRun(t, failedRun, run, diagnose.Options{}).Gaps; slices.ContainsFunc(gaps, ci.Gap.OfResults) != want {
+			t.Errorf("want a gap in the results: %t; got %v", want, gaps)
+		}
 	}
 }

@@ -19,7 +19,7 @@ type Options struct {
 	// Sample keeps the logs and journals of a passing run, for contrast with failed ones.
 	Sample bool
 	// Budget limits the bytes, as stored, that are fetched besides the build log.
-	// Test results come first and journals last. Zero means DefaultBudget.
+	// Test results come first and pods' logs last. Zero means DefaultBudget.
 	Budget int64
 	// Whole also keeps the uncut text of the failures, and of the logs of a run that did not pass.
 	Whole bool
@@ -42,6 +42,7 @@ var artifactKinds = []struct {
 	{(*evidence).readJUnit, (*evidence).testFindings},
 	{(*evidence).readStepLogs, (*evidence).stepFindings},
 	{(*evidence).readCluster, (*evidence).stateFindings},
+	{(*evidence).readPods, (*evidence).podFindings},
 }
 
 // evidence is what was read of a run.
@@ -53,6 +54,7 @@ type evidence struct {
 	stepCases []junit.Result // of ci-operator's steps
 	steps     []step         // those that failed, in order
 	state     clusterState
+	fromPods  []finding
 	logs      []ci.Log
 
 	testsLoggedIn string // the step log that log.Tests came from, if not the build log

@@ -95,7 +95,7 @@ func TestReadsOnlyWhatItNeeds(t *testing.T) {
 	}{
 		{"passed", passed, false, 5, nil},
 		{"sampled", passed, true, 9, []ci.LogKind{ci.BuildLog, ci.StepLog, ci.Journal}},
-		{"failed", failedRun, false, 11, []ci.LogKind{ci.BuildLog, ci.StepLog, ci.Journal}},
+		{"failed", failedRun, false, 12, []ci.LogKind{ci.BuildLog, ci.StepLog, ci.Journal}},
 	} {
 		artifacts := &watched{files: complete}
 		report := mustRun(t, c.run, artifacts, diagnose.Options{Sample: c.sample})

@@ -23,8 +23,10 @@ const (
 	unitFailure                 // a systemd unit on a troubled node
 	daemonError                 // a node's machine-config daemon
 	poolError                   // a MachineConfigPool
+	crash                       // why a container that a lasting trouble points to keeps failing
 	nodeEvent                   // a node went away while tests ran
 	operatorTrouble             // an operator degraded or not available, or a node not ready
+	loggedError                 // from the log of the version operator, or of an operator that it waits for
 	blame                       // what an umbrella test says that the upgrade is stuck on
 	ownTest                     // a test whose text states its own error
 	symptom                     // an alert, a disruption, a repeating event
@@ -47,6 +49,9 @@ type finding struct {
 	since    time.Time // when the trouble began; zero if unknown
 	final    bool      // it describes the cluster at the end of the run
 	follows  bool      // the operator only lacks a node's pods
+
+	explains  ci.Failure // the failure that this one, from a pod, is behind
+	explained bool
 }
 
 // rank orders findings, the leading cause first, and gives each its signature and role.
@@ -54,6 +59,7 @@ func rank(findings []finding, c progress) []finding {
 	for i := range findings {
 		c.place(&findings[i])
 	}
+	markExplained(findings)
 	shareOnsets(findings)
 	slices.SortStableFunc(findings, compare)
 	findings = findings[:min(len(findings), maxFailures)]
@@ -144,6 +150,7 @@ func compare(a, b finding) int {
 		compareBool(a.since.IsZero(), b.since.IsZero()),
 		a.since.Compare(b.since),
 		cmp.Compare(depth(a.operator), depth(b.operator)),
+		compareBool(a.explains == ci.Failure{}, b.explains == ci.Failure{}),
 		compareBool(a.Excerpt == a.Test.Name, b.Excerpt == b.Test.Name),
 		// A monitor's finding goes before the final state's, since runs that gathered no state have it too.
 		compareBool(a.final, b.final),
@@ -179,7 +186,7 @@ func (c progress) assignRoles(findings []finding) {
 			f.Role = ci.Effect // the run was aborted or lost
 		case i == 0 && c.mayBeCause(*f):
 			f.Role = ci.Cause
-		case findings[0].Role != ci.Cause, f.stage >= c.stuck || f.stage == gathering, findings[0].stage < upgrading:
+		case f.explained, findings[0].Role != ci.Cause, f.stage >= c.stuck || f.stage == gathering, findings[0].stage < upgrading:
 			f.Role = ci.Effect
 		case f.kind == ownTest && (!upset || tests <= massFailure), f.kind <= symptom && !upset:
 			f.Role = ci.Cause

@@ -29,6 +29,9 @@ type clusterState struct {
 	history   []cluster.Update
 	troubled  []string // nodes
 	nodesRead bool
+
+	namespaces map[string][]string // of each operator
+	podsFile   ci.Artifact         // read only if some failure leads to it
 }
 
 // hadCluster reports whether the run may have got far enough to gather from a cluster.
@@ -53,6 +56,9 @@ func (e *evidence) readCluster(ctx context.Context, r *reader) {
 
 func (e *evidence) readObjects(ctx context.Context, r *reader, folder string) {
 	listed := slices.DeleteFunc(r.list(ctx, "artifacts", folder+"*.json"), func(a ci.Artifact) bool {
+		if path.Base(a.Name) == cluster.PodsFile {
+			e.state.podsFile = a
+		}
 		return !slices.Contains(cluster.Files, path.Base(a.Name))
 	})
 	missing := slices.DeleteFunc(slices.Clone(cluster.Files), func(base string) bool {
@@ -70,6 +76,9 @@ func (e *evidence) readObjects(ctx context.Context, r *reader, folder string) {
 		s.history = append(s.history, file.content.History...)
 		s.troubled = append(s.troubled, file.content.Updating...)
 		s.add(file.name, file.content.Problems)
+		if file.content.Namespaces != nil {
+			s.namespaces = file.content.Namespaces
+		}
 	}
 }
 
