@@ -55,6 +55,11 @@ func (c Container) Broken() bool { return c.Down && (c.Crashed() || c.CannotStar
 // Broken reports whether one of the pod's containers is.
 func (p Pod) Broken() bool { return slices.ContainsFunc(p.Containers, Container.Broken) }
 
+// Down reports whether one of the pod's containers is.
+func (p Pod) Down() bool {
+	return slices.ContainsFunc(p.Containers, func(c Container) bool { return c.Down })
+}
+
 type podObject struct {
 	Metadata struct{ Namespace, Name string }
 	Status   struct{ InitContainerStatuses, ContainerStatuses []containerStatus }

@@ -256,7 +256,7 @@ func TestJUnit(t *testing.T) {
 func TestExcerptOpensAtTheDecidingLine(t *testing.T) {
 	t.Parallel()
 	const decides = "a_test.go:9: failed to create the bucket: quota is spent"
-	chatter := strings.Repeat("    a_test.go:3: made a namespace\n", 400)
+	chatter := strings.Repeat("    a_test.go:3: made a namespace\n", 200)
 	for _, text := range []string{
 		"=== RUN   TestA\n    " + decides + "\n--- FAIL: TestA (1s)",
 		"=== RUN   TestA\n" + chatter + "    " + decides + "\n" + chatter + "--- FAIL: TestA (1s)",

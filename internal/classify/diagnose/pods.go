@@ -107,23 +107,23 @@ func (q podInquiry) operatorsOf(f finding) []string {
 	return slices.DeleteFunc(operators, func(name string) bool { return q.reported[name] })
 }
 
-// explain adds the crash behind a finding or, if its operator says only that time ran out, the error in that operator's log.
+// explain adds what is behind a finding: a pod's crash, the error of a pod that it names and that never
+// got ready, or, if its operator says only that time ran out, the error in that operator's log.
 func (q podInquiry) explain(ctx context.Context, f finding, operators []string) {
-	// A container that is well again cannot be what the cluster is stuck on.
-	lasting := f.final || f.stage == q.stuck && f.kind <= blame
-	var pods []cluster.Pod
+	var named []cluster.Pod
 	if len(operators) > 0 || podTrouble.MatchString(f.Excerpt) {
-		pods = q.namedIn(f.Test.Name + " " + excerpt(f.Excerpt, f.Role))
+		named = q.namedIn(f.Test.Name + " " + excerpt(f.Excerpt, f.Role))
 	}
+	lasting := f.final || f.stage == q.stuck && f.kind <= blame
+	if lasting {
+		// A pod that is well again is not what the cluster is stuck on, unless the cluster itself says so.
+		named = slices.DeleteFunc(named, func(pod cluster.Pod) bool { return !pod.Down() && !strings.Contains(f.Excerpt, pod.Name) })
+	}
+	pods := slices.Clone(named)
 	for _, pod := range q.pods {
 		if pod.Broken() && slices.ContainsFunc(operators, func(name string) bool { return q.belongs(pod, name) }) {
 			pods = append(pods, pod)
 		}
-	}
-	if lasting {
-		pods = slices.DeleteFunc(pods, func(pod cluster.Pod) bool {
-			return !slices.ContainsFunc(pod.Containers, func(c cluster.Container) bool { return c.Down })
-		})
 	}
 	for _, pod := range pods[:min(len(pods), maxPodsPerFinding)] {
 		if crashed, ok := q.crash(ctx, pod); ok {
@@ -135,11 +135,14 @@ func (q podInquiry) explain(ctx context.Context, f finding, operators []string) 
 			return
 		}
 	}
-	if len(operators) == 0 || f.kind == operatorTrouble && !onlyTimedOut(signature.Of(f.Test.Name, f.Excerpt).Title) {
-		return
+	running := slices.DeleteFunc(named, func(pod cluster.Pod) bool { return !pod.Down() || pod.Broken() })
+	if len(operators) > 0 && (f.kind != operatorTrouble || onlyTimedOut(signature.Of(f.Test.Name, f.Excerpt).Title)) {
+		for _, name := range operators {
+			running = append(running, q.operatorPods(name)...)
+		}
 	}
-	for _, name := range operators {
-		if logged, ok := q.recurringError(ctx, q.operatorPods(name), nil); ok {
+	for pod := range slices.Chunk(running[:min(len(running), maxPodsPerFinding)], 1) {
+		if logged, ok := q.recurringError(ctx, pod, nil); ok {
 			q.add(behind(f, logged))
 			return
 		}
@@ -201,7 +204,7 @@ func (q podInquiry) explainStall(ctx context.Context, operatorBlamed bool) {
 
 func (q podInquiry) add(f finding) { q.evidence.fromPods = append(q.evidence.fromPods, f) }
 
-// namedIn returns the pods that a text names, and then the crashed pods of the workloads that it names.
+// namedIn returns the pods that a text names, and then the troubled pods of the workloads that it names.
 // A pod that has since been replaced stands for its workload.
 func (q podInquiry) namedIn(text string) (pods []cluster.Pod) {
 	words := map[string]bool{}
@@ -213,11 +216,11 @@ func (q podInquiry) namedIn(text string) (pods []cluster.Pod) {
 	}
 	var ofWorkloads []cluster.Pod
 	for _, pod := range q.pods {
-		crashed := pod.Broken() || slices.ContainsFunc(pod.Containers, cluster.Container.Crashed)
+		troubled := pod.Down() || slices.ContainsFunc(pod.Containers, cluster.Container.Crashed)
 		switch workload := workloadOf(pod.Name); {
 		case words[pod.Name] && (words[pod.Namespace] || strings.Contains(pod.Name, "-")):
 			pods = append(pods, pod)
-		case crashed && words[workload] && words[pod.Namespace], pod.Broken() && words[workload] && strings.Contains(workload, "-"):
+		case troubled && words[workload] && words[pod.Namespace], pod.Broken() && words[workload] && strings.Contains(workload, "-"):
 			ofWorkloads = append(ofWorkloads, pod)
 		}
 	}

@@ -83,6 +83,8 @@ func TestPodLogs(t *testing.T) {
 		{"a crash goes before an operator that noticed it sooner", dnsSays(hung, earlier).withPods(pod(resolver, crashing, "", badPlugin)), "plugin list"},
 		{"but not if the pod only lost a connection", dnsSays(hung, earlier).withPods(pod(resolver, crashing, "",
 			klog("F", "11:30:00", "dial tcp 10.0.0.1:2379: connect: connection refused"))), "quorum"},
+		{"a pod that runs and never gets ready", dnsSays(hung).withPods(pod(resolver, `"ready":false,"state":{"running":{}}`,
+			klog("E", "11:50:00", "the zone file has a loop"))), "has a loop"},
 		{"a pod that recovered is not what hangs", dnsSays(hung).withPods(pod(resolver, recovered, "", badPlugin)), "rollout"},
 		{"a lost election is no crash", dnsSays(hung).withPods(pod(resolver, crashing, "", klog("F", "11:30:00", "leaderelection lost"))), "rollout"},
 		{"another operator's pod explains nothing", dnsSays("no resolver answers").withPods(pod("openshift-console/console-7f9c-x2x2x", crashing, "", badPlugin)), "no resolver"},
@@ -90,6 +92,11 @@ func TestPodLogs(t *testing.T) {
 		{"an operator that only timed out", dnsSays("timed out waiting for the condition").withPods(pod(operator, running,
 			strings.Repeat(klog("E", "11:50:00", "sync failed: the service has no port named metrics"), 2)+
 				klog("E", "11:51:00", "a lookup was not answered")+strings.Repeat(klog("E", "11:52:00", "timed out waiting for the condition"), 3))), "no port named"},
+		{"an operator that names only the step that timed out",
+			dnsSays("Unable to apply 4.2.0: error during syncResolvers: timed out waiting for the condition").withPods(
+				pod(operator, running, klog("E", "11:50:00", "the service has no port named metrics"))), "no port named"},
+		{"an operator whose deadline passed", dnsSays("SyncDegraded: context deadline exceeded").withPods(
+			pod(operator, running, `{"level":"error","msg":"Reconciler error","error":"the service has no port named metrics"}`)), "no port named"},
 		{"its errors of long ago", dnsSays("timed out waiting for the condition").withPods(pod(operator, running,
 			klog("E", "10:20:00", "the service has no port named metrics")+klog("I", "11:52:00", "synced"))), "timed out"},
 		{"an operator that gives its own reason", dnsSays("no resolver answers").withPods(pod(operator, running, klog("E", "11:50:00", "a lookup was not answered"))), "no resolver"},
@@ -103,6 +110,7 @@ func TestPodLogs(t *testing.T) {
 			klog("E", "11:58:00", `error running apply for clusteroperator "storage": Cluster operator storage is degraded`)+
 				klog("E", "11:59:00", "a metric was not sent"))), "storage is degraded"},
 
+		{"two crashes are two signatures", dnsSays(hung).withPods(pod(resolver, crashing, "", klog("F", "11:00:00", "the zone file has a loop"))), "has a loop"},
 		{"a container that restarted", restarts.withPods(pod(resolver, recovered, "", badPlugin)), "plugin list"},
 		{"a test that only names a pod", conformance(fail("pods have owners", "pod/dns-default-b7x2k in openshift-dns lacks an owner")).withPods(
 			pod(resolver, recovered, "", badPlugin)), "lacks an owner"},

@@ -60,12 +60,15 @@ func (e *evidence) failedTest(matches func(name, text string) bool) bool {
 		slices.ContainsFunc(e.log.Tests, func(t buildlog.Test) bool { return matches(t.Name, t.Text) })
 }
 
+// completionTests fail when the upgrade does not finish.
+var completionTests = []string{"Cluster completes upgrade", "Machine config pools complete upgrade", "operator acknowledges upgrade"}
+
 func (e *evidence) upgradeStalled() bool {
 	if n := len(e.state.history); n > 1 && !e.state.history[n-1].Completed {
 		return true
 	}
 	return e.failedTest(func(name, text string) bool {
-		return logline.Holds(name, "Cluster completes upgrade", "Machine config pools complete upgrade", "operator acknowledges upgrade") ||
+		return logline.Holds(name, completionTests...) ||
 			strings.Contains(name, "[Feature:ClusterUpgrade]") && logline.Holds(text, "did not complete upgrade", "still being upgraded")
 	})
 }

@@ -206,7 +206,7 @@ func (e *evidence) testFindings() (found []finding) {
 		if f.stage == verifying && e.stoppedBeforeTests() {
 			f = e.placeOutsideTests(f)
 		}
-		if strings.Contains(r.Name, "should remain functional during upgrade") {
+		if strings.Contains(r.Name, "should remain functional during upgrade") || logline.Holds(r.Name, completionTests...) {
 			f.stage = upgrading // whatever its suite was called
 		}
 		switch {
