@@ -39,10 +39,17 @@ func (p *pass) readPulls(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	found, err := p.searchSteps(ctx, p.opts.Trackers.Pulls(reserve+keptForLeading), wanted.Steps)
+	if err == nil && found {
+		wanted, err = p.store.Analyst().WantedPulls(ctx)
+	}
+	if err != nil {
+		return err
+	}
 	if len(wanted.Diffs) > 0 {
 		p.enter(ReadingDiffs)
 		read, err := p.readDiffs(ctx, p.opts.Trackers.Pulls(reserve+keptForLeading), wanted.Diffs)
-		if err != nil || read == 0 {
+		if err != nil || read == 0 && !found {
 			return err
 		}
 		if wanted, err = p.store.Analyst().WantedPulls(ctx); err != nil {

@@ -12,8 +12,10 @@ import (
 // next analysis redo the regressions near their payloads, since those store their suspects.
 var rankAgain = `
 	INSERT INTO analysis_backlog (period)
-	SELECT DISTINCT period FROM changed JOIN changes USING (url) JOIN payloads p ON p.tag = payload, ` + windowsOf("built_at") + `
-	WHERE built_at IS NOT NULL`
+	SELECT DISTINCT period FROM (
+		SELECT built_at AS at FROM changed JOIN changes USING (url) JOIN payloads p ON p.tag = payload
+		UNION SELECT merged_at FROM changed JOIN step_changes USING (url)) near, ` + windowsOf("at") + `
+	WHERE at IS NOT NULL`
 
 // SaveDiff stores the digest of a pull request's diff, and its author if that is known.
 func (s *Store) SaveDiff(ctx context.Context, url, author string, d ci.Diff) error {

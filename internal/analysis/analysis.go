@@ -23,6 +23,7 @@ type Reads interface {
 	payloadReads
 	refreshReads
 	regressionReads
+	stepReads
 	suspectReads
 }
 

@@ -150,13 +150,15 @@ func (a *Analyst) UnreadDiffs(ctx context.Context, ranges []ci.Range) (count ci.
 type Wanted struct {
 	// Diffs are the unread pull requests in their ranges, the most useful first.
 	Diffs []ci.Change
+	// Steps are the searches for changes to CI, for the causes that no change of a payload explains.
+	Steps []ci.StepSearch
 	// Leading are the first suspects that stand out, each once.
 	Leading []ci.Suspect
 }
 
 // WantedPulls looks at the open regressions, and at the open causes of each stream's newest failed payloads.
 func (a *Analyst) WantedPulls(ctx context.Context) (Wanted, error) {
-	w := wishes{ranking: a.newRanking(), worth: map[string]ci.Suspect{}, leading: map[string]ci.Suspect{}}
+	w := wishes{ranking: a.newRanking(), worth: map[string]ci.Suspect{}, leading: map[string]ci.Suspect{}, steps: new([]ci.StepSearch)}
 	tags, err := a.db.TroubledPayloads(ctx, troubledPayloads)
 	if err != nil {
 		return Wanted{}, err
@@ -176,7 +178,7 @@ func (a *Analyst) WantedPulls(ctx context.Context) (Wanted, error) {
 			return Wanted{}, err
 		}
 	}
-	var wanted Wanted
+	wanted := Wanted{Steps: *w.steps}
 	for _, s := range likeliestFirst(w.worth) {
 		wanted.Diffs = append(wanted.Diffs, s.Change)
 	}
@@ -194,6 +196,7 @@ func likeliestFirst(byURL map[string]ci.Suspect) []ci.Suspect {
 type wishes struct {
 	ranking
 	worth, leading map[string]ci.Suspect
+	steps          *[]ci.StepSearch
 }
 
 func (w wishes) addPayload(ctx context.Context, tag string, weight float64) error {
@@ -211,8 +214,8 @@ func (w wishes) addPayload(ctx context.Context, tag string, weight float64) erro
 		return suspect.Rank(e), err
 	})
 	for _, c := range answer.Causes {
-		g := cmp.Or(c.Regression, c.Tentative)
-		if err == nil && g != nil && c.Open() {
+		g := cmp.Or(c.StepOnset, c.Regression, c.Tentative)
+		if err == nil && g != nil && (c.Open() || c.StepOnset != nil) {
 			err = w.add(ctx, *g, seen[c.Signature.ID], weight*max(c.Weight, 0.1))
 		}
 	}
@@ -225,6 +228,9 @@ func (w wishes) add(ctx context.Context, g ci.Regression, seen suspect.Evidence,
 		return err
 	}
 	suspects := suspect.RankAll(e)
+	if !slices.ContainsFunc(suspects, func(s ci.Suspect) bool { return s.StandsOut() && s.Clues > 0 }) {
+		*w.steps = withSearch(*w.steps, e.Step)
+	}
 	for _, s := range suspects {
 		if pull := w.pulls[s.URL]; s.Kind == ci.PullRequest && s.Repo != "" && pull.DiffBytes == 0 && !pull.Paused {
 			s.Probability = s.Probability*weight + w.worth[s.URL].Probability

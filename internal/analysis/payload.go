@@ -8,6 +8,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/analysis/advice"
 	"github.com/flaketrail/flaketrail/internal/analysis/fix"
+	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
@@ -37,6 +38,9 @@ func (a *Analyst) Gather(ctx context.Context, e *advice.Evidence) error {
 func (a *Analyst) Advise(ctx context.Context, e advice.Evidence) (advice.Answer, error) {
 	rank := a.ranker(ctx)
 	answer, err := advice.Give(e, rank)
+	if err == nil {
+		err = a.noteUnsearched(ctx, answer.Causes)
+	}
 	if err != nil || answer.Advice != ci.Revert {
 		return answer, err
 	}
@@ -125,14 +129,18 @@ func (a *Analyst) gatherOnsets(ctx context.Context, e *advice.Evidence, at time.
 	return err
 }
 
-// excused reports whether the advice on a regression's first bad payload puts its cause beyond the payloads.
+// excused reports whether a regression's suspects are to be dropped: it is an outage, or the
+// advice on its first bad payload puts its cause beyond the payloads, and no change to CI stands out.
 func (a *Analyst) excused(ctx context.Context, g ci.Regression) (bool, error) {
+	if g.Verdict == ci.VerdictOutage {
+		return !suspect.StepLeads(g.Suspects), nil
+	}
 	if g.Signature.ID == "" || g.Verdict != ci.VerdictRegression || len(g.Ranges) == 0 {
 		return false, nil
 	}
 	g.ID = 0
 	cause, err := a.causeOn(ctx, g.Ranges[0].FirstBad, g.Signature.ID, []ci.Regression{g})
-	return cause != nil && (cause.Standing == advice.Outside || cause.Standing == advice.Infrastructure), err
+	return cause != nil && (cause.Standing == advice.Outside || cause.Standing == advice.Infrastructure) && len(cause.Suspects) == 0, err
 }
 
 // gatherRuns gives the nearby payloads the runs of the faults' jobs, and notes which executed each fault's tests.

@@ -31,8 +31,8 @@ type Changelog struct {
 // weighedSightings bounds the earlier runs that are weighed for one regression.
 const weighedSightings = 50
 
-// Suspects ranks the changes in a regression's ranges. An outage has none, nor has a cause that the advice
-// puts outside. The regression need not be stored, and its signature has no id when a test, a job or a search was bisected.
+// Suspects ranks the changes in a regression's ranges. An outage has none unless a change to CI stands out, nor has
+// a cause that the advice puts outside. The regression need not be stored, and its signature has no id when a test, a job or a search was bisected.
 func (a *Analyst) Suspects(ctx context.Context, g ci.Regression) ([]ci.Suspect, error) {
 	var err error
 	if g.Suspects, err = a.ranker(ctx)(g, suspect.Evidence{}); err != nil || len(g.Suspects) == 0 {
@@ -65,8 +65,9 @@ func (a *Analyst) ranker(ctx context.Context) advice.Ranker {
 
 // evidence uses fallback where no failure of the regression is stored, as for a job that is not followed.
 func (r ranking) evidence(ctx context.Context, g ci.Regression, fallback suspect.Evidence) (e suspect.Evidence, err error) {
-	if len(g.Ranges) == 0 {
-		return e, nil
+	step, err := r.failedStep(ctx, g)
+	if err != nil || len(g.Ranges)+len(step.Changes) == 0 {
+		return suspect.Evidence{Step: step}, err
 	}
 	if e, err = r.db.FirstFailures(ctx, g); err != nil {
 		return e, err
@@ -74,7 +75,7 @@ func (r ranking) evidence(ctx context.Context, g ci.Regression, fallback suspect
 	if len(e.Jobs) == 0 {
 		e = fallback
 	}
-	e.Signature, e.Chance = g.Signature, g.Chance
+	e.Signature, e.Chance, e.Step = g.Signature, g.Chance, step
 	for _, rng := range g.Ranges {
 		if err := r.readChangelogs(ctx, r.logs, rng); err != nil {
 			return e, err
@@ -90,7 +91,7 @@ func (r ranking) evidence(ctx context.Context, g ci.Regression, fallback suspect
 	if e.Sightings, err = r.db.SightingsBefore(ctx, []string{g.Signature.ID}, g.BeganAt, weighedSightings); err != nil {
 		return e, err
 	}
-	err = r.addDiffs(ctx, &e, pullsIn(e.Streams))
+	err = r.addDiffs(ctx, &e, append(pullsIn(e.Streams), step.Pulls()...))
 	return e, err
 }
 

@@ -46,9 +46,9 @@ type PayloadCause struct {
 	Title       string          `json:"title"`
 	Excerpt     string          `json:"excerpt"`
 	Evidence    Evidence        `json:"evidence" doc:"Where the excerpt is from"`
-	Standing    advice.Standing `json:"standing" enum:"new,ongoing,unclear,flake,infrastructure,outside,outage,source-version,rebase"`
+	Standing    advice.Standing `json:"standing" enum:"new,ongoing,unclear,step-change,flake,infrastructure,outside,outage,source-version,rebase"`
 	Why         string          `json:"why" doc:"The reason for its standing"`
-	Open        bool            `json:"open" doc:"A change in the stream may be behind it, and it is not known to be fixed"`
+	Open        bool            `json:"open" doc:"A change in the stream or to CI may be behind it, and it is not known to be fixed"`
 	Weight      float64         `json:"weight" doc:"1 for each blocking job whose run it leads; less if it does not lead, or in a mass failure"`
 	Blocked     []string        `json:"blocked" doc:"The blocking jobs that it failed"`
 	Runs        []RunRef        `json:"runs"`

@@ -81,6 +81,9 @@ func analysed(verdict ci.Verdict, fixedIn string) func(*Evidence) {
 // give advises with the evidence's own changelogs in place of stored ones.
 func give(e Evidence) Answer {
 	a, _ := Give(e, func(g ci.Regression, seen suspect.Evidence) ([]ci.Suspect, error) {
+		if len(g.Ranges) == 0 {
+			return nil, nil
+		}
 		var changes suspect.Stream
 		for _, onset := range g.Ranges[0].Onset {
 			n := e.Stream[slices.IndexFunc(e.Stream, func(n Neighbour) bool { return n.Tag == onset.Payload })]

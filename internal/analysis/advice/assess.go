@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,11 +15,12 @@ import (
 // Standing says whether a cause is new, and if it is not the payload's, what it is.
 type Standing string
 
-// The standings. A change in the stream may be behind the first three.
+// The standings. A change may be behind the first four.
 const (
 	New            Standing = "new"
-	Ongoing        Standing = "ongoing" // it came with an earlier payload
-	Unclear        Standing = "unclear" // too little history tells
+	Ongoing        Standing = "ongoing"     // it came with an earlier payload
+	Unclear        Standing = "unclear"     // too little history tells
+	StepChange     Standing = "step-change" // it began with a change to the step of CI that fails
 	Flake          Standing = "flake"
 	Infrastructure Standing = "infrastructure"
 	Outside        Standing = "outside" // its error is another service's, and no change is tied to it
@@ -45,6 +47,8 @@ type Cause struct {
 	Regression *ci.Regression
 	// Tentative is set instead if the cause has a range that too few runs bear out.
 	Tentative *ci.Regression
+	// StepOnset is the rise of a cause beyond the payload, which only a change to CI could explain.
+	StepOnset *ci.Regression
 	Ranges    []ci.Range // this stream's first
 	FixedIn   string     // a later payload of this stream
 	Suspects  []ci.Suspect
@@ -58,9 +62,9 @@ type Cause struct {
 	lasting     bool // the two payloads before showed it too
 }
 
-// Open reports whether a change in the stream may be behind the cause, and it is not known to be fixed.
+// Open reports whether a change may be behind the cause, and it is not known to be fixed.
 func (c Cause) Open() bool {
-	return c.FixedIn == "" && (c.Standing == New || c.Standing == Ongoing || c.Standing == Unclear)
+	return c.FixedIn == "" && (c.Standing == New || c.Standing == Ongoing || c.Standing == Unclear || c.Standing == StepChange)
 }
 
 // Assess gives one of the faults that Weigh returns its standing, its range and its suspects.
@@ -107,6 +111,9 @@ func (e Evidence) Assess(f Fault, rank Ranker) (Cause, error) {
 		}
 	}
 	c.Suspects = slices.DeleteFunc(c.Suspects, func(s ci.Suspect) bool { return e.cameLater(s.Change) })
+	if err := e.blameStep(&c, t, rank); err != nil {
+		return c, err
+	}
 	e.excuse(&c, text)
 	return c, nil
 }
@@ -134,6 +141,7 @@ func (e Evidence) excuse(c *Cause, text string) {
 	default:
 		return
 	}
+	c.StepOnset = cmp.Or(c.Regression, c.Tentative)
 	if c.Suspects, c.FixedIn = nil, ""; c.Tentative != nil {
 		c.Tentative, c.Ranges = nil, nil
 	}

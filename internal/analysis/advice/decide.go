@@ -204,6 +204,8 @@ func (c Cause) describe() string {
 	switch c.Standing {
 	case New:
 		return "is new and " + failed
+	case StepChange:
+		return "came with a change to CI and " + failed
 	case Ongoing:
 		return "came with an earlier payload and " + failed
 	}

@@ -17,6 +17,7 @@ type Evidence struct {
 	Tests     []string // the names of the tests that it failed
 	Jobs      []string // the names of the jobs that showed it
 	Streams   []Stream
+	Step      Step
 	// Sightings are the runs that showed the signature before the rise.
 	Sightings []ci.Sighting
 	// Overlaps say what each diff that has been read shares with Text, and Pulls what else is known. Both are by URL.
@@ -98,7 +99,7 @@ func newMatcher(e Evidence, candidates []*candidate) *matcher {
 
 // clues returns what speaks for and against a change, the weightiest first.
 func (m *matcher) clues(c *candidate) []clue {
-	found := []clue{m.ownership(c)}
+	found := []clue{m.ownership(c), m.step(c), m.packages(c)}
 	if c.Kind == ci.PullRequest {
 		found = append(found, m.revert(c), m.presubmit(c), m.wording(c), m.platform(c), m.harmless(c))
 		found = append(found, m.diffClues(c)...)

@@ -28,6 +28,7 @@ type indexed struct {
 	words   int
 	changed [patch.Inert + 1]int // lines, by the kind of their file
 	modules int
+	files   []string // nil if the digest may lack some
 }
 
 type diffLine struct {
@@ -68,6 +69,9 @@ func (d *Diffs) index(c ci.Change, diff ci.Diff) *indexed {
 	}
 	for _, f := range diff.Files {
 		kind := patch.KindOf(f.Path)
+		if !diff.Partial {
+			x.files = append(x.files, f.Path)
+		}
 		add(diffLine{path: f.Path, kind: kind}, f.Path)
 		for _, text := range f.Lines {
 			add(diffLine{path: f.Path, text: text, kind: kind}, text)
@@ -143,4 +147,3 @@ func (d *Diffs) rarity(id wordID, plain bool) float64 {
 	}
 	return -math.Log(max(seen, share))
 }
-

@@ -25,6 +25,7 @@ type Overlap struct {
 	quotes  []ci.Quote
 	changed [patch.Inert + 1]int
 	modules int
+	files   []string // nil if the digest may lack some
 }
 
 // A failureWord is one word of what a failure printed.
@@ -186,7 +187,7 @@ func (f *failureText) surprise(x *indexed, m match, counted map[wordID]bool) flo
 }
 
 func (f *failureText) overlap(x *indexed, found []match) Overlap {
-	o := Overlap{changed: x.changed, modules: x.modules}
+	o := Overlap{files: x.files, changed: x.changed, modules: x.modules}
 	// A repository's own name is in most of its diffs. That is the component's clue, and must not count twice.
 	counted := map[wordID]bool{}
 	for _, w := range x.own {

@@ -73,6 +73,10 @@ type lineup struct {
 
 func lineUp(e Evidence) lineup {
 	candidates, breadth, unknown := gather(e.Streams)
+	if len(candidates) == 0 {
+		breadth, unknown = 1, 0 // only changes to CI can be suspects, and no changelog lists those
+	}
+	candidates = append(candidates, e.Step.candidates(e.Overlaps)...)
 	matcher := newMatcher(e, candidates)
 	for _, c := range candidates {
 		c.clues = matcher.clues(c)

@@ -12,6 +12,8 @@ const (
 	named
 	sameArea
 	sameJobs
+	ownStep
+	namedPackage
 	subjectWords
 	diffWords
 	wroteIt
@@ -44,6 +46,8 @@ var table = [clueKinds]struct {
 	named:              {"named by the failure", 20, 20, true},
 	sameArea:           {"the test's area", 10, 10, true},
 	sameJobs:           {"only these jobs run it", 5, 5, true},
+	ownStep:            {"the failing step", 10, 10, false},
+	namedPackage:       {"a package that it names", 20, 20, false},
 	subjectWords:       {"a word of the subject", 4, 4, true},
 	diffWords:          {"words of the diff", 4, 4, true},
 	wroteIt:            {"wrote the test or text", 10, 10, true},
