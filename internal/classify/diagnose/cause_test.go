@@ -239,6 +239,12 @@ func TestAggregator(t *testing.T) {
 		t.Errorf("want four tests led by %v, no results and no gaps; got %+v", want, report)
 	}
 
+	vague := verdict("openshift-tests", "there should not be mass test failures", "Passed 7 times") + "failures:\n"
+	if lead := mustRun(t, run, files{"build-log.txt": failedStepLog("aggregator", "test", vague)}, diagnose.Options{}).Failures[0]; lead.Role != ci.Cause || lead.Test.Name == "" {
+		t.Errorf("the only test that failed the payload must lead, not %+v", lead)
+	}
+
+	tooFew += verdict("BackendDisruption", "should collect disruption data", "not enough data to aggregate")
 	lead := mustRun(t, run, files{"build-log.txt": tooFew}, diagnose.Options{}).Failures[0]
 	if lead.Role != ci.Cause || lead.Test.Name != "" || !strings.Contains(lead.Excerpt, "at least 6 attempts") {
 		t.Errorf("with too few members no test is to blame, but the lead is %+v", lead)

@@ -131,7 +131,7 @@ func (e *evidence) keep(kind ci.LogKind, artifact, text string) {
 
 func (e *evidence) findings() (found []finding) {
 	if e.run.Aggregator {
-		return append(e.judgements(), e.stepFindings()...)
+		return e.aggregatorFindings()
 	}
 	for _, kind := range artifactKinds {
 		found = append(found, kind.findings(e)...)

@@ -287,6 +287,23 @@ func (e *evidence) noteMissingResults(r *reader) {
 	}
 }
 
+// aggregatorFindings returns an aggregator's judgements and its failed steps. Once it has failed a
+// test, its step's output is only that report, so even the vaguest of those tests goes first.
+func (e *evidence) aggregatorFindings() []finding {
+	judged, steps := e.judgements(), e.stepFindings()
+	blocking := slices.IndexFunc(judged, func(f finding) bool { return f.Role == "" })
+	if blocking < 0 {
+		return append(judged, steps...)
+	}
+	if !slices.ContainsFunc(judged, func(f finding) bool { return f.Role == "" && f.kind != summary }) {
+		judged[blocking].kind = stageVerdict
+	}
+	for i := range steps {
+		steps[i].kind = summary
+	}
+	return append(judged, steps...)
+}
+
 // judgements returns the tests for which an aggregator failed the payload.
 func (e *evidence) judgements() (found []finding) {
 	for _, t := range e.log.Tests {
@@ -310,8 +327,9 @@ func (e *evidence) judgements() (found []finding) {
 		}
 	}
 	for i, f := range found {
-		if shortage != nil && f.Artifact == buildLogName && !strings.Contains(f.Excerpt, "\nMessage:") {
-			found[i].kind = summary // the log is cut short; its verdict was most likely the same
+		cutShort := f.Artifact == buildLogName && !strings.Contains(f.Excerpt, "\nMessage:") // its verdict was most likely the same
+		if shortage != nil && (cutShort || strings.Contains(f.Excerpt, "not enough data to aggregate")) {
+			found[i].kind = summary
 		}
 	}
 	return append(found, shortage...)
