@@ -97,3 +97,43 @@ func TestClassifyTakesFilesAndRefusesClearly(t *testing.T) {
 	long := view.Paste{Text: strings.Repeat(strings.Repeat("well ", 100)+"\n", 3000) + "error: no mirror holds the release"}
 	site.Send(http.MethodPost, "/api/v1/classify", long).Want(http.StatusOK, "no mirror holds the release")
 }
+
+func TestClassifyRecognisesAStoredRunsLog(t *testing.T) {
+	t.Parallel()
+	site := servertest.New(t, server.Options{})
+	logOf := func(target string) string {
+		return "INFO[2026-05-01T01:00:00Z] Running step " + target + "-test.\nFailing tests:\n\n[sig-network] zones resolve\n\n" +
+			"INFO[2026-05-01T02:00:00Z] Step " + target + "-test failed after 1h.\nINFO[2026-05-01T02:00:01Z] Reporting job state 'failed'\n"
+	}
+	// Both runs end in the same second, and only their JUnit files hold the errors.
+	for i, target := range []string{"aws", "gcp"} {
+		excerpt := "the zone has no resolver on " + target
+		test := ci.TestKey{Suite: "openshift-tests", Name: "[sig-network] zones resolve"}
+		var record store.RunRecord
+		record.Run = ci.Run{
+			Location: ci.Location{RunKey: ci.RunKey{Job: "upgrade-" + target, BuildID: fmt.Sprint(i + 1)}},
+			Outcome:  ci.Failed, StartedAt: time.Date(2026, 5, 1, 0, 0, 0, 0, time.UTC),
+		}
+		record.Report = ci.Report{
+			Failures: []ci.Failure{{Signature: signature.Of("", excerpt), Role: ci.Cause, Phase: ci.PhaseUpgrade, Test: test, Excerpt: excerpt}},
+			Tests:    &ci.TestResults{Failed: []ci.TestKey{test}},
+			Logs:     []ci.Log{{Kind: ci.BuildLog, Artifact: "build-log.txt", Text: logOf(target)}},
+		}
+		if err := site.Store.SaveRun(t.Context(), record); err != nil {
+			t.Fatal(err)
+		}
+	}
+	classify := func(text string) view.Classification {
+		return servertest.JSON[view.Classification](site.Send(http.MethodPost, "/api/v1/classify", view.Paste{Text: text}))
+	}
+	got := classify(strings.ReplaceAll(logOf("gcp"), "\n", "\r\n"))
+	if len(got.StoredRuns) != 1 || got.StoredRuns[0].BuildID != "2" || got.Signatures[0].Title != "the zone has no resolver on gcp" || got.Signatures[0].History == nil {
+		t.Errorf("for a stored run, got %+v", got)
+	}
+	site.PostForm("/classify", url.Values{"text": {logOf("aws")}}).Want(http.StatusOK, "This is the log of the stored run", "no resolver on aws")
+
+	if got = classify(logOf("azure")); len(got.StoredRuns) != 0 || view.Value(got.Signatures[0].TestRuns) != 2 {
+		t.Errorf("for another run, got %+v", got)
+	}
+	site.PostForm("/classify", url.Values{"text": {logOf("azure")}}).Want(http.StatusOK, "Its test failed or flaked in 2 runs")
+}

@@ -22,6 +22,13 @@ type Classification struct {
 	Signatures []PastedSignature `json:"signatures" doc:"The leading cause first"`
 	Omitted    int               `json:"omitted" doc:"The signatures beyond the limit"`
 	References References        `json:"references"`
+	StoredRuns []RecognisedRun   `json:"stored_runs" required:"false" doc:"The stored runs whose build logs were pasted. Their failures stand in for those of the logs."`
+}
+
+// RecognisedRun is a stored run whose build log was pasted.
+type RecognisedRun struct {
+	Job     string `json:"job"`
+	BuildID string `json:"build_id"`
 }
 
 // PastedSignature is a signature in a paste, with the first failure that has it.
@@ -34,8 +41,9 @@ type PastedSignature struct {
 	Excerpt   string  `json:"excerpt" doc:"Redacted, but not masked"`
 	Count     int     `json:"count" doc:"The failures in the paste that have it"`
 	// History and Bugs come from the database, so a command without one leaves them null.
-	History *SignatureHistory `json:"history" required:"false" doc:"Null if no stored run shows it"`
-	Bugs    []Bug             `json:"bugs"`
+	History  *SignatureHistory `json:"history" required:"false" doc:"Null if no stored run shows it"`
+	TestRuns *int              `json:"test_runs" required:"false" doc:"Without a history: the stored runs in which its test failed or flaked, in the newest 30 days"`
+	Bugs     []Bug             `json:"bugs"`
 }
 
 // SignatureHistory is what the stored runs say of a signature, in brief.
@@ -64,7 +72,8 @@ func NewClassification(r paste.Result) Classification {
 				Role: f.Role, Test: OrNil(f.Test.Name), Excerpt: f.Excerpt, Count: f.Count,
 			}
 		}),
-		Omitted: r.Omitted,
+		Omitted:    r.Omitted,
+		StoredRuns: []RecognisedRun{},
 		References: References{
 			Runs:     Map(r.Runs, func(link prow.RunLink) string { return link.URL }),
 			Payloads: All(r.Payloads),

@@ -47,7 +47,7 @@ func Parse(raw string) Line {
 }
 
 func (l *Line) peel() bool {
-	if l.stamp() || l.ciOperator() || l.klog() || l.logfmt() || l.json() || l.openVSwitch() || l.goTest() {
+	if l.stamp() || l.ciOperator() || l.klog() || l.logfmt() || l.json() || l.zap() || l.openVSwitch() || l.goTest() {
 		l.Framed = true
 		return true
 	}
@@ -133,7 +133,9 @@ func (l *Line) klog() bool {
 		return false
 	}
 	l.Text, l.Level = text, letterLevel(l.Text[0])
-	if shaped(text, `"`) {
+	if strings.Contains(text, `"msg"=`) { // as logr once wrote it
+		l.Text = chain(field(text, `"msg"=`), field(text, `"error"=`))
+	} else if shaped(text, `"`) {
 		message, fields := Unquote(text)
 		if key, _, _ := strings.Cut(strings.TrimSpace(fields), " "); key == "" || strings.Contains(key, "=") {
 			l.Text = chain(message, field(fields, " err="))
@@ -196,11 +198,11 @@ func (l *Line) openVSwitch() bool {
 	return true
 }
 
-// goTest reads "file_test.go:12: ".
+// goTest reads "file_test.go:12: ", and the "main.go:12] " that people keep of klog's prefix.
 func (l *Line) goTest() bool {
 	word, text, _ := strings.Cut(l.Text, " ")
 	_, position, ok := strings.Cut(word, ".go:")
-	if !ok || skipDigits(position) != ":" {
+	if !ok || skipDigits(position) != ":" && skipDigits(position) != "]" {
 		return false
 	}
 	l.Text = text

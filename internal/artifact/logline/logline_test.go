@@ -18,8 +18,13 @@ func TestParse(t *testing.T) {
 		`{"level":"error","error":"it broke","msg":"cut sho`:    {Text: "cut sho: it broke", Level: Error, Framed: true},
 		`E0203 04:05:06.7  1 a.go:8] "Syncing" n=1 err="broke"`: {Text: "Syncing: broke", Level: Error, Framed: true},
 		`W0203 04:05:06.7  1 a.go:8] "dns" is slow`:             {Text: `"dns" is slow`, Level: Warning, Framed: true},
-		"    a_test.go:12: it broke":                            {Text: "it broke", Framed: true},
-		"Feb 03 04:05:06.789 - 12s  E node/a gone":              {Text: "node/a gone", Level: Error, Framed: true, Interval: true},
+		"2031-02-03T04:05:06.7Z\tERROR\tsetup\ta/b.go:8\tSyncing\t{\"n\": 1, \"error\": \"broke\"}": {Text: "Syncing: broke", Level: Error, Framed: true},
+		`1.9e+09`: {Text: "1.9e+09"},
+		`1.9278e+09    ERROR    setup    Syncing    {"error": "broke"}`:     {Text: "Syncing: broke", Level: Error, Framed: true},
+		`E0203 04:05:06.7  1 a.go:8] setup "msg"="Syncing" "error"="broke"`: {Text: "Syncing: broke", Level: Error, Framed: true},
+		"a.go:8] it broke":                         {Text: "it broke", Framed: true},
+		"    a_test.go:12: it broke":               {Text: "it broke", Framed: true},
+		"Feb 03 04:05:06.789 - 12s  E node/a gone": {Text: "node/a gone", Level: Error, Framed: true, Interval: true},
 		"Feb  3 04:05:06 box crio[77]: F0203 04:05:06.7 1 a.go:8] it broke": {
 			Text: "it broke", Level: Fatal, Host: "box", Process: "crio", Framed: true},
 		"Feb  3 04:05:06 box-1 ovs-ofctl: ovs|00001|util|WARN|odd": {

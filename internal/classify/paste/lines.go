@@ -27,11 +27,10 @@ var lineStartMarks = []string{
 	") error: ", ". error: ", "]# ", "]$ ", "snip", "Version-Release", "problem:", "eproduc", " results:", " info:",
 }
 
-// splitLines returns a text's lines, with those that were run together apart again.
-func splitLines(text string) []string {
+// splitLines takes apart the lines that were run together.
+func splitLines(joined []string) []string {
 	var lines []string
-	for line := range strings.Lines(text) {
-		line = strings.TrimSuffix(line, "\n")
+	for _, line := range joined {
 		if !mayBeJoined(line) {
 			lines = append(lines, line)
 			continue
@@ -52,7 +51,8 @@ func splitLines(text string) []string {
 // mayBeJoined rules out the lines of programs that quote others' lines.
 func mayBeJoined(line string) bool {
 	parsed := logline.Parse(line)
-	if parsed.Framed && (parsed.Process == "" || !strings.Contains(parsed.Text, " "+parsed.Host+" ")) || isLocated(parsed.Text) {
+	if parsed.Framed && (parsed.Process == "" || !strings.Contains(parsed.Text, " "+parsed.Host+" ")) || isLocated(parsed.Text) ||
+		strings.HasPrefix(line, "condition/") {
 		return false
 	}
 	return hasClock(line) || logline.Holds(line, lineStartMarks...)
@@ -67,5 +67,7 @@ func hasClock(line string) bool {
 	return false
 }
 
-// isLocated reports whether a line begins as the monitor's findings do.
-func isLocated(text string) bool { return hasPrefix(text, "namespace/", "ns/", "node/") }
+// isLocated reports whether a line begins as the monitor's findings do. oc's "node/a cordoned" is not one.
+func isLocated(text string) bool {
+	return hasPrefix(text, "namespace/", "ns/", "node/") && strings.Count(text, " ") > 1 && !strings.HasSuffix(text, "cordoned")
+}

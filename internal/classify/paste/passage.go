@@ -13,9 +13,11 @@ const maxPassageLines = 60
 
 // A passage is a line, or the few lines of a block, that may state one failure.
 type passage struct {
-	lines []string
-	first logline.Line
-	block bool // its form shows that a program wrote it
+	lines  []string
+	at     int // the number of its first line
+	first  logline.Line
+	author author
+	block  bool // its form shows that a program wrote it
 }
 
 // passages cuts a text into the passages that are worth classifying.
@@ -23,7 +25,7 @@ func passages(lines []string) iter.Seq[passage] {
 	return func(yield func(passage) bool) {
 		var task []string // the heading of the task that Ansible is running
 		for at := 0; at < len(lines); at++ {
-			p := passage{lines: lines[at : at+1], first: logline.Parse(lines[at])}
+			p := passage{lines: lines[at : at+1], at: at, first: logline.Parse(lines[at])}
 			following := lines[at+1 : min(len(lines), at+maxPassageLines)]
 			if hasPrefix(p.first.Text, "TASK [", "RUNNING HANDLER [", "FAILED - RETRYING: ") {
 				task = p.lines
@@ -57,6 +59,8 @@ func blockLen(first logline.Line, following []string) (int, bool) {
 		return while(following, isStackLine), true
 	case text == "Traceback (most recent call last):":
 		return min(len(following), 1+while(following, func(line string) bool { return hasPrefix(line, " ", "\t") })), true
+	case strings.HasSuffix(text, `" is invalid:`):
+		return while(following, func(line string) bool { return hasPrefix(strings.TrimSpace(line), "* ") }), true
 	case isAnsibleFailure(first):
 		if strings.HasSuffix(text, "{") {
 			return 1 + slices.IndexFunc(following, func(line string) bool { return line == "}" }), true
@@ -79,7 +83,7 @@ func findingsLen(first logline.Line, following []string) (int, bool) {
 		return 0, false
 	}
 	if !signature.Introduces(first.Text) {
-		if !isFinding(following[next]) || isProse(first.Text) {
+		if !isFinding(following[next]) || isProse(first.Text) || isCommand(first.Text) {
 			return 0, false
 		}
 		return next + while(following[next:], isFinding), true

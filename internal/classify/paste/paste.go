@@ -27,6 +27,7 @@ const (
 type Result struct {
 	Failures []Failure // one for each signature, the leading cause first
 	Omitted  int       // the signatures beyond MaxSignatures
+	Ending   Ending    // of ci-operator's log, if the paste is one; Merge drops it
 	References
 }
 
@@ -46,19 +47,19 @@ func Read(ctx context.Context, r io.Reader) (Result, error) {
 	if strings.Count(text, "\n") > MaxLines {
 		return Result{}, ci.Errorf(ci.ErrTooLarge, "the text has more than the limit of %d lines", MaxLines)
 	}
-	text = unquote(textfile.Normalise(text))
+	text, by := unquote(textfile.Normalise(text))
 	failures, rest, err := readJUnit(text)
 	if err != nil {
 		return Result{}, err
 	}
-	inText, err := readText(ctx, rest)
+	inText, err := readText(ctx, rest, by)
 	if err != nil {
 		return Result{}, err
 	}
 	if len(rest) < len(text) {
 		text = html.UnescapeString(text) // XML escapes the line ends and quotes around a link
 	}
-	result := Result{References: findReferences(text)}
+	result := Result{References: findReferences(text), Ending: findEnding(rest)}
 	for _, f := range slices.Concat(failures, inText) {
 		result.Failures = append(result.Failures, Failure{f, 1})
 	}

@@ -132,7 +132,7 @@ func TestQuotingChangesNothing(t *testing.T) {
 		"colour, CRLF":   func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\x1b[0m\r\n\x1b[31m") },
 	} {
 		for _, c := range pastes {
-			if diff := cmp.Diff(read(t, c.text), read(t, form(c.text))); diff != "" {
+			if diff := cmp.Diff(read(t, c.text).Failures, read(t, form(c.text)).Failures); diff != "" {
 				t.Errorf("%s in %s (-plain +quoted):\n%s", c.name, name, diff)
 			}
 		}

@@ -14,8 +14,12 @@ var (
 	personalWords = strings.Fields(`i i'm i've i'll i'd me my we're we've our us you're think guess seems looks maybe probably
 		anyone somebody someone yesterday today tomorrow thanks hi hello screenshot attachment customer`)
 	// chainStart is how Go's and kubectl's errors begin.
-	chainStart = regexp.MustCompile(`^(?i:(?:failed|unable) to \w|error \w+ing |could(?: not|n't) \w|cannot \w|timed out |error from server |error response from )` +
+	chainStart = regexp.MustCompile(`^(?i:(?:failed|unable) to \w|error (?:\w+ing|when|while|in|on|at) |could(?: not|n't) \w|cannot \w|timed out |error from server |error response from )` +
 		`|^(?:Get|Put|Post|Patch|Delete) "?http|^dial (?:tcp|udp)|curl: \(\d+\)|^[a-z].* failed: [a-z]|^[\w./-]+: .*(?:No such file or directory|Permission denied|command not found)$`)
+	// ocError is how oc's own errors begin. Some of them address the user, as people do.
+	ocError = regexp.MustCompile(`^(?:error: You |Error from server|Unable to connect to the server|The connection to the server \S+ was refused|The \S+ "\S+" is invalid)`)
+	// machineToken is what people do not type: a field with a quoted value, a digest, a port, or a quoted name or a path before a colon.
+	machineToken = regexp.MustCompile(`\w="|sha256:\w|\d:\d{3,5}\b|(?:"[\w./:-]+"|/[\w.-]+/[\w./-]+): `)
 	// generatedName is a masked name of a pod or the like, outside any URL.
 	generatedName = regexp.MustCompile(`(?:^|[ "'])[a-z][a-z0-9/-]*-\*`)
 	// chainEnd is how the errors of libraries end.
@@ -40,7 +44,8 @@ func isSentence(text string) bool {
 
 // isErrorChain reports whether a bare line is an error as a program words one.
 func isErrorChain(text string) bool {
-	return strings.Contains(text, ": ") && (chainStart.MatchString(text) || chainEnd.MatchString(text[max(0, len(text)-80):]))
+	return strings.Contains(text, ": ") &&
+		(chainStart.MatchString(text) || chainEnd.MatchString(text[max(0, len(text)-80):]) || machineToken.MatchString(text[:min(len(text), 400)]))
 }
 
 // hasMachineValues reports whether a finding holds what only a program would write out.

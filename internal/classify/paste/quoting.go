@@ -11,32 +11,46 @@ var (
 	// fenceLine is a Markdown fence on a line of its own, with its language.
 	fenceLine = regexp.MustCompile("^\\s*(?:`{3,}|~{3,})[ \\t]*[\\w+-]*\\s*$")
 	// inlineFence is what Markdown, Jira and HTML may put in the middle of a line.
-	inlineFence = regexp.MustCompile("`{3,}|\\{(?:code|noformat|quote)(?::[^}]*)?\\}|</?(?:pre|code)>")
+	inlineFence = regexp.MustCompile("`{3,}|\\{(?:code|noformat|quote|panel)(?::[^}]*)?\\}|</?(?:pre|code)>")
+	jiraColour  = regexp.MustCompile(`\{color(?::[^}]*)?\}`)
 	// fenceMarks spare most lines the regular expressions.
-	fenceMarks = []string{"```", "~~~", "{code", "{noformat", "{quote", "pre>", "code>"}
+	fenceMarks = []string{"```", "~~~", "{code", "{noformat", "{quote", "{panel", "pre>", "code>"}
 )
 
-// unquote removes what mail, chat and trackers put around pasted text.
-func unquote(text string) string {
+// unquote removes what mail, chat and trackers put around pasted text. It notes the
+// lines within fences as a program's, unless the fences hold the whole text.
+func unquote(text string) (string, authors) {
+	by := authors{}
 	if strings.HasPrefix(strings.TrimSpace(text), "<?xml") {
-		return text // where a line may begin with the end of a tag
+		return text, by // where a line may begin with the end of a tag
 	}
 	var b strings.Builder
 	b.Grow(len(text))
+	fenced, outside := false, false
 	for line := range strings.Lines(text) {
 		line = withoutQuoteMarks(strings.TrimRight(line, " \t\n"))
-		if logline.Holds(line, fenceMarks...) {
-			if fenceLine.MatchString(line) {
-				line = ""
-			}
-			line = inlineFence.ReplaceAllString(line, "\n")
-		} else if len(line) > 2 && line[0] == '`' && strings.IndexByte(line[1:], '`') == len(line)-2 {
-			line = line[1 : len(line)-1]
+		if strings.Contains(line, "{color") {
+			line = jiraColour.ReplaceAllString(line, "")
 		}
-		b.WriteString(line)
-		b.WriteByte('\n')
+		pieces := []string{strings.TrimPrefix(line, "bq. ")}
+		if logline.Holds(line, fenceMarks...) {
+			if pieces = inlineFence.Split(line, -1); fenceLine.MatchString(line) {
+				pieces, fenced = []string{""}, !fenced
+			}
+		}
+		for i, piece := range pieces {
+			if fenced = fenced != (i > 0); fenced && piece != "" {
+				by.note(piece, program)
+			}
+			outside = outside || !fenced && piece != ""
+			b.WriteString(piece)
+			b.WriteByte('\n')
+		}
 	}
-	return b.String()
+	if !outside {
+		clear(by)
+	}
+	return b.String(), by
 }
 
 func withoutQuoteMarks(line string) string {

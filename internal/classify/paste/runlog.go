@@ -18,9 +18,9 @@ var runLogMarks = []string{
 
 // readText reads a run's build log as ingestion does, so that it gives the stored
 // run's signatures. Other text, and a log that explains nothing, is searched for errors.
-func readText(ctx context.Context, text string) ([]ci.Failure, error) {
+func readText(ctx context.Context, text string, by authors) ([]ci.Failure, error) {
 	if !logline.Holds(text, runLogMarks...) {
-		return search(ctx, text)
+		return search(ctx, text, by)
 	}
 	if strings.Contains(text, "Reporting job state 'succeeded'") && !strings.Contains(text, "Reporting job state 'failed'") {
 		return nil, nil
@@ -37,7 +37,7 @@ func readText(ctx context.Context, text string) ([]ci.Failure, error) {
 	if len(failures) > 0 && failures[0].Role == ci.Cause && signature.Find(failures[0].Test.Name, failures[0].Excerpt).Kind != signature.Summary {
 		return failures, nil
 	}
-	found, err := search(ctx, text)
+	found, err := search(ctx, text, by)
 	if len(found) > 0 {
 		for i := range failures {
 			failures[i].Role = ci.Effect

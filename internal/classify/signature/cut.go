@@ -18,6 +18,10 @@ const (
 
 // markCut replaces the ellipsis of a message that was cut with gap.
 func markCut(text string) string {
+	// A spec's failure may have lost a prefix after it was cut, and is then known by its end alone.
+	if at := len(text) - cutKeeps - len(ellipsis); at > 0 && at < cutKeeps && strings.HasPrefix(text, "fail [") && strings.HasPrefix(text[at:], ellipsis) {
+		return text[:at] + gap + text[at+len(ellipsis):]
+	}
 	if len(text) > 2*cutKeeps+len(ellipsis) || len(text) < 2*(cutKeeps-cutSlack) {
 		return text
 	}

@@ -19,6 +19,7 @@ var frames = []frame{
 		"clusteroperator/{operator} condition/{_} status/{_} reason/{reason} {changed: |}{rest*}",
 		"clusteroperator/{operator} condition/{_} status/{_} reason/{reason}$",
 		"clusteroperator/{operator} condition/{_} status/{True|False|Unknown}{ changed:|}{rest*}",
+		"condition/{_} reason/{reason} status/{True|False|Unknown}{rest*}",
 		"clusteroperator/{operator} changed {_} to {_}: {rest*}",
 		"clusteroperator/{operator} is * because {rest*}",
 		"Operator {_} ({reason*}):{rest*}",

@@ -38,6 +38,10 @@ var sentences = []sentence{
 	{kind: Summary, title: "the update did not finish", when: when(
 		"Working towards {#}.", "*Working towards {_}: {#}", "cluster is still being upgraded")},
 
+	// The version operator's refusals of a release.
+	{title: "precondition {name} failed: {why}", when: when(`*Precondition "{name}" failed because of "{why}"`)},
+	{title: "the release cannot be verified against the keyrings", when: when("*unable to verify {_} against keyrings")},
+
 	// Operators.
 	{title: "a machine config pool is not ready", component: "machine-config", when: when(
 		"*(pool degraded: ", "*{MachineConfigPool|machine config pool|error pool} {_} is not ready", "pool {master|worker} is not ready")},

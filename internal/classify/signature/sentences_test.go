@@ -12,6 +12,8 @@ var nearMisses = map[string][]string{
 	"cluster operators {operators} are not available":                {"cluster operators say that the metrics are not available"},
 	"the upgrade is waiting on {operators}":                          {"waiting on the lock for 5 minutes"},
 	"the update did not finish":                                      {"Working towards a fix"},
+	"precondition {name} failed: {why}":                              {"Precondition failed: UID in object meta differs"},
+	"the release cannot be verified against the keyrings":            {"unable to verify the certificate against the bundle"},
 	"a machine config pool is not ready":                             {"storage pool fast is not ready", "node pool worker is not ready", "pool ceph-1 is not ready"},
 	"controller version mismatch for a rendered config":              {"controller version mismatch for the RAID adapter"},
 	"failed to drain a node in time":                                 {"failed to drain node pool blue after 1 hour"},

@@ -103,6 +103,9 @@ func (c *classifyCmd) print(w io.Writer, result view.Classification) {
 	if len(result.Signatures) == 0 {
 		say(w, "No error from a program was found.\n")
 	}
+	for _, run := range result.StoredRuns {
+		say(w, "This is the log of the stored run %s%s\n", c.Server, web.RunURL(run.Job, run.BuildID))
+	}
 	for _, s := range result.Signatures {
 		times := ""
 		if s.Count > 1 {
@@ -145,6 +148,9 @@ func (c *classifyCmd) details(s view.PastedSignature) []string {
 		}
 	} else if c.Server != "" {
 		lines = append(lines, "no stored run has this signature")
+		if n := view.Value(s.TestRuns); n > 0 {
+			lines = append(lines, "its test failed or flaked in "+phrase.Count(n, "run")+" in the newest 30 days")
+		}
 	}
 	for _, bug := range s.Bugs {
 		status := cmp.Or(view.Value(bug.Status), "status unknown")

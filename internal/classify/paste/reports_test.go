@@ -1,0 +1,143 @@
+package paste
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/flaketrail/flaketrail/internal/classify/signature"
+)
+
+const (
+	hungRollout = `DaemonSet "/shop/cart" rollout is not making progress - last change 2031-02-03T04:05:06Z`
+	loggedError = "E0203 04:05:06.789012       1 sync.go:88] syncing the zone: the zone has no owner tag"
+	noOwner     = "the zone has no owner tag"
+)
+
+// reports are made up. Each gives the title that must lead, or none.
+var reports = []struct{ name, text, want string }{
+	{"a refused release", "$ oc adm upgrade\nReleaseAccepted=False\n\n  Reason: PreconditionChecks\n" +
+		`  Message: Preconditions failed for payload loaded version="4.19.1": Precondition "Rollback" failed because of "LowDesiredVersion": it is older`,
+		"precondition Rollback failed: LowDesiredVersion"},
+	{"an unverifiable release", "It will not begin. The console says:\n\n" +
+		`Retrieving payload failed version="4.19.1" failure=The update cannot be verified: unable to verify sha256:0a1b2c3d4e against keyrings: a-key`,
+		"the release cannot be verified against the keyrings"},
+	{"YAML", `status:
+  conditions:
+  - message: no errors so far
+    status: "False"
+    type: Degraded
+  - lastTransitionTime: "2031-02-03T04:05:06Z"
+    message: 'the bundle''s image is
+      larger than the volume'
+    reason: TooLarge
+    status: "True"
+    type: UnpackFailed
+  phase: Failed`, "the bundle's image is larger than the volume"},
+	{"YAML of an operator", `kind: ClusterOperator
+metadata:
+  name: dns
+  ownerReferences:
+  - kind: ClusterVersion
+    name: version
+status:
+  conditions:
+    - type: Available
+      status: "False"
+      message: |-
+        PodsAvailable: All is well
+        ZoneAvailable: the zone has no owner tag`, "dns: " + noOwner},
+	{"a condition of an unknown type", "  - message: could not pick a zone for the disk\n    status: \"False\"\n    type: DiskCreation", "could not pick a zone for the disk"},
+	{"JSON", "{\n  \"message\": \"the zone has no owner tag\",\n  \"status\": \"False\",\n  \"type\": \"Ready\"\n},", noOwner},
+	{"oc describe", `$ oc describe co dns
+    Message:  an error was mended
+    Status:   False
+    Type:     Degraded
+    Reason:   NoZone
+    Status:   False
+    Type:     Available`, "dns: NoZone"},
+	{"a node's conditions", "  Ready   False   Mon, 03 Feb 2031 04:05:06 +0000   KubeletNotReady   the runtime's socket has gone away", "the runtime's socket has gone away"},
+	{"an event", "Events:\n  Warning  FailedMount  2m (x5 over 9m)  kubelet  the volume has no file system", "the volume has no file system"},
+	{"oc, forbidden", "$ oc get zones\nError from server (Forbidden): zones is forbidden: User \"a\" cannot list them", "User a cannot list them"},
+	{"oc, logged out", "Nothing works:\nerror: You must be logged in to the server (Unauthorized)", "You must be logged in to the server"},
+	{"oc, refused", "Then:\nThe connection to the server api.a.example.com:6443 was refused - did you specify the right host or port?",
+		"The connection to the server api.* was refused - did you specify the right host or port?"},
+	{"oc, invalid", "$ oc apply -f a.yaml\nThe Route \"a\" is invalid:\n* spec.to.name: Required value", "Route a is invalid: spec.to.name: Required value"},
+	{"a row", "$ oc get co\nNAME VERSION AVAILABLE PROGRESSING DEGRADED SINCE MESSAGE\ndns 4.19.1 False True False 5m zero pods answer the queries", "dns: zero pods answer the queries"},
+	{"a row without a version or a message", "See:\ndns   False   True   False   5m", "cluster operator dns is not available"},
+	{"a row that only progresses", "All good:\ndns 4.19.1 True True False 5m DaemonSet \"a\" is not available (awaiting 1 nodes)", ""},
+	{"zap", "The log:\n2031-02-03T04:05:06.789Z\tERROR\tReconciler error\t{\"name\": \"a\", \"error\": \"the zone has no owner tag\"}\nexample.com/a.(*C).run", noOwner},
+	{"backticks", "I ran `oc get zones` and all that I get is `syncing failed: the zone has no owner tag` every time.\nOdd.", noOwner},
+	{"Jira", "h3. Actual results\nThe pod prints {{syncing failed: the zone has no owner tag}} and exits.", noOwner},
+	{"Jira's colours", "It says\n{color:red}error: the zone has no owner tag{color}", noOwner},
+	{"a fence", "It ends with:\n{noformat}\nthe zone has no owner tag\n{noformat}", noOwner},
+	{"quotes", `Our cluster "tit" reports "syncing "a" failed: the zone has no owner tag" since noon.` + "\nOdd.", noOwner},
+	{"no quotes", "The pod then exits with error: syncing failed: the zone has no owner tag\nOdd.", noOwner},
+	{"a hung rollout", hungRollout + "\n\nIts pod logs:\n" + loggedError, noOwner},
+	{"a hung rollout and a quoted error", hungRollout + "\n\nIts pod prints `the zone has no owner tag` and exits.", noOwner},
+	{"a hung rollout and oc's timeout", hungRollout + "\n\nerror: timed out waiting for the condition", "shop/cart rollout is not making progress"},
+	{"a timeout", "clusteroperator/dns is degraded because syncing: context deadline exceeded\n" + loggedError, noOwner},
+	{"a condition that names its error", "clusteroperator/dns is degraded because the key has been revoked\n" + loggedError, "dns: the key has been revoked"},
+	{"an aside before", "By the way, this is old news:\n\nclusteroperator/olm is degraded because the key is revoked\n\nThe update stops here:\n\n" + loggedError, noOwner},
+	{"an aside, said after", "error: the folder is not there\n\nThat was a typo of mine.\n\nerror: " + noOwner, noOwner},
+	{"a later subject", loggedError + "\n\nLater I also got this one.\n\nE0203 05:05:06.7 1 a.go:1] the archive cannot be written", noOwner},
+	{"advice", "All is fine.\nUpgradeable=False\n\n  Reason: Acks\n  Message: an admin has not acknowledged it: cannot go on", ""},
+	{"advice on one line", "All is fine.\nCluster operator dns should not be upgraded between minor versions: it is not managed", ""},
+}
+
+func lead(t *testing.T, text string) string {
+	t.Helper()
+	failures := read(t, text).Failures
+	if len(failures) == 0 {
+		return ""
+	}
+	if again := signature.Of("", failures[0].Excerpt); again != failures[0].Signature {
+		t.Errorf("the excerpt of %q gives %q", failures[0].Signature.Title, again.Title)
+	}
+	return failures[0].Signature.Title
+}
+
+func TestReportsLeadWithTheirError(t *testing.T) {
+	t.Parallel()
+	for _, c := range reports {
+		if got := lead(t, c.text); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestWrappingChangesNothing(t *testing.T) {
+	t.Parallel()
+	const message = `failed to write the configuration of "dns-default" to the folder that the daemon on this node reads at its start: ` +
+		`replacing the file of the forwarders failed: the new file names a resolver that is missing from the list of trusted servers`
+	betweenWords := func(line string, width int) (rows []string) {
+		for len(line) > width {
+			at := strings.LastIndexByte(line[:width+1], ' ')
+			rows, line = append(rows, line[:at]), line[at+1:]
+		}
+		return append(rows, line)
+	}
+	anywhere := func(line string, width int) (rows []string) {
+		for ; len(line) > width; line = line[width:] {
+			rows = append(rows, line[:width])
+		}
+		return append(rows, line)
+	}
+	for _, form := range [][2]string{
+		{"E0203 04:05:06.789012       1 sync.go:88] ", ""},
+		{"error: ", ""},
+		{"dns   4.19.1   True   False   True   5m   ", ""},
+		{"    Message:  ", "\n    Status:   True\n    Type:     Degraded"},
+	} {
+		line := form[0] + message
+		want := lead(t, "Seen today:\n\n"+line+form[1])
+		for name, rows := range map[string][]string{
+			"72, words": betweenWords(line, 72), "76, words": betweenWords(line, 76), "111, words": betweenWords(line, 111),
+			"80": anywhere(line, 80), "93": anywhere(line, 93), "100": anywhere(line, 100), "120": anywhere(line, 120),
+		} {
+			got := lead(t, "Seen today:\n\n"+strings.Join(rows, "\n")+form[1])
+			if got != want || want == "" {
+				t.Errorf("%q at %s: got %q, want %q", form[0], name, got, want)
+			}
+		}
+	}
+}

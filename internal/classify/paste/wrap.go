@@ -1,0 +1,115 @@
+package paste
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/flaketrail/flaketrail/internal/artifact/logline"
+	"github.com/flaketrail/flaketrail/internal/classify/signature"
+)
+
+const (
+	minWrapWidth  = 56 // a shorter line was not wrapped
+	maxWrapWidth  = 320
+	maxWrapPieces = 60
+)
+
+var (
+	// commonWidths are those of terminals, which break a line even within a word.
+	commonWidths = []int{80, 100, 120, 132, 160}
+	// danglingEnd is a last word that cannot end a message.
+	danglingEnd = regexp.MustCompile(`(?:[,:=]| (?:a|an|the|to|of|for|in|on|at|by|with|from|and|or|is|are|was|not|no|because))$`)
+	fieldName   = regexp.MustCompile(`^(?:- )?"?[A-Za-z][\w ]{0,24}"?:(?: |$)`)
+)
+
+// unwrap joins the pieces of a program's line that a terminal or a mail program wrapped.
+func unwrap(lines []string, by authors) []string {
+	out := lines[:0]
+	for at := 0; at < len(lines); at++ {
+		line, first := lines[at], lines[at]
+		width, shortest := 0, maxWrapWidth // of the terminal, once it shows, and of the rows so far
+		for pieces := 1; at+1 < len(lines) && pieces < maxWrapPieces; pieces++ {
+			last, next := lines[at], lines[at+1]
+			n := utf8.RuneCountInString(last)
+			if n < minWrapWidth || n > maxWrapWidth || next == "" || startsStatement(next) || pieces == 1 && !mayWrap(first, by) {
+				break
+			}
+			following := utf8.RuneCountInString(next)
+			full := following <= n && (slices.Contains(commonWidths, n) || following == n)
+			if width == 0 && full && shortest >= n-1 && breaksAnywhere(lines[at:], n) {
+				width = n
+			}
+			if n == width && indent(next) <= 1 {
+				line += next
+			} else if n == width-1 || goesOn(line, last, next) {
+				line += " " + strings.TrimSpace(next)
+			} else {
+				break
+			}
+			at, shortest = at+1, min(shortest, n)
+		}
+		if line != first && by.of(first) == program {
+			by.note(line, program)
+		}
+		out = append(out, line)
+	}
+	return out
+}
+
+// breaksAnywhere tells a terminal's wrapping, which fills each row, from wrapping between
+// words that filled one by chance. A row that ended in a space has lost it.
+func breaksAnywhere(rows []string, width int) bool {
+	for i := 0; i+1 < len(rows) && i < maxWrapPieces && rows[i+1] != "" && !startsStatement(rows[i+1]); i++ {
+		if n := utf8.RuneCountInString(rows[i]); n > width || n < width-1 && n >= minWrapWidth && i > 0 && goesOn("", rows[i], rows[i+1]) {
+			return false
+		}
+	}
+	return true
+}
+
+// mayWrap reports whether a line begins a program's message.
+func mayWrap(line string, by authors) bool {
+	if isCommand(line) {
+		return false
+	}
+	text := strings.TrimSpace(line)
+	if startsStatement(line) || strings.Count(text, "`")%2 == 1 {
+		return true
+	}
+	return (by.of(line) == program || strings.Contains(text, ": ")) && signature.Troubled(text) && !isProse(text)
+}
+
+// startsStatement reports whether a line has a beginning of its own, and so continues no other.
+func startsStatement(line string) bool {
+	parsed := logline.Parse(line)
+	if parsed.Framed && parsed.Text != "" || parsed.Level != logline.Unstated { // a time alone is a message's last word
+		return true
+	}
+	isRow := logline.Holds(line, "True ", "False ") && operatorRow.MatchString(line)
+	return isRow || isCommand(line) || isLocated(parsed.Text) || hasPrefix(parsed.Text, "fail [", "clusteroperator/") || conditionField(line) != nil
+}
+
+// goesOn reports whether a message, whose last row is given, continues in the next row.
+func goesOn(message, last, next string) bool {
+	text := strings.TrimSpace(next)
+	if text == "" || indent(next) > indent(last) || indent(next) > 0 && fieldName.MatchString(text) || hasPrefix(text, "* ", "- ", "}") {
+		return false
+	}
+	if isUnclosed(message) || danglingEnd.MatchString(last[max(0, len(last)-10):]) && !isSentence(text) {
+		return true
+	}
+	complete := strings.ContainsAny(last[len(last)-1:], ".}!")
+	capital := text[0] >= 'A' && text[0] <= 'Z'
+	fresh := capital && (strings.ContainsAny(text[len(text)-1:], ".:") || fieldName.MatchString(text) || len(text) > len(last)+20)
+	return !complete && !fresh && !isProse(text)
+}
+
+// isUnclosed reports whether a text ends within quotes or brackets.
+func isUnclosed(text string) bool {
+	quotes := strings.Count(text, `"`) - strings.Count(text, `\"`)
+	return quotes%2 == 1 || strings.Count(text, "`")%2 == 1 || strings.Count(text, "[") > strings.Count(text, "]")
+}
+
+func indent(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
