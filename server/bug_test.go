@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"encoding/xml"
+	"html"
 	"net/http"
 	"net/url"
 	"slices"
@@ -27,6 +28,12 @@ func bugNightly(n int) string {
 func trackedBug(key, title, status string) ci.Bug {
 	ref, _ := bugref.FromKey(key)
 	return ci.Bug{BugRef: ref, Title: title, Status: status, Closed: status == "Closed"}
+}
+
+func mergedPull(key string, day int) ci.Bug {
+	pull := trackedBug(key, "A fix", "Closed")
+	pull.MergedAt = time.Date(2026, 6, day, 0, 0, 0, 0, time.UTC)
+	return pull
 }
 
 // bugSite has a DNS fault in payloads 4 and 5, which a pull request without a bug ends in payload 6,
@@ -68,7 +75,7 @@ func newBugSite(t *testing.T) bugSite {
 	back.DuplicateOf = "BZ-7"
 	site := servertest.Synced(t, servertest.Upstream{CI: c, Bugs: []ci.Bug{
 		duplicate, trackedBug("OCPBUGS-2", "A resolver pod is never ready on a node of the cluster", "POST"), loop, back, secret,
-		trackedBug("org/repo#3", "Something", "Closed"),
+		trackedBug("org/repo#3", "Something", "Closed"), mergedPull("org/old#1", -30), mergedPull("org/new#1", 7),
 	}})
 	return bugSite{Site: site, dns: causeOfRun(t, site, dnsRun.RunKey), similar: causeOfRun(t, site, similarRun.RunKey), dnsRun: dnsRun.RunKey}
 }
@@ -132,8 +139,17 @@ func TestNamingAFixOnThePage(t *testing.T) {
 	post("/bugs", "OCPBUGS-50", "Linked OCPBUGS-50", "no fix yet", "local linked OCPBUGS-50")
 	post("/bugs", "NO-JIRA: x", "there is no bug")
 
-	post("/fixes", "openshift/cluster-dns-operator#99", "No stored changelog lists it yet", "fix not in this payload")
+	post("/fixes", "openshift/cluster-dns-operator#99", "No stored changelog lists it yet", "GitHub has no such issue", "cannot tell if it has the fix")
 	post("/fixes/remove", "https://github.com/openshift/cluster-dns-operator/pull/99", "no fix yet")
+	for ref, state := range map[string]string{"org/old#1": "cannot tell if it has the fix", "org/new#1": "fix not in this payload"} {
+		post("/fixes", ref, state)
+		post("/fixes/remove", ref, "no fix yet")
+	}
+	for action, ref := range map[string]string{"/bugs": "a <typo>", "/fixes": "no <fix>"} {
+		if body := s.PostForm(page+action, url.Values{"ref": {ref}}).Body; !strings.Contains(body, `value="`+html.EscapeString(ref)+`"`) {
+			t.Errorf("the form does not keep %q", ref)
+		}
+	}
 	post("/fixes", bugNightly(50), "is not stored")
 	post("/fixes", "OCPBUGS-1", "is neither a pull request")
 	post("/fixes", bugNightly(5), "still failing with the fix")
@@ -155,6 +171,10 @@ func TestNamingAFixOnThePage(t *testing.T) {
 	}
 	if fixes := servertest.JSON[view.StreamPage](s.Get("/api/v1/streams/4.22.0-0.nightly")).Fixes; len(fixes) != 1 || fixes[0].Payload != bugNightly(6) {
 		t.Errorf("the stream marks the fixes %+v", fixes)
+	}
+	post("/fixes/remove", "openshift/cluster-dns-operator#2", "no fix yet")
+	if fixes := servertest.JSON[view.StreamPage](s.Get("/api/v1/streams/4.22.0-0.nightly")).Fixes; len(fixes) != 0 {
+		t.Errorf("the stream still marks the withdrawn fix: %+v", fixes)
 	}
 	s.Get("/audit").Want(200, "withdrew the fix "+bugNightly(5))
 }
@@ -195,14 +215,49 @@ func TestTriage(t *testing.T) {
 		}
 	}
 	check("no bug: "+s.dns, "no bug: "+s.similar)
+	linkBug(s.Site, s.similar, "OCPBUGS-404")
+	check("no bug: "+s.dns, "no bug: "+s.similar)
+	s.Get("/triage").Want(200, "OCPBUGS-404 is linked, but")
 	linkBug(s.Site, s.dns, "BZ-7") // closed, and rightly
 	check("no bug: " + s.similar)
 	linkBug(s.Site, s.dns, "OCPBUGS-1") // closed, but what it duplicates is open
 	linkBug(s.Site, s.similar, "org/repo#3")
 	check("still failing: org/repo#3", "gone: OCPBUGS-1")
 	s.Get("/triage").Want(200, "Closed bugs that still fail (1)", "no fix yet")
-	linkBug(s.Site, s.similar, "OCPBUGS-2")
-	check("gone: OCPBUGS-1")
+	linkBug(s.Site, s.similar, "OCPBUGS-2") // which OCPBUGS-1 duplicates, and which still fails
+	check()
+}
+
+func TestANamedPayloadIsFollowedIntoASisterStream(t *testing.T) {
+	t.Parallel()
+	c := citest.New()
+	tag := func(stream string, n int) string { return strings.Replace(bugNightly(n), "nightly", stream, 1) }
+	var failed ci.Location
+	for stream, arrival := range map[string]int{"ci": 3, "nightly": 4} {
+		for n := range 6 {
+			payload := citest.Payload{Tag: tag(stream, n)}
+			if n == arrival {
+				payload.Changes = []ci.Change{citest.PullRequest("cluster-dns-operator", 2, "Run enough pods")}
+			}
+			c.AddPayload(payload)
+			for range 2 {
+				if n < arrival {
+					failed = c.AddRun(citest.Run{Payload: payload.Tag, Fault: citest.TestFault("resolves", dnsError)})
+				} else {
+					c.AddRun(citest.Run{Payload: payload.Tag})
+				}
+			}
+		}
+	}
+	site := servertest.Synced(t, servertest.Upstream{CI: c})
+	path := "/api/v1/signatures/" + causeOfRun(t, site, failed.RunKey) + "/fixes"
+	got := map[string]string{}
+	for _, s := range servertest.JSON[view.LinkChange](site.Send(http.MethodPost, path, view.RefBody{Ref: tag("ci", 3)})).Streams {
+		got[view.Value(s.Since)] = s.Label
+	}
+	if diff := cmp.Diff(map[string]string{tag("ci", 3): "fixed", tag("nightly", 4): "fixed"}, got); diff != "" {
+		t.Errorf("states by the payload from which they hold (-want +got):\n%s", diff)
+	}
 }
 
 func TestFixesInTheDemo(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -72,4 +73,39 @@ func TestRulesOverTheAPI(t *testing.T) {
 	}
 	upload(file+"  - title: b\n    text: (\n").Want(200, "Nothing was imported: line 7: text: missing closing )")
 	upload(file+"  - title: b\n    text: no answer\n").Want(200, "1 added, 0 changed, 1 as they were")
+}
+
+func TestARuleIsSavedOnlyAsItWasSeen(t *testing.T) {
+	t.Parallel()
+	site := searchSite(t)
+	// form is what the editor's page posts, as it stands.
+	form := func(page servertest.Reply) url.Values {
+		values := url.Values{}
+		for _, n := range page.Elements() {
+			if name := servertest.Attribute(n, "name"); slices.Contains([]string{"title", "text", "revision", "previewed"}, name) && servertest.Attribute(n, "value") != "" {
+				values.Set(name, servertest.Attribute(n, "value"))
+			}
+		}
+		return values
+	}
+	draft := form(site.Get("/rules/new?title=lease&text=etcd-2"))
+	draft.Set("text", "(?i)lease lost")
+	again := site.PostForm("/rules/new", draft).Want(200, "has changed since its preview")
+	site.Get("/rules").Want(200, "No rules yet")
+	site.PostForm("/rules/new", form(again)).Want(200, "It changed 3 stored runs")
+
+	mine := form(site.Get("/rules/1?title=mine&text=lease"))
+	theirs := "/api/v1/rules/1?revision=" + mine.Get("revision")
+	site.Send(http.MethodPut, theirs, rule.Rule{Title: "theirs", Text: "lease"}).Want(200)
+	site.Send(http.MethodPut, theirs, rule.Rule{Title: "late", Text: "lease"}).Want(409, "changed the rule meanwhile")
+	again = site.PostForm("/rules/1", mine).Want(200, "Nothing was saved", "theirs")
+	site.PostForm("/rules/1", form(again)).Want(200, "Saved the rule", "mine")
+}
+
+func TestARuleTitledLikeASignatureWarns(t *testing.T) {
+	t.Parallel()
+	site := searchSite(t)
+	r := rule.Rule{Title: servertest.JSON[view.SignaturePage](site.Get("/api/v1/signatures/leader")).Title, Text: "something else"}
+	site.Get("/api/v1/rules/preview?text=something&title="+url.QueryEscape(r.Title)).Want(200, "same-title")
+	site.Send(http.MethodPost, "/api/v1/rules", r).Want(200, "Signature leader has the same title")
 }

@@ -16,14 +16,23 @@ import (
 // liveBugLinks are the links of signatures that have not been merged away.
 const liveBugLinks = `(SELECT signature_id, target FROM links JOIN signatures ON id = signature_id WHERE kind = 'bug' AND successor IS NULL)`
 
-// followedBugs is a WITH clause whose table chain holds the keys of the linked bugs and of all that they duplicate.
-const followedBugs = `WITH RECURSIVE chain (key) AS (SELECT target FROM ` + liveBugLinks + ` l UNION SELECT duplicate_of FROM bugs JOIN chain USING (key))`
+// followedBugs is a WITH clause whose table chain holds the keys of the linked bugs, of the pull
+// requests that are named as fixes, and of all that they duplicate.
+const followedBugs = `WITH RECURSIVE chain (key) AS (
+	SELECT target FROM ` + liveBugLinks + ` l UNION SELECT pull_key(target) FROM links WHERE kind = 'fix' AND pull_key(target) IS NOT NULL
+	UNION SELECT duplicate_of FROM bugs JOIN chain USING (key))`
 
-const bugColumns = `key, tracker, url, lookup, problem, title, status, resolution, component, closed, duplicate_of, backports, read_at, retry_at`
+// hasKnownBug is a condition on signatures s. A bug does not count if its tracker's last answer was that
+// it knows none such: the key may be mistyped. While the tracker is away, that shows in the lack of a status.
+const hasKnownBug = `EXISTS (
+	SELECT FROM links JOIN bugs ON key = target WHERE signature_id = s.id AND kind = 'bug'
+		AND (read_at IS NULL OR status <> '' OR lookup IN ('found', 'restricted', 'private')))`
+
+const bugColumns = `key, tracker, url, lookup, problem, title, status, resolution, component, closed, duplicate_of, backports, merged_at, read_at, retry_at`
 
 func scanBug(row pgx.CollectableRow) (b ci.Bug, err error) {
 	err = row.Scan(&b.Key, &b.Tracker, &b.URL, &b.Lookup, &b.Problem, &b.Title, &b.Status, &b.Resolution, &b.Component,
-		&b.Closed, &b.DuplicateOf, &b.Backports, (*zeronull.Timestamptz)(&b.ReadAt), (*zeronull.Timestamptz)(&b.RetryAt))
+		&b.Closed, &b.DuplicateOf, &b.Backports, (*zeronull.Timestamptz)(&b.MergedAt), (*zeronull.Timestamptz)(&b.ReadAt), (*zeronull.Timestamptz)(&b.RetryAt))
 	return b, err
 }
 
@@ -88,8 +97,10 @@ func (s *Store) TrackerHolds(ctx context.Context) ([]TrackerHold, error) {
 }
 
 // BugsToRefresh returns the linked bugs and those that they duplicate, the least recently read first.
+// It leaves out the pull requests that are only named as fixes and have merged: their time is all that is used.
 func (s *Store) BugsToRefresh(ctx context.Context) ([]ci.Bug, error) {
-	bugs, err := queryWith(ctx, s.pool, scanBug, followedBugs+` SELECT `+bugColumns+` FROM bugs JOIN chain USING (key) ORDER BY read_at NULLS FIRST, key`)
+	bugs, err := queryWith(ctx, s.pool, scanBug, followedBugs+` SELECT `+bugColumns+` FROM bugs JOIN chain USING (key) 
+		WHERE merged_at IS NULL OR key IN (SELECT target FROM links) ORDER BY read_at NULLS FIRST, key`)
 	return bugs, wrap(err, "list the bugs to refresh")
 }
 
@@ -97,8 +108,8 @@ func (s *Store) BugsToRefresh(ctx context.Context) ([]ci.Bug, error) {
 // may become private unseen. It spares one that was just looked up in order to be linked.
 func (s *Store) ForgetUnlinkedBugs(ctx context.Context) error {
 	_, err := s.pool.Exec(ctx, followedBugs+`
-		UPDATE bugs SET (lookup, problem, title, status, resolution, component, closed, duplicate_of, backports, read_at)
-			= (DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, NULL)
+		UPDATE bugs SET (lookup, problem, title, status, resolution, component, closed, duplicate_of, backports, merged_at, read_at)
+			= (DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, NULL, NULL)
 		WHERE read_at < now() - interval '1 minute' AND key NOT IN (SELECT key FROM chain)`)
 	return wrap(err, "forget unlinked bugs")
 }
@@ -121,10 +132,10 @@ func (s *Store) SaveBugs(ctx context.Context, bugs []ci.Bug) error {
 			continue
 		}
 		batch.Queue(`
-			UPDATE bugs SET (title, status, resolution, component, closed, backports, read_at, moved_to) = ($2, $3, $4, $5, $6, $7, now(), NULL),
+			UPDATE bugs SET (title, status, resolution, component, closed, backports, merged_at, read_at, moved_to) = ($2, $3, $4, $5, $6, $7, $9, now(), NULL),
 				duplicate_of = coalesce((SELECT moved_to FROM bugs WHERE key = $8), $8)
 			WHERE key = $1`,
-			b.Key, storable(b.Title), storable(b.Status), storable(b.Resolution), storable(b.Component), b.Closed, orEmpty(b.Backports), b.DuplicateOf)
+			b.Key, storable(b.Title), storable(b.Status), storable(b.Resolution), storable(b.Component), b.Closed, orEmpty(b.Backports), b.DuplicateOf, orNull(b.MergedAt))
 	}
 	for _, b := range bugs {
 		if hasMoved(b) {

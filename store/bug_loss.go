@@ -25,10 +25,13 @@ type LinkedSignature struct {
 	ci.Signature
 	Key      string     // of the bug
 	LastSeen *time.Time // in any stored run
+	// Withdrawn says that its rule was deleted, so that its silence tells nothing. Only links from before statements are on such a one.
+	Withdrawn bool
 }
 
 const linkedSignatures = `
-	SELECT s.id, s.title, s.component, l.target, (SELECT max(started_at) FROM failures WHERE signature_id = s.id)
+	SELECT s.id, s.title, s.component, l.target, (SELECT max(started_at) FROM failures WHERE signature_id = s.id),
+		` + madeByRule + ` AND NOT EXISTS (SELECT FROM rules WHERE signature_id = s.id)
 	FROM ` + liveBugLinks + ` l JOIN signatures s ON s.id = l.signature_id`
 
 // LinkedSignatures returns the links, by bug. Unless since is zero it leaves out the
@@ -89,7 +92,7 @@ type UnlinkedCause struct {
 	Ended    bool       // that regression has
 }
 
-// UnlinkedCauses returns the causes with no bug, those that lost the most runs first.
+// UnlinkedCauses returns the causes with no bug that a tracker knows, those that lost the most runs first.
 func (s *Store) UnlinkedCauses(ctx context.Context, scope Scope) ([]UnlinkedCause, error) {
 	var p params
 	query := `
@@ -98,7 +101,7 @@ func (s *Store) UnlinkedCauses(ctx context.Context, scope Scope) ([]UnlinkedCaus
 			WHERE ` + lostRun + ` AND ` + scope.where("r", &p) + ` GROUP BY cause_id) lost
 		CROSS JOIN LATERAL (SELECT * FROM signatures WHERE id = lost.cause_id OFFSET 0) s
 		LEFT JOIN LATERAL (SELECT verdict, ended_at FROM regressions WHERE signature_id = s.id ORDER BY began_at DESC LIMIT 1) g ON true
-		WHERE NOT EXISTS (SELECT FROM links WHERE signature_id = s.id AND kind = 'bug')
+		WHERE NOT ` + hasKnownBug + `
 		ORDER BY lost.runs DESC, lost.last DESC, s.id`
 	causes, err := queryStructs[UnlinkedCause](ctx, s.pool, query, p...)
 	return causes, wrap(err, "list the causes with no bug")

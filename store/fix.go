@@ -24,6 +24,9 @@ type NamedFix = analysis.NamedFix
 func (s *Store) NameFix(ctx context.Context, f NamedFix) (added bool, err error) {
 	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 		added, err = addLink(ctx, tx, fixLink, ci.AuditEntry{Actor: f.Actor, Action: ci.FixNamed, SignatureID: f.SignatureID, Subject: f.Target})
+		if err == nil {
+			_, err = tx.Exec(ctx, `INSERT INTO bugs (key, tracker) SELECT pull_key($1), $2 WHERE pull_key($1) IS NOT NULL ON CONFLICT DO NOTHING`, f.Target, ci.GitHub)
+		}
 		return err
 	})
 	return added, err
@@ -108,7 +111,32 @@ func scanLanded(row pgx.CollectableRow) (c fix.Landed, err error) {
 func (s reads) PossibleRevertsVerified(ctx context.Context, signatureID string) ([]fix.Landed, error) {
 	return queryWith(ctx, s.pool, scanLanded, `
 		SELECT c.payload, c.url, c.repo, c.number, c.subject, c.bugs FROM events e JOIN changes c ON c.payload = e.key
-		WHERE e.signature_id = $1 AND e.kind = $2 AND c.subject ILIKE '%revert%' ORDER BY e.id, c.number`, signatureID, ci.VerifiedFix)
+		WHERE e.signature_id = $1 AND e.kind = $2 AND c.subject ILIKE '%revert%'
+			AND NOT EXISTS (SELECT FROM link_statements WHERE signature_id = $1 AND NOT linked AND said_at > e.at) -- it may rest on what was withdrawn
+		ORDER BY e.id, c.number`, signatureID, ci.VerifiedFix)
+}
+
+func (s reads) ChangelogStarts(ctx context.Context, payloads []string) (map[string]string, error) {
+	return queryMap[string, string](ctx, s.pool, `SELECT tag, changelog_from FROM payloads WHERE tag = ANY($1) AND changelog_from IS NOT NULL`, payloads)
+}
+
+func (s reads) UnmergedUntil(ctx context.Context, urls []string) (map[string]time.Time, error) {
+	return queryMap[string, time.Time](ctx, s.pool, `
+		SELECT pull, coalesce(merged_at, read_at) FROM unnest($1::text[]) pull JOIN bugs ON key = pull_key(lower(pull))
+		WHERE merged_at IS NOT NULL OR status = 'open'`, urls)
+}
+
+func (s reads) SameChanges(ctx context.Context, payload string) ([]fix.Fix, error) {
+	return queryWith(ctx, s.pool, func(row pgx.CollectableRow) (f fix.Fix, err error) {
+		err = row.Scan(&f.PartlyIn, &f.Payload)
+		return f, err
+	}, `
+		WITH wanted AS (SELECT DISTINCT kind, url, subject FROM changes WHERE payload = $1), arrivals AS (
+			SELECT DISTINCT ON (p.stream, kind, url, subject) p.stream, p.position, p.tag
+			FROM wanted JOIN changes c USING (kind, url, subject) JOIN payloads p ON p.tag = c.payload
+			WHERE p.release = (SELECT release FROM payloads WHERE tag = $1) ORDER BY p.stream, kind, url, subject, p.position)
+		SELECT (array_agg(tag ORDER BY position))[1], (array_agg(tag ORDER BY position DESC))[1]
+		FROM arrivals GROUP BY stream HAVING count(*) = (SELECT count(*) FROM wanted) ORDER BY stream`, payload)
 }
 
 func (s reads) FailingStreams(ctx context.Context, signatureID string, bySource bool, horizon time.Duration) ([]analysis.FailingStream, error) {
@@ -127,10 +155,10 @@ func (s reads) FailingStreams(ctx context.Context, signatureID string, bySource 
 
 func (s reads) PayloadsAround(ctx context.Context, stream, first, last string, margin int) ([]fix.Payload, error) {
 	return queryWith(ctx, s.pool, pgx.RowToStructByNameLax[fix.Payload], `
-		SELECT tag, changelog <> 'stored' AS changes_unknown FROM (
-			(SELECT tag, position, changelog FROM payloads WHERE stream = $1 AND position <= $2 ORDER BY position DESC LIMIT $4)
-			UNION ALL SELECT tag, position, changelog FROM payloads WHERE stream = $1 AND position > $2 AND position <= $3
-			UNION ALL (SELECT tag, position, changelog FROM payloads WHERE stream = $1 AND position > $3 ORDER BY position LIMIT $4)
+		SELECT tag, changelog <> 'stored' AS changes_unknown, coalesce(changelog_from, '') AS changes_from FROM (
+			(SELECT tag, position, changelog, changelog_from FROM payloads WHERE stream = $1 AND position <= $2 ORDER BY position DESC LIMIT $4)
+			UNION ALL SELECT tag, position, changelog, changelog_from FROM payloads WHERE stream = $1 AND position > $2 AND position <= $3
+			UNION ALL (SELECT tag, position, changelog, changelog_from FROM payloads WHERE stream = $1 AND position > $3 ORDER BY position LIMIT $4)
 		) span ORDER BY position`, stream, first, last, margin)
 }
 

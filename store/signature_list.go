@@ -46,7 +46,7 @@ func (s *Store) SignatureTallies(ctx context.Context, q SignatureSelection) ([]S
 	}
 	if q.NewAndUnlinked {
 		runs += " AND " + lostRun
-		kept += " AND t.led > 0 AND first.at >= " + p.add(q.Since) + " AND NOT EXISTS (SELECT FROM links WHERE signature_id = s.id AND kind = 'bug')"
+		kept += " AND t.led > 0 AND first.at >= " + p.add(q.Since) + " AND NOT " + hasKnownBug
 	}
 	// Failures are reached through their runs, so that the cost follows the window.
 	query := `

@@ -176,7 +176,7 @@ func fixBadge(f view.FixState) templ.Component {
 	})
 }
 
-var fixTones = map[fix.State]Tone{fix.Fixed: Good, fix.StillFailing: Bad, fix.CameBack: Bad, fix.Waiting: Info, fix.NotInPayload: Warn}
+var fixTones = map[fix.State]Tone{fix.Fixed: Good, fix.StillFailing: Bad, fix.CameBack: Bad, fix.Waiting: Info, fix.NotInPayload: Warn, fix.CannotTell: Unknown}
 
 func fixTone(state fix.State) Tone { return cmp.Or(fixTones[state], Plain) }
 

@@ -33,6 +33,13 @@ type fixReads interface {
 	PossibleFixes(ctx context.Context, signature string, clues fix.Clues, horizon time.Duration) ([]fix.Landed, error)
 	// PossibleRevertsVerified returns the changes that may be reverts in the payloads where a fix was verified.
 	PossibleRevertsVerified(ctx context.Context, signature string) ([]fix.Landed, error)
+	// ChangelogStarts returns the payload that each payload's stored changelog starts from.
+	ChangelogStarts(ctx context.Context, payloads []string) (map[string]string, error)
+	// UnmergedUntil returns, for those pull requests' URLs of which GitHub has told, the last time at which each had not merged.
+	UnmergedUntil(ctx context.Context, urls []string) (map[string]time.Time, error)
+	// SameChanges returns, for the other streams of its release that have had all of a payload's changes,
+	// the payloads that brought the first and the last of them, as PartlyIn and Payload.
+	SameChanges(ctx context.Context, payload string) ([]fix.Fix, error)
 	// FailingStreams returns the streams in which a signature showed, the latest to show it first.
 	FailingStreams(ctx context.Context, signature string, bySource bool, horizon time.Duration) ([]FailingStream, error)
 	// PayloadsAround returns a stream's payloads between two positions and margin more
@@ -107,10 +114,9 @@ func (a *Analyst) judgeFixes(ctx context.Context, signature string, withRuns boo
 	if err != nil {
 		return report, err
 	}
-	// A person may name a pull request that no payload holds yet.
-	fixes := slices.Clone(report.Fixes)
-	for _, named := range report.Named {
-		fixes = append(fixes, fix.Fix{Landed: fix.Landed{Change: ci.Change{URL: named.Target}}})
+	fixes, err := a.datedFixes(ctx, report)
+	if err != nil {
+		return report, err
 	}
 	for _, stream := range streams {
 		history := fix.History{Stream: stream.Name, Fixes: fixes}
@@ -145,8 +151,11 @@ func (a *Analyst) findFixes(ctx context.Context, signature string, named []Named
 	}
 	if len(clues.Bugs)+len(clues.Named)+len(clues.Suspects) > 0 {
 		changes, err := a.db.PossibleFixes(ctx, signature, clues, fixHorizon)
-		if fixes = fix.Find(clues, changes); err != nil || len(fixes) > 0 {
-			return fixes, err
+		if err != nil {
+			return nil, err
+		}
+		if fixes = fix.Find(clues, changes); len(fixes) > 0 {
+			return a.withSisterStreams(ctx, fixes)
 		}
 	}
 	// A verified revert stays the fix after later runs have changed the verdict, and
@@ -158,6 +167,65 @@ func (a *Analyst) findFixes(ctx context.Context, signature string, named []Named
 		}
 	}
 	return fixes, err
+}
+
+// withSisterStreams follows each payload that a person named into the streams that have no fix of their
+// own. Whichever of its changes is the fix, a payload that has had them all holds it.
+func (a *Analyst) withSisterStreams(ctx context.Context, fixes []fix.Fix) ([]fix.Fix, error) {
+	for _, named := range fixes {
+		if named.URL != "" {
+			continue
+		}
+		sisters, err := a.db.SameChanges(ctx, named.Payload)
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range sisters {
+			if !slices.ContainsFunc(fixes, func(own fix.Fix) bool { return tagOf(own.Payload).Stream == tagOf(f.Payload).Stream }) {
+				f.Reason = "it has had every change of " + named.Payload + ", which a person named"
+				fixes = append(fixes, f)
+			}
+		}
+	}
+	return fixes, nil
+}
+
+// datedFixes returns the fixes, and the named pull requests that no changelog may list, each with
+// a time before which it did not exist. That tells which payloads of other streams lack it.
+func (a *Analyst) datedFixes(ctx context.Context, report FixReport) ([]fix.Fix, error) {
+	fixes := slices.Clone(report.Fixes)
+	for _, named := range report.Named {
+		if _, isPayload := ci.ParseTag(named.Target); !isPayload {
+			fixes = append(fixes, fix.Fix{Landed: fix.Landed{Change: ci.Change{URL: named.Target}}})
+		}
+	}
+	if len(fixes) == 0 {
+		return nil, nil
+	}
+	var payloads, urls []string
+	for _, f := range fixes {
+		payloads, urls = append(payloads, f.Payload), append(urls, f.URL)
+	}
+	starts, err := a.db.ChangelogStarts(ctx, payloads)
+	if err != nil {
+		return nil, err
+	}
+	unmerged, err := a.db.UnmergedUntil(ctx, urls)
+	for i, f := range fixes {
+		if fixes[i].NotBefore = unmerged[f.URL]; fixes[i].NotBefore.IsZero() {
+			fixes[i].NotBefore = fix.MergedAfter(starts[f.Payload])
+		}
+	}
+	return fixes, err
+}
+
+// HasFix reports whether a signature has a fix that had reached a payload's stream by that payload.
+func (a *Analyst) HasFix(ctx context.Context, signature, payload string) (bool, error) {
+	report, err := a.judgeFixes(ctx, signature, false, func(fix.Judgement) bool { return false })
+	at := tagOf(payload)
+	return slices.ContainsFunc(report.Fixes, func(f fix.Fix) bool {
+		return tagOf(f.Payload).Stream == at.Stream && tagOf(f.Payload).Order <= at.Order
+	}), err
 }
 
 // fixHistory counts only the jobs that have shown the signature: a thousand clean

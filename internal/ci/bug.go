@@ -68,9 +68,10 @@ type Bug struct {
 	Status      string
 	Resolution  string
 	Component   string
-	Closed      bool     // the tracker counts it as done, which need not mean fixed
-	DuplicateOf string   // the next key in a chain of duplicates
-	Backports   []string // keys of its clones for other releases
+	Closed      bool      // the tracker counts it as done, which need not mean fixed
+	DuplicateOf string    // the next key in a chain of duplicates
+	Backports   []string  // keys of its clones for other releases
+	MergedAt    time.Time // of a pull request that has merged
 	ReadAt      time.Time
 }
 

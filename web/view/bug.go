@@ -43,6 +43,6 @@ func (b Bug) End() Bug {
 // FixState is how a fix stands in a stream or in one of its payloads.
 type FixState struct {
 	Stream string    `json:"stream"`
-	State  fix.State `json:"state" enum:"no-fix,not-in-payload,waiting,fixed,still-failing,came-back"`
+	State  fix.State `json:"state" enum:"no-fix,not-in-payload,cannot-tell,waiting,fixed,still-failing,came-back"`
 	Label  string    `json:"label" doc:"The state in words"`
 }

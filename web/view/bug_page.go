@@ -23,11 +23,12 @@ type BugSummary struct {
 
 // BugSignature is one of a bug's signatures.
 type BugSignature struct {
-	ID       string      `json:"id"`
-	Title    string      `json:"title"`
-	Via      string      `json:"via" doc:"The linked bug: this one, or a duplicate of it"`
-	LastSeen *time.Time  `json:"last_seen"`
-	Streams  []StreamFix `json:"streams" doc:"How its fix stands; empty in the list of all bugs"`
+	ID        string      `json:"id"`
+	Title     string      `json:"title"`
+	Via       string      `json:"via" doc:"The linked bug: this one, or a duplicate of it"`
+	LastSeen  *time.Time  `json:"last_seen"`
+	Withdrawn bool        `json:"withdrawn" doc:"Its rule was deleted, so no run can show it"`
+	Streams   []StreamFix `json:"streams" doc:"How its fix stands; empty in the list of all bugs"`
 }
 
 // BugList is part of the list of linked bugs.
@@ -69,6 +70,7 @@ type UnlinkedCause struct {
 	LastSeen    time.Time   `json:"last_seen"`
 	Verdict     *ci.Verdict `json:"verdict" doc:"Of its latest regression"`
 	Ended       bool        `json:"ended" doc:"That regression has ended"`
+	UnknownBugs []string    `json:"unknown_bugs" doc:"Keys that are linked, and that their tracker does not know"`
 }
 
 // AuditQuery asks who changed what.

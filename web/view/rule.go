@@ -34,6 +34,7 @@ type StoredRule struct {
 	ID string `json:"id"`
 	rule.Rule
 	SignatureID string     `json:"signature_id"`
+	Revision    string     `json:"revision" doc:"Changes whenever the rule does"`
 	ChangedBy   string     `json:"changed_by"`
 	ChangedAt   time.Time  `json:"changed_at"`
 	LastSeen    *time.Time `json:"last_seen" doc:"The start of the newest run with its signature; null if none has it"`
@@ -46,6 +47,7 @@ type RuleChange struct {
 	Changed   int         `json:"changed"`
 	Unchanged int         `json:"unchanged"`
 	Runs      int         `json:"runs" doc:"Stored runs whose failures or cause changed"`
+	Notes     []string    `json:"notes" doc:"What the change did that may not have been meant"`
 }
 
 // RulePreview is what saving a rule would do to all history.
@@ -66,7 +68,7 @@ type RulePreview struct {
 
 // RuleWarning is a reason to think again before saving a rule.
 type RuleWarning struct {
-	Kind string `json:"kind" enum:"passing-runs,no-literal,no-samples,displaces,overruled,partial"`
+	Kind string `json:"kind" enum:"passing-runs,no-literal,no-samples,displaces,overruled,same-title,partial"`
 	Text string `json:"text"`
 }
 

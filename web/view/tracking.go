@@ -120,6 +120,7 @@ type Draft struct {
 	Component   *string     `json:"component"`
 	Text        string      `json:"text" doc:"The description, as plain text that also reads as Markdown"`
 	Forms       []DraftForm `json:"forms"`
+	Problem     *string     `json:"problem" doc:"Why Jira's form is not among them"`
 	Bugs        []Bug       `json:"bugs" doc:"Those that are linked already"`
 }
 
@@ -128,5 +129,5 @@ type DraftForm struct {
 	Tracker ci.Tracker `json:"tracker"`
 	Place   string     `json:"place" doc:"The tracker or the repository"`
 	URL     string     `json:"url"`
-	Problem *string    `json:"problem" doc:"What the link could not fill in"`
+	Problem *string    `json:"problem" doc:"Always null: a form that cannot be filled in is not offered"`
 }

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -34,6 +35,10 @@ type Fix struct {
 	Landed     // without a Change if a person named the payload
 	Reason     string
 	RevertedIn string // the payload that took it out again, if any
+	// NotBefore is a time before which no payload can have held it; zero if none is known.
+	NotBefore time.Time
+	// PartlyIn is an earlier payload of the stream from which it may have been there already.
+	PartlyIn string
 }
 
 // Find picks the fixes out of changes, which must be in their streams' order.

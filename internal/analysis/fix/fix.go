@@ -19,6 +19,7 @@ type State string
 const (
 	NoFix        State = "no-fix"
 	NotInPayload State = "not-in-payload"
+	CannotTell   State = "cannot-tell"
 	Waiting      State = "waiting"
 	Fixed        State = "fixed"
 	StillFailing State = "still-failing"
@@ -30,6 +31,8 @@ func (s State) Label(remaining int) string {
 	switch s {
 	case NotInPayload:
 		return "fix not in this payload"
+	case CannotTell:
+		return "cannot tell if it has the fix"
 	case Waiting:
 		if remaining == 1 {
 			return "waiting for 1 more clean run"
@@ -50,6 +53,7 @@ type Payload struct {
 	Tag string
 	Tally
 	ChangesUnknown bool
+	ChangesFrom    string    // the payload that its changelog starts from
 	LastRun        time.Time // the start of its newest run; Judge does not use it
 }
 
@@ -70,7 +74,7 @@ type Reading struct {
 type Judgement struct {
 	Stream string
 	State  State // that of the newest payload
-	// Since is the payload from which the state holds; empty for NoFix and NotInPayload.
+	// Since is the payload from which the state holds; empty while the stream is not known to hold a fix.
 	Since string
 	// FixedIn is the payload from which the stream last read Fixed, if it ever did.
 	FixedIn  string
@@ -93,6 +97,9 @@ func (j Judgement) At(payload string) State {
 	}
 	at := ci.TagOrder(payload)
 	later := sort.Search(len(j.Readings), func(i int) bool { return ci.TagOrder(j.Readings[i].Tag) > at })
+	if later == 0 && len(j.Readings) > 0 && j.Readings[0].State == CannotTell {
+		return CannotTell
+	}
 	if later == 0 {
 		return NotInPayload
 	}
@@ -143,6 +150,7 @@ func Judge(h History) Judgement {
 	if w.State != NotInPayload {
 		w.Unknown = 0
 	}
+	w.admitDoubt(h)
 	return w.Judgement
 }
 

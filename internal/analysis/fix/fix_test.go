@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -66,12 +67,37 @@ func TestJudge(t *testing.T) {
 	}
 }
 
-func TestAFixInAnotherStreamIsNotInThisOne(t *testing.T) {
+func TestAFixThatAStreamDoesNotListMayStillBeThere(t *testing.T) {
 	t.Parallel()
-	h := history("?3/3 3/3 ?0/9 0/9")
-	h.Fixes = []Fix{{Landed: Landed{Payload: "4.22.0-0.ci-2025-01-01-000000"}}}
-	if j := Judge(h); j.State != NotInPayload || j.Unknown != 1 {
-		t.Errorf("state %s with %d unknown changelogs; want %s with 1", j.State, j.Unknown, NotInPayload)
+	const sister = "4.22.0-0.ci-2026-01-01-000000"
+	builtAt := func(i int) time.Time { at, _ := ci.ParseTag(tag(i)); return at.BuiltAt }
+	pull := func(merged time.Time) Fix {
+		return Fix{Landed: Landed{Change: ci.Change{URL: "pull"}}, NotBefore: merged}
+	}
+	for _, c := range []struct {
+		name, history string
+		fix           Fix
+		want          string
+	}{
+		{"every changelog since its merge", "?3/3 3/3 3/3", pull(builtAt(1)), "nnn"},
+		{"a changelog is missing since", "?3/3 3/3 ?3/3 3/3", pull(builtAt(1)), "nn??"},
+		{"older than the changelogs", "?3/3 3/3", pull(builtAt(0).Add(-time.Hour)), "??"},
+		{"mistyped", "3/3 3/3", pull(time.Time{}), "??"},
+		{"a payload of a sister stream", "3/3 3/3 3/3", Fix{Landed: Landed{Payload: sister}, NotBefore: builtAt(1)}, "n??"},
+		{"its changes came one by one", "3/3 3/3 0/9", Fix{Landed: Landed{Payload: tag(2)}, PartlyIn: tag(1)}, "n?F"},
+	} {
+		h := history(c.history)
+		for i := range h.Payloads[1:] {
+			h.Payloads[i+1].ChangesFrom = tag(i)
+		}
+		h.Fixes = []Fix{c.fix}
+		j, got := Judge(h), ""
+		for _, r := range j.Readings {
+			got += map[State]string{NotInPayload: "n", CannotTell: "?", Fixed: "F"}[r.State]
+		}
+		if got != c.want || j.State != j.At(tag(59)) {
+			t.Errorf("%s: %s, and the stream reads %s; want %s", c.name, got, j.State, c.want)
+		}
 	}
 }
 

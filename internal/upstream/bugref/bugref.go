@@ -29,7 +29,6 @@ var (
 	gitHubPath   = regexp.MustCompile(`(?i)^/(` + repository + `)/(?:issues|pull)/(\d{1,9})(?:/|$)`)
 	jiraPath     = regexp.MustCompile(`(?i)/(?:browse|issues)/(` + jiraKey + `)/?$`)
 	titlePrefix  = regexp.MustCompile(`^(?:\[[^\]]*\]\s*|WIP:?\s+)+`)
-	markdownLink = regexp.MustCompile(`^\[[^\]]*\]\((\S+)\)$`)
 	separator    = regexp.MustCompile(`\s*,\s*|\s+and\s+`)
 	noBug        = regexp.MustCompile(`(?i)^(?:NO-JIRA|NO-ISSUE|UPSTREAM-SYNC)\b`)
 )
@@ -38,26 +37,26 @@ var (
 var notProjects = strings.Fields(`AES CVE CWE EC GO HTTP IPV ISO MASTER NODE OPENSHIFT RC RELEASE RFC
 	RHBA RHEA RHSA SHA TLS UTF WORKER X86`)
 
-// Parse reads what a person typed to name a bug. A pull request's title may
-// name several. The error, of kind ci.ErrInvalid, says what to write instead.
+// Parse reads what a person typed to name a bug. A list or a title may
+// start with several. The error, of kind ci.ErrInvalid, says what to write instead.
 func Parse(ref string) ([]ci.BugRef, error) {
 	if len(ref) > maxRefBytes {
 		return nil, ci.Errorf(ci.ErrInvalid, "a bug reference may have at most %d bytes", maxRefBytes)
 	}
-	ref = strings.TrimFunc(ref, func(r rune) bool {
+	ref = strings.TrimFunc(withoutMarkup(ref), func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || strings.ContainsRune("<>\"'`.,;", r)
 	})
-	if m := markdownLink.FindStringSubmatch(ref); m != nil {
-		ref = m[1]
-	}
 	if bugs := parseList(strings.Trim(ref, "[]()")); bugs != nil {
 		return bounded(bugs)
 	}
-	title := titlePrefix.ReplaceAllString(ref, "")
-	head, _, _ := strings.Cut(title, ":")
-	if bugs := parseList(head); bugs != nil {
+	// Where no colon or bracket ends the list, a bug further on may be meant as well, or instead.
+	bugs, rest := leading(ref)
+	listEnds := strings.HasPrefix(strings.TrimSpace(rest), ":") || strings.HasSuffix(strings.TrimSuffix(ref, rest), "]")
+	namesOther := slices.ContainsFunc(Find(rest), func(bug ci.BugRef) bool { return !slices.Contains(bugs, bug) })
+	if len(bugs) > 0 && (listEnds || !namesOther) {
 		return bounded(bugs)
 	}
+	title := titlePrefix.ReplaceAllString(ref, "")
 	switch {
 	case ref == "":
 		return nil, ci.Errorf(ci.ErrInvalid, "no bug is named: %s", examples)
@@ -95,7 +94,7 @@ func bounded(bugs []ci.BugRef) ([]ci.BugRef, error) {
 
 // parseList reads "A-1, B-2" and "Bugs 1, 2". It returns nil unless every item is a bug.
 func parseList(list string) []ci.BugRef {
-	if bug, ok := parseURL(list); ok {
+	if bug, ok := parseURL(list); ok && strings.Count(list, "://") < 2 {
 		return []ci.BugRef{bug}
 	}
 	var bugs []ci.BugRef

@@ -10,22 +10,30 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/upstream/fetch"
 )
 
 const (
-	postTimeout = 5 * time.Second
+	postTimeout    = 5 * time.Second
+	postsPerSecond = 1 // all that a webhook takes
+	longestHold    = 2 * time.Hour
 	// Escaping can make a text five times as long, and a block holds 3,000 characters.
 	maxTextRunes = 590
 )
 
 // Webhook is where messages go. Its URL is a secret, so no error quotes it.
 type Webhook struct {
-	address string
-	client  *http.Client
+	address   string
+	client    *http.Client
+	pace      *rate.Limiter
+	heldUntil atomic.Int64 // the end of a pause that Slack asked for, in Unix seconds
 }
 
 // New checks the webhook's URL. It sends nothing.
@@ -33,7 +41,7 @@ func New(address string) (*Webhook, error) {
 	if u, err := url.Parse(address); err != nil || u.Host == "" || (u.Scheme != "https" && u.Scheme != "http") {
 		return nil, ci.Errorf(ci.ErrInvalid, "the Slack webhook must be a URL that starts with https://")
 	}
-	return &Webhook{address: address, client: &http.Client{
+	return &Webhook{address: address, pace: rate.NewLimiter(postsPerSecond, 1), client: &http.Client{
 		Timeout:       postTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
@@ -81,11 +89,20 @@ func (w *Webhook) Post(ctx context.Context, e ci.Event, baseURL string) error {
 		return ci.Errorf(ci.ErrUnavailable, "the Slack webhook is not a valid URL")
 	}
 	request.Header.Set("Content-Type", "application/json")
+	if until := time.Unix(w.heldUntil.Load(), 0); time.Now().Before(until) {
+		return ci.Errorf(ci.ErrUnavailable, "Slack asked for no messages until %s", until.UTC().Format("15:04:05 UTC"))
+	}
+	if err := w.pace.Wait(ctx); err != nil {
+		return ci.Errorf(ci.ErrUnavailable, "no time is left to wait for a turn at Slack")
+	}
 	reply, err := w.client.Do(request)
 	if err != nil {
 		return ci.Errorf(ci.ErrUnavailable, "the Slack webhook cannot be reached")
 	}
 	defer reply.Body.Close()
+	if wait, ok := fetch.RetryAfter(reply.Header.Get("Retry-After"), time.Now()); ok {
+		w.heldUntil.Store(time.Now().Add(min(wait, longestHold)).Unix() + 1)
+	}
 	switch {
 	case reply.StatusCode < http.StatusMultipleChoices:
 		return nil

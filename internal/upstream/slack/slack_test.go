@@ -6,7 +6,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
@@ -50,5 +52,27 @@ func TestErrorsKeepTheURLSecret(t *testing.T) {
 			t.Errorf("status %d: %v; want %v", status, err, want)
 		}
 		server.Close()
+	}
+}
+
+func TestPostsKeepToSlacksPace(t *testing.T) {
+	t.Parallel()
+	var posts atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if posts.Add(1) == 2 {
+			w.Header().Set("Retry-After", "600")
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+	}))
+	defer server.Close()
+	hook, _ := New(server.URL)
+	start := time.Now()
+	for i, want := range []error{nil, ci.ErrUnavailable, ci.ErrUnavailable} {
+		if err := hook.Post(t.Context(), ci.Event{Kind: ci.StaleData}, ""); !errors.Is(err, want) {
+			t.Errorf("post %d: %v; want %v", i+1, err, want)
+		}
+	}
+	if took := time.Since(start); took < time.Second || posts.Load() != 2 {
+		t.Errorf("%d posts in %s; want two a second apart, and none during the pause", posts.Load(), took)
 	}
 }

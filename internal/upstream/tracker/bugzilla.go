@@ -84,11 +84,11 @@ func (z *bugzilla) get(ctx context.Context, path string, query url.Values) (bugz
 	case slices.Contains([]int{codeBadLogin, codeDisabled, codeBadKey, codeBadToken, codeMustLogIn}, code),
 		code == codeUnspecified && strings.Contains(strings.ToLower(a.value.Message), "key"):
 		return a.value, badCredentials(ci.Bugzilla)
-	case code == codePrivate || code == 0 && a.status == http.StatusUnauthorized:
+	case code == codePrivate || code == 0 && a.value.Error && a.status == http.StatusUnauthorized:
 		return a.value, faultf(ci.LookupPrivate, "The bug is private.").from(a.status)
 	case a.status == http.StatusUnauthorized:
 		return a.value, badCredentials(ci.Bugzilla)
-	case code == codeNoSuchBug || code == codeBadID || a.status == http.StatusNotFound:
+	case code == codeNoSuchBug || code == codeBadID:
 		return a.value, faultf(ci.LookupMissing, "Bugzilla has no such bug.").from(a.status)
 	case a.value.Error:
 		return a.value, faultf(ci.LookupUnreachable, "Bugzilla answered with its error %d.", code).from(a.status)

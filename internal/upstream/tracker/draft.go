@@ -21,12 +21,15 @@ type Draft struct {
 }
 
 // JiraForm returns a link to Jira's form for a new bug, filled in with the draft.
-// The form wants the project's id, which is asked for once. If Jira does not
-// tell, the link is still returned, with an error that says what it lacks.
+// The form does not open without the ids of the project and of its type Bug, which
+// are asked for once. If Jira does not tell them there is no link, and the error says why.
 func (t *Trackers) JiraForm(ctx context.Context, d Draft) (string, error) {
 	query, err := t.jira.formFields(ctx)
+	if err != nil {
+		return "", ci.Errorf(ci.ErrUnavailable, "Jira's form cannot be filled in for the project %s, so copy the text. %w", t.jira.project, faultOf(ci.Jira, err))
+	}
 	query.Set("summary", d.Title)
-	return withBody(t.jira.base.String()+"/secure/CreateIssueDetails!init.jspa", query, "description", d.Body), err
+	return withBody(t.jira.site.String()+"/secure/CreateIssueDetails!init.jspa", query, "description", d.Body, "{noformat}"), nil
 }
 
 // GitHubForm returns a link to the form for a new issue in org/repo, or "" if that is no repository.
@@ -34,7 +37,7 @@ func (t *Trackers) GitHubForm(repo string, d Draft) string {
 	if ref, _ := bugref.FromKey(repo + "#1"); ref.Tracker != ci.GitHub {
 		return ""
 	}
-	return withBody(t.gitHub.web+"/"+repo+"/issues/new", url.Values{"title": {d.Title}}, "body", d.Body)
+	return withBody(t.gitHub.web+"/"+repo+"/issues/new", url.Values{"title": {d.Title}}, "body", d.Body, "```")
 }
 
 func (j *jira) formFields(ctx context.Context) (url.Values, error) {
@@ -50,7 +53,7 @@ func (j *jira) formFields(ctx context.Context) (url.Values, error) {
 		err = badStatus(ci.Jira, a.status)
 	}
 	if err != nil {
-		return url.Values{}, ci.Errorf(ci.ErrUnavailable, "The link does not select the project %s. %w", j.project, faultOf(ci.Jira, err))
+		return nil, err
 	}
 	fields := url.Values{"pid": {a.value.ID}}
 	for _, kind := range a.value.IssueTypes {
@@ -58,16 +61,24 @@ func (j *jira) formFields(ctx context.Context) (url.Values, error) {
 			fields.Set("issuetype", kind.ID)
 		}
 	}
+	if !fields.Has("issuetype") {
+		return nil, faultf(ci.LookupUnreachable, "It has no type of issue named Bug.")
+	}
 	j.form.Store(&fields)
 	return maps.Clone(fields), nil
 }
 
 // withBody drops lines from the end of the body until the link is short enough.
-func withBody(form string, query url.Values, field, body string) string {
+// If that cuts a block between two lines of the fence, it closes the block.
+func withBody(form string, query url.Values, field, body, fence string) string {
 	query.Set(field, body)
 	for len(form)+len(query.Encode()) >= maxFormURL && body != "" {
 		body = body[:max(strings.LastIndexByte(body, '\n'), 0)]
-		query.Set(field, body+"\n[cut to fit a link]")
+		ending := "\n\n(cut to fit a link)"
+		if strings.Count("\n"+body, "\n"+fence)%2 == 1 {
+			ending = "\n" + fence + ending
+		}
+		query.Set(field, body+ending)
 	}
 	return form + "?" + query.Encode()
 }

@@ -69,12 +69,12 @@ func (e *endpoint) heldTo() time.Time {
 
 func (e *endpoint) limited() *fault {
 	until := e.heldTo()
-	f := faultf(ci.LookupRateLimited, "%s's rate limit is reached until %s.", e.tracker.Name(), until.UTC().Format("15:04:05 UTC"))
+	f := faultf(ci.LookupRateLimited, "%s is not asked again until %s, because of its rate limit or a pause that it asked for.", e.tracker.Name(), until.UTC().Format("15:04:05 UTC"))
 	f.retryAt = until
 	return f
 }
 
-// RoundTrip implements http.RoundTripper. Every request is a GET, so each is safe to repeat.
+// RoundTrip implements http.RoundTripper. Every request only reads, so each is safe to repeat.
 func (e *endpoint) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.URL.Scheme != e.base.Scheme || !strings.EqualFold(r.URL.Host, e.base.Host) {
 		return nil, faultf(ci.LookupUnreachable, "%s redirects to another host, which is not followed. Check its URL.", e.tracker.Name())
@@ -130,6 +130,12 @@ func (e *endpoint) send(r *http.Request) (*http.Response, []byte, error) {
 	if e.authorization != "" {
 		signed.Header.Set("Authorization", string(e.authorization))
 	}
+	if r.GetBody != nil { // an earlier try has used up the body
+		var err error
+		if signed.Body, err = r.GetBody(); err != nil {
+			return nil, nil, err
+		}
+	}
 	reply, err := http.DefaultTransport.RoundTrip(signed)
 	if err != nil {
 		return nil, nil, err
@@ -147,8 +153,11 @@ func (e *endpoint) send(r *http.Request) (*http.Response, []byte, error) {
 	return &read, body, nil
 }
 
-// isLimited knows GitHub's two kinds of 403 as well as the usual 429.
+// isLimited knows GitHub's two kinds of 403 as well as the usual 429, and a 503 that says when to come back.
 func isLimited(reply *http.Response, body []byte) bool {
+	if reply.StatusCode == http.StatusServiceUnavailable {
+		return reply.Header.Get("Retry-After") != ""
+	}
 	if reply.StatusCode != http.StatusForbidden {
 		return reply.StatusCode == http.StatusTooManyRequests
 	}
@@ -162,14 +171,27 @@ func holdFor(h http.Header) time.Duration {
 		wait = asked
 	} else if epoch, err := strconv.ParseInt(h.Get("X-RateLimit-Reset"), 10, 64); err == nil && h.Get("X-RateLimit-Remaining") == "0" {
 		wait = time.Until(time.Unix(epoch, 0))
+	} else if at, ok := datedReset(h.Get("X-RateLimit-Reset")); ok {
+		wait = time.Until(at)
 	}
 	return min(max(wait, serverPause), longestHold)
+}
+
+// datedReset reads Jira's form of the header: an ISO 8601 time, with or without its seconds.
+func datedReset(header string) (time.Time, bool) {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700"} {
+		if at, err := time.Parse(layout, header); err == nil {
+			return at, true
+		}
+	}
+	return time.Time{}, false
 }
 
 // An answer is a reply whose status is still to be judged.
 type answer[T any] struct {
 	status  int
 	header  http.Header
+	body    []byte
 	value   T
 	decoded bool
 }
@@ -189,8 +211,9 @@ func get[T any](ctx context.Context, e *endpoint, path string, query url.Values)
 	}
 	defer reply.Body.Close()
 	a.status, a.header = reply.StatusCode, reply.Header
-	a.decoded = json.NewDecoder(reply.Body).Decode(&a.value) == nil
-	return a, nil
+	a.body, err = io.ReadAll(reply.Body)
+	a.decoded = json.Unmarshal(a.body, &a.value) == nil
+	return a, err
 }
 
 // check returns the fault of any answer but a 200 with JSON.

@@ -3,9 +3,9 @@ package tracker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -17,21 +17,19 @@ import (
 	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
 )
 
-const (
-	gitHubWeb       = "https://github.com"
-	maxCommentPages = 5
-)
+const gitHubWeb = "https://github.com"
 
 type gitHub struct {
-	// Searches have a quota of their own.
-	core, searching *endpoint
-	web             string
+	// Each has a quota of its own.
+	core, searching, graphQL *endpoint
+	web                      string
 }
 
 func newGitHub(base *url.URL, token Token) *gitHub {
 	g := &gitHub{
 		core:      newEndpoint(ci.GitHub, base, token.bearer()),
 		searching: newEndpoint(ci.GitHub, base, token.bearer()),
+		graphQL:   newEndpoint(ci.GitHub, base, token.bearer()),
 		web:       gitHubWeb,
 	}
 	g.core.pace = rate.NewLimiter(requestsPerSecond, gitHubBurst)
@@ -70,6 +68,8 @@ func gitHubFault(reply *github.Response, err error) error {
 		return err
 	case reply.StatusCode == http.StatusUnauthorized:
 		return badCredentials(ci.GitHub)
+	case reply.StatusCode == http.StatusGone && strings.Contains(strings.ToLower(err.Error()), "version"):
+		return faultf(ci.LookupUnreachable, "GitHub has retired the version of its API that flaketrail speaks. Upgrade flaketrail.")
 	case reply.StatusCode == http.StatusOK:
 		return badReply(ci.GitHub)
 	}
@@ -82,14 +82,30 @@ func (g *gitHub) read(ctx context.Context, keys []string, got func(ci.Bug)) erro
 	return readEach(ci.GitHub, keys, got, func(key string) (ci.Bug, error) { return g.readOne(ctx, key, private) })
 }
 
+// gitHubIssue adds the time of a pull request's merge, which go-github v57 drops.
+type gitHubIssue struct {
+	github.Issue
+	Pull struct {
+		MergedAt time.Time `json:"merged_at"`
+	} `json:"pull_request"`
+}
+
 func (g *gitHub) readOne(ctx context.Context, key string, private map[string]bool) (ci.Bug, error) {
 	owner, repo, number := splitGitHubKey(key)
-	issue, reply, err := gitHubAPI(g.core).Issues.Get(ctx, owner, repo, number)
+	api := gitHubAPI(g.core)
+	request, err := api.NewRequest(http.MethodGet, fmt.Sprintf("repos/%s/%s/issues/%d", owner, repo, number), nil)
+	if err != nil {
+		return ci.Bug{}, err
+	}
+	var read gitHubIssue
+	reply, err := api.Do(ctx, request, &read)
+	issue := &read.Issue
+	// Only GitHub's own words count. A proxy answers 404 too, and GitHub 410 to a retired version of its API.
 	if refusal, ok := errors.AsType[*github.ErrorResponse](err); ok {
-		switch refusal.Response.StatusCode {
-		case http.StatusNotFound:
+		switch status := refusal.Response.StatusCode; {
+		case status == http.StatusNotFound && refusal.Message == "Not Found":
 			return faultf(ci.LookupMissing, "GitHub has no such issue, or it is private: GitHub does not say which.").bug(key), nil
-		case http.StatusGone:
+		case status == http.StatusGone && strings.Contains(refusal.Message, "deleted"):
 			return faultf(ci.LookupMissing, "The issue was deleted.").bug(key), nil
 		}
 	}
@@ -106,9 +122,11 @@ func (g *gitHub) readOne(ctx context.Context, key string, private map[string]boo
 	if hidden, err := g.isPrivate(ctx, bug.Key, private); err != nil || hidden {
 		return restricted(key), err
 	}
-	if bug.Resolution == "duplicate" {
-		bug.DuplicateOf, err = g.original(ctx, bug.Key)
+	if bug.MergedAt = read.Pull.MergedAt; !bug.MergedAt.IsZero() {
+		bug.Status, bug.Resolution = "merged", ""
+		return bug, nil
 	}
+	err = g.addOriginal(ctx, &bug, issue.Comments == nil || *issue.Comments > 0)
 	return bug, err
 }
 
@@ -125,40 +143,6 @@ func (g *gitHub) isPrivate(ctx context.Context, key string, known map[string]boo
 	}
 	known[owner+"/"+name] = repo.GetPrivate()
 	return repo.GetPrivate(), nil
-}
-
-var duplicateComment = regexp.MustCompile(`(?im)^\s*duplicate of\s+(\S+)`)
-
-// original reads the comment by which GitHub marks a duplicate: the issue itself names no target.
-func (g *gitHub) original(ctx context.Context, key string) (string, error) {
-	owner, repo, number := splitGitHubKey(key)
-	var original string
-	options := &github.IssueListCommentsOptions{ListOptions: github.ListOptions{PerPage: 100}}
-	for range maxCommentPages {
-		comments, reply, err := gitHubAPI(g.core).Issues.ListComments(ctx, owner, repo, number, options)
-		if reply != nil && reply.StatusCode == http.StatusNotFound {
-			break
-		}
-		if err != nil {
-			return "", gitHubFault(reply, err)
-		}
-		for _, comment := range comments {
-			m := duplicateComment.FindStringSubmatch(comment.GetBody())
-			if m == nil {
-				continue
-			}
-			if strings.HasPrefix(m[1], "#") {
-				m[1] = owner + "/" + repo + m[1]
-			}
-			if refs, err := bugref.Parse(m[1]); err == nil && refs[0].Tracker == ci.GitHub {
-				original = refs[0].Key
-			}
-		}
-		if options.Page = reply.NextPage; options.Page == 0 {
-			break
-		}
-	}
-	return original, nil
 }
 
 func (g *gitHub) search(ctx context.Context, words string) ([]ci.Bug, error) {

@@ -1,8 +1,11 @@
 package tracker
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -20,11 +23,12 @@ const jiraFields = "summary,status,resolution,components,issuelinks,security"
 
 type jira struct {
 	*endpoint
+	site    *url.URL // of its pages, which for a scoped token is not that of its API
 	project string
 	form    atomic.Pointer[url.Values] // what the form for a new bug needs, once it is known
 }
 
-func newJira(base *url.URL, project, email string, token Token) *jira {
+func newJira(site, api *url.URL, project, email string, token Token) *jira {
 	if email != "" && token != "" {
 		token = Token(email) + ":" + token
 	}
@@ -32,7 +36,7 @@ func newJira(base *url.URL, project, email string, token Token) *jira {
 	if user, _, ok := strings.Cut(string(token), ":"); ok && strings.Contains(user, "@") {
 		authorization = Token("Basic " + base64.StdEncoding.EncodeToString([]byte(token)))
 	}
-	return &jira{endpoint: newEndpoint(ci.Jira, base, authorization), project: project}
+	return &jira{endpoint: newEndpoint(ci.Jira, api, authorization), site: site, project: project}
 }
 
 type jiraName struct{ Name string }
@@ -55,7 +59,12 @@ type jiraIssue struct {
 	}
 }
 
-func (j *jira) pageURL(key string) string { return j.base.JoinPath("browse", key).String() }
+func (j *jira) pageURL(key string) string { return j.site.JoinPath("browse", key).String() }
+
+// scopedPath starts the path of the only address at which a scoped token works.
+const scopedPath = "/ex/jira/"
+
+var errScope = faultf(ci.LookupBadCredentials, "Jira's token lacks a scope. It needs read:jira-work.")
 
 // jiraGet also fails on bad credentials, which Jira may serve as an anonymous 200 or 404.
 func jiraGet[T any](ctx context.Context, j *jira, path string, query url.Values) (answer[T], error) {
@@ -65,10 +74,31 @@ func jiraGet[T any](ctx context.Context, j *jira, path string, query url.Values)
 	case err != nil:
 	case a.status == http.StatusUnauthorized && j.authorization == "":
 		err = faultf(ci.LookupBadCredentials, "Jira asks for credentials, and flaketrail has no token for it.")
+	case a.status >= http.StatusBadRequest && bytes.Contains(a.body, []byte("scope does not match")):
+		err = errScope
 	case a.status == http.StatusUnauthorized || strings.Contains(reason, "FAILED") || strings.Contains(reason, "DENIED"):
-		err = badCredentials(ci.Jira)
+		err = j.refused()
 	}
 	return a, err
+}
+
+// refused names the settings that a sound token may lack, since Jira refuses it then just as it does a wrong one.
+func (j *jira) refused() *fault {
+	const scoped = "A scoped token also needs --jira-api-url."
+	switch {
+	case strings.HasPrefix(j.base.Path, scopedPath):
+		return badCredentials(ci.Jira)
+	case strings.HasPrefix(string(j.authorization), "Bearer "):
+		return faultf(ci.LookupBadCredentials,
+			"Jira refused flaketrail's credentials. The token came without its owner's address, which Jira Cloud needs: set --jira-email. "+scoped)
+	}
+	return faultf(ci.LookupBadCredentials, "%s %s", badCredentials(ci.Jira).problem, scoped)
+}
+
+// jiraExplains reports whether a refusal is Jira's own, and not that of a proxy or of Atlassian's edge.
+func jiraExplains(body []byte) bool {
+	var refusal struct{ ErrorMessages []string }
+	return json.Unmarshal(body, &refusal) == nil && len(refusal.ErrorMessages) > 0
 }
 
 // checkCredentials asks the one route that never falls back to anonymous access.
@@ -77,8 +107,11 @@ func (j *jira) checkCredentials(ctx context.Context) error {
 		return nil
 	}
 	a, err := jiraGet[struct{}](ctx, j, "rest/api/3/myself", nil)
+	if errors.Is(err, errScope) {
+		return nil // the token is sound, and reading bugs does not take the scope of this route
+	}
 	if err == nil && a.status == http.StatusForbidden {
-		return badCredentials(ci.Jira)
+		return j.refused()
 	}
 	if err == nil && a.status >= http.StatusInternalServerError {
 		return badStatus(ci.Jira, a.status)
@@ -146,9 +179,9 @@ func (j *jira) readOne(ctx context.Context, key string) (ci.Bug, error) {
 	switch {
 	case err != nil:
 		return ci.Bug{}, err
-	case a.status == http.StatusNotFound:
+	case a.status == http.StatusNotFound && jiraExplains(a.body):
 		return faultf(ci.LookupMissing, "Jira has no such bug, or it is private: Jira does not say which.").bug(key), nil
-	case a.status == http.StatusForbidden && a.decoded:
+	case a.status == http.StatusForbidden && jiraExplains(a.body):
 		return faultf(ci.LookupPrivate, "The bug is private.").bug(key), nil
 	}
 	if err := a.check(ci.Jira); err != nil {

@@ -24,8 +24,10 @@ type Query struct {
 
 var (
 	placeholder = regexp.MustCompile(`<[^<>\s]*>`)
-	// Only letters get through, so that log text can never be an operator of a query language.
-	searchWord = regexp.MustCompile(`[a-z]{3,40}`)
+	// Only letters and digits get through, so that log text can never be an operator of a query language.
+	wholeWord = regexp.MustCompile(`[a-z0-9]+`)
+	// Trackers match whole words, so x509 and s3 stay as they are. A number tells nothing.
+	searchWord = regexp.MustCompile(`^(?:[a-z][a-z0-9]{2,39}|[a-z]\d)$`)
 	stopWords  = strings.Fields("and are but error failed for from has have not that the this was were while with")
 )
 
@@ -33,8 +35,9 @@ var (
 // from another, and then, since people word a bug their own way, only the longest.
 func (q Query) wordings() []string {
 	var words []string
-	for _, word := range searchWord.FindAllString(strings.ToLower(placeholder.ReplaceAllString(q.Text, " ")), -1) {
-		if len(words) < maxSearchWords && !slices.Contains(stopWords, word) && !slices.Contains(words, word) {
+	for _, word := range wholeWord.FindAllString(strings.ToLower(placeholder.ReplaceAllString(q.Text, " ")), -1) {
+		telling := searchWord.MatchString(word) && !slices.Contains(stopWords, word)
+		if len(words) < maxSearchWords && telling && !slices.Contains(words, word) {
 			words = append(words, word)
 		}
 	}

@@ -36,6 +36,8 @@ const (
 // empty token anonymous access.
 type Options struct {
 	JiraURL string
+	// JiraAPIURL is where a scoped token works: https://api.atlassian.com/ex/jira/CLOUDID. Empty means JiraURL.
+	JiraAPIURL string
 	// JiraToken is sent as Basic with JiraEmail, or if it reads EMAIL:TOKEN, and otherwise as Bearer.
 	JiraToken Token
 	JiraEmail string
@@ -72,7 +74,8 @@ func New(o Options) (*Trackers, error) {
 	jiraAt, jiraErr := parseBase(ci.Jira, cmp.Or(o.JiraURL, DefaultJiraURL))
 	bugzillaAt, bugzillaErr := parseBase(ci.Bugzilla, cmp.Or(o.BugzillaURL, DefaultBugzillaURL))
 	gitHubAt, gitHubErr := parseBase(ci.GitHub, cmp.Or(o.GitHubURL, DefaultGitHubURL))
-	if err := errors.Join(jiraErr, bugzillaErr, gitHubErr); err != nil {
+	jiraAPI, jiraAPIErr := parseBase(ci.Jira, cmp.Or(o.JiraAPIURL, o.JiraURL, DefaultJiraURL))
+	if err := errors.Join(cmp.Or(jiraErr, jiraAPIErr), bugzillaErr, gitHubErr); err != nil {
 		return nil, err
 	}
 	project := strings.ToUpper(cmp.Or(o.JiraProject, DefaultJiraProject))
@@ -80,7 +83,7 @@ func New(o Options) (*Trackers, error) {
 		return nil, ci.Errorf(ci.ErrInvalid, "%q is not the key of a Jira project, such as %s", o.JiraProject, DefaultJiraProject)
 	}
 	t := &Trackers{
-		jira:     newJira(jiraAt, project, o.JiraEmail, o.JiraToken),
+		jira:     newJira(jiraAt, jiraAPI, project, o.JiraEmail, o.JiraToken),
 		bugzilla: &bugzilla{newEndpoint(ci.Bugzilla, bugzillaAt, o.BugzillaToken.bearer())},
 		gitHub:   newGitHub(gitHubAt, o.GitHubToken),
 		searches: expirable.NewLRU[searchKey, []ci.Bug](256, nil, searchLifetime),
@@ -103,19 +106,21 @@ func parseBase(tracker ci.Tracker, address string) (*url.URL, error) {
 
 // Parse is bugref.Parse, and also knows the URLs of the configured trackers.
 func (t *Trackers) Parse(ref string) ([]ci.BugRef, error) {
-	refs, err := bugref.Parse(ref)
+	// The paths tell the trackers apart, even if they share an address.
+	known := strings.NewReplacer(
+		t.jira.site.String()+"/browse/", DefaultJiraURL+"/browse/",
+		t.bugzilla.base.String()+"/show_bug.cgi", DefaultBugzillaURL+"/show_bug.cgi").Replace(ref)
+	refs, err := bugref.Parse(known)
 	if err == nil {
 		return refs, nil
 	}
 	for _, base := range [][2]string{
-		{t.jira.base.String(), DefaultJiraURL},
+		{t.jira.site.String(), DefaultJiraURL},
 		{t.bugzilla.base.String(), DefaultBugzillaURL},
 		{t.gitHub.web, gitHubWeb},
 	} {
-		if rest, ok := strings.CutPrefix(strings.TrimSpace(ref), base[0]+"/"); ok {
-			if refs, err := bugref.Parse(base[1] + "/" + rest); err == nil {
-				return refs, nil
-			}
+		if refs, err := bugref.Parse(strings.ReplaceAll(known, base[0]+"/", base[1]+"/")); err == nil {
+			return refs, nil
 		}
 	}
 	return nil, err

@@ -191,8 +191,17 @@ func TestBrokenTrackersAreUnreachable(t *testing.T) {
 			"HTTP 503":   func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) },
 			"other than": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Sign in</html>") },
 			"API's JSON": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") },
-			"broke off":  func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
-			"in time":    func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+			"HTTP 404": func(w http.ResponseWriter, _ *http.Request) {
+				http.Error(w, "<html>Not Found</html>", http.StatusNotFound)
+			},
+			"with HTTP 404": func(w http.ResponseWriter, _ *http.Request) {
+				http.Error(w, `{"message": "no route"}`, http.StatusNotFound)
+			},
+			"HTTP 410": func(w http.ResponseWriter, _ *http.Request) {
+				http.Error(w, `{"message": "Issues are disabled"}`, http.StatusGone)
+			},
+			"broke off": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+			"in time":   func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 		} {
 			patience := time.Minute
 			if want == "in time" {
@@ -243,11 +252,14 @@ func TestSearch(t *testing.T) {
 func TestFormsAndOwnURLs(t *testing.T) {
 	t.Parallel()
 	trackers := connect(t, trackertest.New(), "")
-	link, err := trackers.JiraForm(t.Context(), tracker.Draft{Title: "a&pid=2", Body: strings.Repeat("één regel\n", 2000)})
+	link, err := trackers.JiraForm(t.Context(), tracker.Draft{Title: "a&pid=2", Body: "{noformat}\n" + strings.Repeat("één regel\n", 2000) + "{noformat}"})
 	u, _ := url.Parse(link)
 	if q := u.Query(); err != nil || len(link) > 7000 || q.Get("summary") != "a&pid=2" || q.Get("pid") != "10001" ||
-		q.Get("issuetype") != "16" || !strings.HasSuffix(q.Get("description"), "regel\n[cut to fit a link]") {
+		q.Get("issuetype") != "16" || !strings.HasSuffix(q.Get("description"), "regel\n{noformat}\n\n(cut to fit a link)") {
 		t.Errorf("JiraForm = %.200s, %v", link, err)
+	}
+	if link, err := connect(t, http.NotFoundHandler(), "").JiraForm(t.Context(), tracker.Draft{}); link != "" || !errors.Is(err, ci.ErrUnavailable) {
+		t.Errorf("without the project's id, JiraForm = %q, %v", link, err)
 	}
 	for _, want := range []ci.BugRef{{Tracker: ci.Jira, Key: "TRT-1"}, {Tracker: ci.Bugzilla, Key: "BZ-2"}, {Tracker: ci.GitHub, Key: "a/b#3"}} {
 		if got, err := trackers.Parse(trackers.URL(want)); !cmp.Equal(got, []ci.BugRef{want}) {
@@ -280,5 +292,69 @@ func TestTokens(t *testing.T) {
 	slog.New(slog.NewJSONHandler(&out, nil)).Info("settings", "token", token, "options", options)
 	if token != "s3cret" || noFile == nil || inURL == nil || strings.Contains(out.String(), "s3cret") {
 		t.Errorf("token %q, output %s", string(token), &out)
+	}
+}
+
+func TestPausesAndDatedResetsAreKept(t *testing.T) {
+	t.Parallel()
+	for _, limit := range []trackertest.Limit{{Pause: true}, {Dated: true}} {
+		fake := trackertest.New(bug{Key: "A1-1"})
+		limit.Requests, limit.RetryAfter = 1, time.Hour
+		fake.SetLimit(limit)
+		if got := lookup(t.Context(), connect(t, fake, ""), "A1-1")["A1-1"]; time.Until(got.RetryAt) < 50*time.Minute || fake.Requests() != 1 {
+			t.Errorf("under %+v: %d requests, %+v", limit, fake.Requests(), got)
+		}
+	}
+}
+
+func TestJiraTokensAndTheirFaults(t *testing.T) {
+	t.Parallel()
+	fake := trackertest.New(bug{Key: "A1-1", Title: "found"})
+	site, api := httptest.NewServer(fake), httptest.NewServer(fake)
+	defer site.Close()
+	defer api.Close()
+	for want, o := range map[string]tracker.Options{
+		"found":                       {JiraToken: trackertest.ScopedToken, JiraAPIURL: api.URL + trackertest.ScopedPath},
+		"lacks a scope":               {JiraToken: trackertest.ScopelessToken, JiraAPIURL: api.URL + trackertest.ScopedPath},
+		"wrong or has expired":        {JiraToken: "expired", JiraAPIURL: api.URL + trackertest.ScopedPath},
+		"needs --jira-api-url":        {JiraToken: trackertest.ScopedToken, JiraEmail: "bot@example.org"},
+		"without its owner's address": {JiraToken: trackertest.PersonalToken},
+	} {
+		o.JiraURL, o.BugzillaURL, o.GitHubURL = site.URL, site.URL, site.URL
+		trackers, err := tracker.New(o)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := lookup(t.Context(), trackers, "A1-1")["A1-1"]; !strings.Contains(got.Title+got.Problem, want) || got.URL != site.URL+"/browse/A1-1" {
+			t.Errorf("got %+v; want %q and a page on the site", got, want)
+		}
+		if form, err := trackers.JiraForm(t.Context(), tracker.Draft{}); want == "found" && !strings.HasPrefix(form, site.URL+"/secure/") {
+			t.Errorf("the form is at %q, %v", form, err)
+		}
+	}
+}
+
+func TestGitHubsOwnStates(t *testing.T) {
+	t.Parallel()
+	byReason, merged := duplicate("org/repo#2", "org/other#9"), time.Date(2026, 6, 1, 8, 0, 0, 0, time.UTC)
+	byReason.NoComment = true
+	fake := trackertest.New(bug{Key: "org/repo#1", DuplicateOf: "org/repo#9"}, byReason,
+		bug{Key: "org/repo#3", Closed: true, MergedAt: merged}, bug{Key: "org/repo#4", Deleted: true})
+	bugs := lookup(t.Context(), connect(t, fake, trackertest.Token), "org/repo#1", "org/repo#2", "org/repo#3", "org/repo#4")
+	got := []string{bugs["org/repo#1"].DuplicateOf, bugs["org/repo#2"].DuplicateOf, bugs["org/repo#3"].Status, string(bugs["org/repo#4"].Lookup)}
+	if want := []string{"org/repo#9", "org/other#9", "merged", "missing"}; !cmp.Equal(got, want) || !bugs["org/repo#3"].MergedAt.Equal(merged) {
+		t.Errorf("got %q, merged at %s; want %q", got, bugs["org/repo#3"].MergedAt, want)
+	}
+	if got := lookup(t.Context(), connect(t, fake, ""), "org/repo#2")["org/repo#2"]; got.Lookup != ci.LookupFound || !strings.Contains(got.Problem, "with a token") {
+		t.Errorf("without a token: %+v", got)
+	}
+}
+
+func TestWordsWithDigitsAreSearchedWhole(t *testing.T) {
+	t.Parallel()
+	fake := trackertest.New(bug{Key: "A1-1", Title: "x509 fails over IPv6"}, bug{Key: "A1-2", Title: "it fails over IPv6"})
+	hits := connect(t, fake, "").Search(t.Context(), tracker.Query{Text: "x509: 443 ipv6"})
+	if bugs := hits[0].Bugs; len(bugs) != 1 || bugs[0].Key != "A1-1" {
+		t.Errorf("found %+v", hits)
 	}
 }

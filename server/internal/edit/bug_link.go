@@ -109,15 +109,32 @@ func (r Links) NameFix(ctx context.Context, q view.AddReference) (view.LinkChang
 	if err != nil {
 		return view.LinkChange{}, err
 	}
+	problem, err := r.lookUpPull(ctx, target)
+	if err != nil {
+		return view.LinkChange{}, err
+	}
 	added, err := r.Store.NameFix(ctx, store.NamedFix{SignatureID: q.ID, Target: target, Actor: access.From(ctx).Name})
 	if err != nil {
 		return view.LinkChange{}, err
 	}
 	change, err := r.afterChange(ctx, q.ID, added, fmt.Sprintf("Named %s as the fix.", target))
 	if slices.ContainsFunc(change.NamedFixes, func(f view.NamedFix) bool { return f.Ref == target && !f.Found }) {
-		change.Message += " No stored changelog lists it yet."
+		change.Message = strings.TrimSpace(change.Message + " No stored changelog lists it yet. " + problem)
 	}
 	return change, err
+}
+
+// lookUpPull asks when a named pull request merged, and returns why GitHub did not say, if it did not.
+func (r Links) lookUpPull(ctx context.Context, target string) (problem string, err error) {
+	pull, isPull := bugref.FromKey(target)
+	if !isPull || pull.Tracker != ci.GitHub || r.Trackers == nil {
+		return "", nil
+	}
+	if err := r.lookUp(ctx, []ci.BugRef{pull}); err != nil {
+		return "", err
+	}
+	read, err := r.Store.Bug(ctx, pull.Key)
+	return read.Problem, err
 }
 
 // checkStored refuses a payload that is not stored: a mistyped tag would move the fix unnoticed.

@@ -4,8 +4,10 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"strconv"
 
 	"github.com/flaketrail/flaketrail/internal/access"
+	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/classify/rule"
 	"github.com/flaketrail/flaketrail/server/internal/report/searches"
 	"github.com/flaketrail/flaketrail/store"
@@ -20,17 +22,27 @@ type RuleEditor struct {
 	Logger    *slog.Logger
 }
 
-// Save adds a rule, or replaces the one with the given id.
-func (e RuleEditor) Save(ctx context.Context, replaces string, r rule.Rule) (view.RuleChange, error) {
+// Save adds a rule, or replaces the one with the given id. With a revision, it refuses to replace a newer one.
+func (e RuleEditor) Save(ctx context.Context, replaces, revision string, r rule.Rule) (view.RuleChange, error) {
 	id, err := searches.RuleID(replaces)
 	if err != nil {
 		return view.RuleChange{}, err
 	}
-	outcome, err := e.Store.SaveRule(ctx, id, r, access.From(ctx).Name)
+	var outcome store.RuleOutcome
+	if id == 0 || revision == "" {
+		outcome, err = e.Store.SaveRule(ctx, id, r, access.From(ctx).Name)
+	} else if from, badRevision := strconv.ParseInt(revision, 10, 64); badRevision == nil {
+		outcome, err = e.Store.ReplaceRule(ctx, id, from, r, access.From(ctx).Name)
+	} else {
+		err = ci.Errorf(ci.ErrInvalid, "%.40q is not a rule's revision", revision)
+	}
 	if err != nil {
 		return view.RuleChange{}, err
 	}
-	change := e.changed(ctx, outcome)
+	change, err := e.changed(ctx, outcome, r)
+	if err != nil {
+		return change, err
+	}
 	saved, err := e.Store.Rule(ctx, outcome.ID)
 	change.Rule = new(searches.StoredRule(saved))
 	return change, err
@@ -43,7 +55,10 @@ func (e RuleEditor) Delete(ctx context.Context, q view.RuleQuery) (view.RuleChan
 		return view.RuleChange{}, err
 	}
 	outcome, err := e.Store.DeleteRule(ctx, id, access.From(ctx).Name)
-	return e.changed(ctx, outcome), err
+	if err != nil {
+		return view.RuleChange{}, err
+	}
+	return e.changed(ctx, outcome)
 }
 
 // Import saves the rules of a YAML file.
@@ -53,15 +68,23 @@ func (e RuleEditor) Import(ctx context.Context, file io.Reader) (view.RuleChange
 		return view.RuleChange{}, err
 	}
 	outcome, err := e.Store.ImportRules(ctx, rules, access.From(ctx).Name)
-	return e.changed(ctx, outcome), err
+	if err != nil {
+		return view.RuleChange{}, err
+	}
+	return e.changed(ctx, outcome, rules...)
 }
 
-func (e RuleEditor) changed(ctx context.Context, o store.RuleOutcome) view.RuleChange {
+func (e RuleEditor) changed(ctx context.Context, o store.RuleOutcome, saved ...rule.Rule) (view.RuleChange, error) {
 	if o.Runs+o.Changed > 0 {
 		// Only log the error: the change is stored, and the next sync analyses it.
 		if err := e.Reanalyse(ctx); err != nil {
 			e.Logger.WarnContext(ctx, "rules changed, and the analysis must wait for the next sync", "error", err)
 		}
 	}
-	return view.RuleChange{Added: o.Added, Changed: o.Changed, Unchanged: o.Unchanged, Runs: o.Runs}
+	namesakes, err := e.Store.Namesakes(ctx, view.Map(saved, func(r rule.Rule) string { return r.Tidy().Title }))
+	notes := view.Map(namesakes, searches.SameTitle)
+	if o.Unlinked != "" {
+		notes = append(notes, "No signature is linked to "+o.Unlinked+" any more.")
+	}
+	return view.RuleChange{Added: o.Added, Changed: o.Changed, Unchanged: o.Unchanged, Runs: o.Runs, Notes: notes}, err
 }

@@ -3,13 +3,18 @@ package routes
 import (
 	"context"
 	"net/http"
+	"net/url"
 
 	"github.com/a-h/templ"
 
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/server/internal/edit"
 	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )
+
+// longestKeptRef keeps the address that carries a refused reference within what proxies take.
+const longestKeptRef = 2000
 
 func (s *site) bugRoutes() {
 	const tag = "Bugs"
@@ -25,23 +30,30 @@ func (s *site) bugRoutes() {
 	links := edit.Links{Sources: s.Report.Sources}
 	add := func(id, ref string) view.AddReference { return view.AddReference{ID: id, Body: view.RefBody{Ref: ref}} }
 	send(s, route{"/signatures/{id}/bugs", "link-bug", tag, "Look a bug up and link it"}.operation(http.MethodPost), links.LinkBug)
-	s.pages.Post("/signatures/{id}/bugs", linkForm(s, links.LinkBug, add))
+	s.pages.Post("/signatures/{id}/bugs", linkForm(s, web.RefusedBug, links.LinkBug, add))
 	send(s, route{"/signatures/{id}/bugs/{key}", "unlink-bug", tag, "Remove a link"}.operation(http.MethodDelete), links.UnlinkBug)
-	s.pages.Post("/signatures/{id}/bugs/remove", linkForm(s, links.UnlinkBug, func(id, ref string) view.RemoveBug { return view.RemoveBug{ID: id, Key: ref} }))
+	s.pages.Post("/signatures/{id}/bugs/remove", linkForm(s, "", links.UnlinkBug, func(id, ref string) view.RemoveBug { return view.RemoveBug{ID: id, Key: ref} }))
 	send(s, route{"/signatures/{id}/fixes", "name-fix", tag, "Name the pull request or the payload that holds the fix"}.operation(http.MethodPost), links.NameFix)
-	s.pages.Post("/signatures/{id}/fixes", linkForm(s, links.NameFix, add))
+	s.pages.Post("/signatures/{id}/fixes", linkForm(s, web.RefusedFix, links.NameFix, add))
 	send(s, route{"/signatures/{id}/fixes", "unname-fix", tag, "Withdraw a named fix"}.operation(http.MethodDelete), links.UnnameFix)
-	s.pages.Post("/signatures/{id}/fixes/remove", linkForm(s, links.UnnameFix, func(id, ref string) view.RemoveFix { return view.RemoveFix{ID: id, Ref: ref} }))
+	s.pages.Post("/signatures/{id}/fixes/remove", linkForm(s, "", links.UnnameFix, func(id, ref string) view.RemoveFix { return view.RemoveFix{ID: id, Ref: ref} }))
 }
 
 // linkForm handles a form about a signature. It leads back to the signature's page, unless the form names another.
-func linkForm[Q any](s *site, change func(context.Context, Q) (view.LinkChange, error), query func(id, ref string) Q) http.HandlerFunc {
+// What was typed and refused goes back in the parameter refused, if the form has a field for it.
+func linkForm[Q any](s *site, refused string, change func(context.Context, Q) (view.LinkChange, error), query func(id, ref string) Q) http.HandlerFunc {
 	return s.action(func(r *http.Request) (next, notice string, err error) {
 		id := pathValue(r, "id")
 		if next = r.PostFormValue("next"); next == "" {
 			next = web.SignatureURL(id)
 		}
 		changed, err := change(r.Context(), query(id, r.PostFormValue("ref")))
+		if back, badURL := url.Parse(next); err != nil && refused != "" && badURL == nil {
+			parameters := back.Query()
+			parameters.Set(refused, phrase.Clip(r.PostFormValue("ref"), longestKeptRef))
+			back.RawQuery = parameters.Encode()
+			next = back.String()
+		}
 		return next, changed.Message, err
 	})
 }

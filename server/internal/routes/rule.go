@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"mime/multipart"
 	"net/http"
+	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/classify/rule"
@@ -21,7 +22,8 @@ type newRule struct{ Body rule.Rule }
 
 type changedRule struct {
 	view.RuleQuery
-	Body rule.Rule
+	Revision string `query:"revision" doc:"The revision that was edited. If the rule has changed since, the answer is 409."`
+	Body     rule.Rule
 }
 
 type ruleUpload struct {
@@ -44,10 +46,10 @@ func (s *site) ruleRoutes() {
 	twinWithHandler(s, route{"/rules/{id}", "get-rule", tag, "Get a rule"}, s.Report.Rule, s.ruleEditor)
 
 	send(s, route{"/rules", "add-rule", tag, "Add a rule and apply it to all history"}.operation(http.MethodPost),
-		func(ctx context.Context, q newRule) (view.RuleChange, error) { return editor.Save(ctx, "", q.Body) })
+		func(ctx context.Context, q newRule) (view.RuleChange, error) { return editor.Save(ctx, "", "", q.Body) })
 	send(s, route{"/rules/{id}", "change-rule", tag, "Replace a rule and apply it to all history"}.operation(http.MethodPut),
 		func(ctx context.Context, q changedRule) (view.RuleChange, error) {
-			return editor.Save(ctx, q.ID, q.Body)
+			return editor.Save(ctx, q.ID, q.Revision, q.Body)
 		})
 	send(s, route{"/rules/{id}", "delete-rule", tag, "Delete a rule and undo it"}.operation(http.MethodDelete), editor.Delete)
 
@@ -67,7 +69,7 @@ func (s *site) ruleRoutes() {
 	s.pages.Post("/rules/{id}", save)
 	s.pages.Post("/rules/{id}/delete", s.action(func(r *http.Request) (string, string, error) {
 		change, err := editor.Delete(r.Context(), view.RuleQuery{ID: pathValue(r, "id")})
-		return "/rules", fmt.Sprintf("Deleted the rule, and undid it in %s.", phrase.Count(change.Runs, "run")), err
+		return "/rules", withNotes(change, "Deleted the rule, and undid it in %s.", phrase.Count(change.Runs, "run")), err
 	}))
 	s.pages.Post("/rules/import", s.action(func(r *http.Request) (string, string, error) { return importRules(r, editor) }))
 }
@@ -98,6 +100,7 @@ func (s *site) draftRule(r *http.Request) (page web.RulePage, err error) {
 	}
 	stored, err := s.Report.Rule(r.Context(), view.RuleQuery{ID: pathValue(r, "id")})
 	page.Stored, page.Fields = &stored, cmp.Or(page.Fields, view.RuleFields(stored.Rule))
+	page.Revision = cmp.Or(r.URL.Query().Get("revision"), stored.Revision)
 	return page, err
 }
 
@@ -108,10 +111,19 @@ func saveRule(r *http.Request, editor edit.RuleEditor) (next, notice string, err
 		Text: form.Get("text"), Test: form.Get("test"), Job: form.Get("job"),
 		Logs: form.Get("logs") == "true", Leads: form.Get("leads") == "true",
 	}
-	change, err := editor.Save(r.Context(), pathValue(r, "id"), rule.Rule(fields))
+	draft := web.RuleValues(fields)
+	draft.Set("revision", form.Get("revision"))
+	again := r.URL.EscapedPath() + "?" + draft.Encode()
+	if previewed := form.Get("previewed"); previewed != "" && previewed != web.PreviewMark(fields) {
+		return again, "", ci.Errorf(ci.ErrInvalid, "the rule was not saved, since it has changed since its preview; here is the new one")
+	}
+	change, err := editor.Save(r.Context(), pathValue(r, "id"), form.Get("revision"), rule.Rule(fields))
 	switch {
+	case errors.Is(err, ci.ErrConflict):
+		// Without a revision the form starts from the newer rule, so that a second save replaces it knowingly.
+		return web.RuleDraftURL(r.URL.EscapedPath(), fields), "", err
 	case errors.Is(err, ci.ErrInvalid):
-		return web.RuleDraftURL(r.URL.EscapedPath(), fields), "", errRuleNotSaved
+		return again, "", errRuleNotSaved
 	case err != nil:
 		return "", "", err
 	}
@@ -119,7 +131,11 @@ func saveRule(r *http.Request, editor edit.RuleEditor) (next, notice string, err
 	if change.Rule.LastSeen != nil {
 		next = web.SignatureURL(change.Rule.SignatureID)
 	}
-	return next, fmt.Sprintf("Saved the rule. It changed %s, and applies to new ones.", phrase.Count(change.Runs, "stored run")), nil
+	return next, withNotes(change, "Saved the rule. It changed %s, and applies to new ones.", phrase.Count(change.Runs, "stored run")), nil
+}
+
+func withNotes(change view.RuleChange, format string, args ...any) string {
+	return strings.Join(append([]string{fmt.Sprintf(format, args...)}, change.Notes...), " ")
 }
 
 // errRuleNotSaved leaves the reason to the form, which points at it.
@@ -139,6 +155,6 @@ func importRules(r *http.Request, editor edit.RuleEditor) (next, notice string, 
 	if err != nil {
 		return "/rules", "", fmt.Errorf("nothing was imported: %w", err)
 	}
-	return "/rules", fmt.Sprintf("Imported: %d added, %d changed, %d as they were. That changed %s.",
+	return "/rules", withNotes(change, "Imported: %d added, %d changed, %d as they were. That changed %s.",
 		change.Added, change.Changed, change.Unchanged, phrase.Count(change.Runs, "stored run")), nil
 }

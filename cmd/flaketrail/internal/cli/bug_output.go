@@ -69,6 +69,9 @@ func printDraft(w io.Writer, d view.Draft) {
 	for _, form := range d.Forms {
 		say(w, "File in %s: %s", form.Place, form.URL)
 	}
+	if d.Problem != nil {
+		say(w, "%s", *d.Problem)
+	}
 }
 
 func printBugList(w io.Writer, list view.BugList) {

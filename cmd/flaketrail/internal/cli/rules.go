@@ -133,7 +133,16 @@ func printRuleWarnings(w io.Writer, v view.RulePreview) {
 	}
 }
 
-type rulesAddCmd struct{ ruleDraft }
+func printRuleNotes(w io.Writer, v view.RuleChange) {
+	for _, note := range v.Notes {
+		say(w, "warning: %s", note)
+	}
+}
+
+type rulesAddCmd struct {
+	ruleDraft
+	Revision string `help:"With --replace, refuse if the rule is no longer at this revision, as list --json shows it."`
+}
 
 func (*rulesAddCmd) Help() string {
 	return example("rules add --title='Azure disk attach times out' --text='AttachVolume.* timed out' --job=azure")
@@ -147,7 +156,7 @@ func (c *rulesAddCmd) Run(ctx context.Context, proc Process) error {
 		}
 		printRuleWarnings(proc.Stderr, preview)
 		if c.Replace != "" {
-			return decode[view.RuleChange](ctx, api, withJSON(http.MethodPut, web.RuleURL(c.Replace), rule.Rule(c.ruleFlags)))
+			return decode[view.RuleChange](ctx, api, withJSON(http.MethodPut, web.URL(web.RuleURL(c.Replace), "revision", c.Revision), rule.Rule(c.ruleFlags)))
 		}
 		return decode[view.RuleChange](ctx, api, withJSON(http.MethodPost, "/rules", rule.Rule(c.ruleFlags)))
 	}, func(w io.Writer, v view.RuleChange) {
@@ -166,6 +175,7 @@ func (*rulesDeleteCmd) Help() string { return example("rules delete 7") }
 func (c *rulesDeleteCmd) Run(ctx context.Context, proc Process) error {
 	return answer(ctx, proc, &c.answering, asking[view.RuleChange](request{method: http.MethodDelete, path: web.RuleURL(c.ID)}), func(w io.Writer, v view.RuleChange) {
 		say(w, "Deleted rule %s, and undid it in %s.", c.ID, phrase.Count(v.Runs, "run"))
+		printRuleNotes(proc.Stderr, v)
 	})
 }
 
@@ -206,5 +216,6 @@ func (c *rulesImportCmd) Run(ctx context.Context, proc Process) error {
 	}
 	return answer(ctx, proc, &c.answering, asking[view.RuleChange](request{method: http.MethodPost, path: "/rules/import", contentType: "application/yaml", body: []byte(text)}), func(w io.Writer, v view.RuleChange) {
 		say(w, "%d added, %d changed, %d as they were. That changed %s.", v.Added, v.Changed, v.Unchanged, phrase.Count(v.Runs, "stored run"))
+		printRuleNotes(proc.Stderr, v)
 	})
 }

@@ -10,6 +10,7 @@ import (
 // trackerSettings say where the trackers are. No flag takes a secret, since flags show in the list of processes.
 type trackerSettings struct {
 	JiraURL           baseURL `group:"Bug trackers" default:"${jira}" help:"Jira."`
+	JiraAPIURL        baseURL `group:"Bug trackers" name:"jira-api-url" placeholder:"URL" help:"Jira's API, if a scoped token needs https://api.atlassian.com/ex/jira/CLOUDID. Pages stay at --jira-url."`
 	JiraEmail         string  `group:"Bug trackers" placeholder:"ADDRESS" help:"The owner of the Jira token. Without it the token is sent as a bearer token."`
 	JiraTokenFile     string  `group:"Bug trackers" placeholder:"FILE" help:"File with the Jira token, instead of FLAKETRAIL_JIRA_TOKEN."`
 	JiraProject       string  `group:"Bug trackers" default:"${project}" help:"The project in which bugs are searched for and drafted."`
@@ -27,7 +28,7 @@ func (s trackerSettings) openTrackers(proc Process) (*tracker.Trackers, error) {
 		return nil, err
 	}
 	return tracker.New(tracker.Options{
-		JiraURL: string(s.JiraURL), JiraToken: jira, JiraEmail: s.JiraEmail, JiraProject: s.JiraProject,
+		JiraURL: string(s.JiraURL), JiraAPIURL: string(s.JiraAPIURL), JiraToken: jira, JiraEmail: s.JiraEmail, JiraProject: s.JiraProject,
 		BugzillaURL: string(s.BugzillaURL), BugzillaToken: bugzilla,
 		GitHubURL: string(s.GitHubURL), GitHubToken: gitHub,
 	})

@@ -1,6 +1,7 @@
 package trackertest
 
 import (
+	"encoding/json"
 	"net/http"
 	"slices"
 	"strconv"
@@ -14,7 +15,8 @@ func (f *Fake) routeGitHub() {
 		"GET /repos/{owner}/{repo}":                          f.gitHubRepo,
 		"GET /repos/{owner}/{repo}/issues/{number}":          f.gitHubIssue,
 		"GET /repos/{owner}/{repo}/issues/{number}/comments": f.gitHubComments,
-		"GET /search/issues":                                 f.gitHubSearch,
+		"POST /graphql":      f.gitHubGraphQL,
+		"GET /search/issues": f.gitHubSearch,
 	} {
 		f.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			if badCredentials(r) {
@@ -44,6 +46,8 @@ func (f *Fake) gitHubIssue(w http.ResponseWriter, r *http.Request) {
 	switch b, ok := f.visible(r, key); {
 	case !ok:
 		reply(w, http.StatusNotFound, object{"message": "Not Found"})
+	case b.Deleted:
+		reply(w, http.StatusGone, object{"message": "This issue was deleted"})
 	case b.Key != key:
 		http.Redirect(w, r, "/repos/"+strings.Replace(b.Key, "#", "/issues/", 1), http.StatusMovedPermanently)
 	default:
@@ -56,10 +60,30 @@ func (f *Fake) gitHubComments(w http.ResponseWriter, r *http.Request) {
 	b, _ := f.visible(r, repoPrefix(r)+r.PathValue("number"))
 	if r.FormValue("page") != "2" {
 		w.Header().Set("Link", "<http://"+r.Host+r.URL.Path+`?page=2>; rel="next"`)
-		reply(w, http.StatusOK, []object{{"body": "Seen again today."}})
+		reply(w, http.StatusOK, []object{{"body": "Seen again today."}, {"body": "Duplicate of #999", "author_association": "NONE"}})
 		return
 	}
-	reply(w, http.StatusOK, []object{{"body": "Duplicate of " + strings.Replace(b.DuplicateOf, repoPrefix(r), "#", 1)}})
+	reply(w, http.StatusOK, []object{{"body": "Duplicate of " + strings.Replace(b.DuplicateOf, repoPrefix(r), "#", 1), "author_association": "MEMBER"}})
+}
+
+// gitHubGraphQL answers the one question of what an issue was closed as a duplicate of.
+func (f *Fake) gitHubGraphQL(w http.ResponseWriter, r *http.Request) {
+	var question struct {
+		Variables struct {
+			Owner, Name string
+			Number      int
+		}
+	}
+	if !signedIn(r) || json.NewDecoder(r.Body).Decode(&question) != nil {
+		reply(w, http.StatusUnauthorized, object{"message": "This endpoint requires you to be authenticated."})
+		return
+	}
+	v, issue := question.Variables, object{"duplicateOf": nil}
+	if b, _ := f.visible(r, v.Owner+"/"+v.Name+"#"+strconv.Itoa(v.Number)); b.NoComment {
+		repo, number, _ := strings.Cut(b.DuplicateOf, "#")
+		issue["duplicateOf"] = object{"number": json.Number(number), "repository": object{"nameWithOwner": repo, "isPrivate": false}}
+	}
+	reply(w, http.StatusOK, object{"data": object{"repository": object{"issue": issue}}})
 }
 
 func (f *Fake) gitHubSearch(w http.ResponseWriter, r *http.Request) {
@@ -81,6 +105,12 @@ func asGitHub(b Bug) object {
 	issue := object{"number": number, "title": b.Title, "state": "open", "state_reason": nil, "repository_url": "https://api.github.com/repos/" + repo}
 	if b.Closed {
 		issue["state"], issue["state_reason"] = "closed", strings.ToLower(b.Resolution)
+	}
+	if issue["comments"] = 0; b.DuplicateOf != "" && !b.NoComment {
+		issue["comments"] = 3
+	}
+	if !b.MergedAt.IsZero() {
+		issue["pull_request"] = object{"merged_at": b.MergedAt}
 	}
 	return issue
 }

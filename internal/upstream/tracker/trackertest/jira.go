@@ -25,10 +25,24 @@ func (f *Fake) routeJira() {
 		},
 	} {
 		f.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Authorization") == "Bearer "+PersonalToken {
+				reply(w, http.StatusForbidden, object{"error": "Failed to parse Connect Session Auth Token"})
+				return
+			}
 			if badCredentials(r) { // and then served as anonymous
 				w.Header().Set("X-Seraph-LoginReason", "AUTHENTICATED_FAILED")
 			}
 			handle(w, r)
+		})
+		f.mux.HandleFunc(strings.Replace(pattern, " ", " "+ScopedPath, 1), func(w http.ResponseWriter, r *http.Request) {
+			switch token := tokenOf(r); {
+			case token == ScopelessToken || token == ScopedToken && strings.HasSuffix(r.URL.Path, "/myself"):
+				reply(w, http.StatusUnauthorized, object{"code": 401, "message": "Unauthorized; scope does not match"})
+			case token != ScopedToken:
+				reply(w, http.StatusUnauthorized, object{"code": 401, "message": "Unauthorized"})
+			default:
+				handle(w, r)
+			}
 		})
 	}
 }

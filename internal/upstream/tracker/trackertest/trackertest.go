@@ -12,13 +12,22 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
 )
 
-// Token is the one token that the fake accepts.
-const Token = "fake-tracker-token-7f3a"
+// The tokens that the fake accepts.
+const (
+	Token = "fake-tracker-token-7f3a"
+	// PersonalToken works in Jira only together with its owner's address.
+	PersonalToken = "fake-personal-token-5d18"
+	// ScopedToken may read Jira's bugs, but only under ScopedPath. ScopelessToken may read nothing there.
+	ScopedToken    = "fake-scoped-token-91c2"
+	ScopelessToken = "fake-scopeless-token-40be"
+	ScopedPath     = "/ex/jira/fake-cloud-id"
+)
 
 const pageSize = 20
 
@@ -32,9 +41,12 @@ type Bug struct {
 	Closed     bool
 
 	DuplicateOf string
-	InwardLink  bool     // in Jira, the duplicate was linked the wrong way round
-	Blocks      []string // in Jira
-	MovedTo     string   // in Jira and GitHub, the bug that answers for this key
+	InwardLink  bool      // in Jira, the duplicate was linked the wrong way round
+	NoComment   bool      // in GitHub, only the reason for closing marks the duplicate
+	MergedAt    time.Time // in GitHub, of a pull request
+	Deleted     bool      // in GitHub
+	Blocks      []string  // in Jira
+	MovedTo     string    // in Jira and GitHub, the bug that answers for this key
 
 	Restricted bool // Token may read it
 	Private    bool // nobody may
@@ -45,6 +57,8 @@ type Limit struct {
 	Requests   int
 	RetryAfter time.Duration
 	Quota      bool // GitHub's 403 with X-RateLimit headers, instead of a 429
+	Dated      bool // Jira's 429 that names only the time of the reset
+	Pause      bool // a 503 instead of a 429
 }
 
 // Fake is the three trackers on one address. It is safe for concurrent use.
@@ -79,7 +93,7 @@ func Holding(bugs []ci.Bug) *Fake {
 	for _, b := range bugs {
 		f.Set(Bug{
 			Key: b.Key, Title: b.Title, Status: b.Status, Resolution: b.Resolution, Component: b.Component,
-			Closed: b.Closed, DuplicateOf: b.DuplicateOf, Blocks: b.Backports,
+			Closed: b.Closed, DuplicateOf: b.DuplicateOf, Blocks: b.Backports, MergedAt: b.MergedAt,
 			Restricted: b.Lookup == ci.LookupRestricted, Private: b.Lookup == ci.LookupPrivate,
 		})
 	}
@@ -124,8 +138,16 @@ func (f *Fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reply(w, http.StatusForbidden, object{"message": "API rate limit exceeded"})
 		return
 	}
-	w.Header().Set("Retry-After", strconv.Itoa(int(f.limit.RetryAfter.Seconds())))
-	reply(w, http.StatusTooManyRequests, object{"message": "Too many requests"})
+	status := http.StatusTooManyRequests
+	if f.limit.Pause {
+		status = http.StatusServiceUnavailable
+	}
+	if f.limit.Dated {
+		w.Header().Set("X-RateLimit-Reset", time.Now().Add(f.limit.RetryAfter).UTC().Format("2006-01-02T15:04Z"))
+	} else {
+		w.Header().Set("Retry-After", strconv.Itoa(int(f.limit.RetryAfter.Seconds())))
+	}
+	reply(w, status, object{"message": http.StatusText(status)})
 }
 
 // An object is JSON as a tracker writes it. The fake shares no types with the
@@ -138,9 +160,15 @@ func reply[T any](w http.ResponseWriter, status int, body T) {
 	_ = json.NewEncoder(w).Encode(body)
 }
 
+func tokenOf(r *http.Request) string {
+	if _, password, ok := r.BasicAuth(); ok {
+		return password
+	}
+	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+}
+
 func signedIn(r *http.Request) bool {
-	_, password, _ := r.BasicAuth()
-	return password == Token || r.Header.Get("Authorization") == "Bearer "+Token
+	return tokenOf(r) == Token || tokenOf(r) == PersonalToken || tokenOf(r) == ScopedToken && strings.HasPrefix(r.URL.Path, ScopedPath)
 }
 
 func badCredentials(r *http.Request) bool {
@@ -156,13 +184,14 @@ func (f *Fake) visible(r *http.Request, key string) (Bug, bool) {
 	return b, ok && !b.Private && (!b.Restricted || signedIn(r))
 }
 
-// matching returns the visible bugs of a tracker whose titles hold all the words.
+// matching returns the visible bugs of a tracker whose titles hold all the words, each whole.
 func (f *Fake) matching(r *http.Request, tracker ci.Tracker, words []string) []Bug {
 	var bugs []Bug
 	for _, key := range slices.Sorted(maps.Keys(f.bugs)) {
 		ref, _ := bugref.FromKey(key)
 		b, ok := f.visible(r, key)
-		lacks := func(word string) bool { return !strings.Contains(strings.ToLower(b.Title), word) }
+		title := strings.FieldsFunc(strings.ToLower(b.Title), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+		lacks := func(word string) bool { return !slices.Contains(title, word) }
 		if ok && b.Key == key && ref.Tracker == tracker && !slices.ContainsFunc(words, lacks) {
 			bugs = append(bugs, b)
 		}

@@ -52,12 +52,11 @@ func (r Views) Draft(ctx context.Context, q view.DraftQuery) (view.Draft, error)
 	}
 	bounded, cancel := context.WithTimeout(ctx, formPatience)
 	defer cancel()
-	link, lacking := r.Trackers.JiraForm(bounded, tracker.Draft{Title: out.Title, Body: d.text(noFormat)})
-	jira := view.DraftForm{Tracker: ci.Jira, Place: ci.Jira.Name(), URL: link}
-	if lacking != nil {
-		jira.Problem = new(lacking.Error())
+	if link, err := r.Trackers.JiraForm(bounded, tracker.Draft{Title: out.Title, Body: d.text(noFormat)}); err == nil {
+		out.Forms = append(out.Forms, view.DraftForm{Tracker: ci.Jira, Place: ci.Jira.Name(), URL: link})
+	} else {
+		out.Problem = new(err.Error())
 	}
-	out.Forms = append(out.Forms, jira)
 	if repo := d.suspectedRepo(); repo != "" {
 		if link := r.Trackers.GitHubForm(repo, tracker.Draft{Title: out.Title, Body: out.Text}); link != "" {
 			out.Forms = append(out.Forms, view.DraftForm{Tracker: ci.GitHub, Place: repo, URL: link})

@@ -56,7 +56,7 @@ func (r Views) bugSummary(bug ci.LinkedBug, links []store.LinkedSignature, count
 		if view.Value(l.LastSeen).After(view.Value(summary.LastSeen)) {
 			summary.LastSeen = l.LastSeen
 		}
-		return view.BugSignature{ID: l.ID, Title: l.Title, Via: l.Key, LastSeen: l.LastSeen, Streams: []view.StreamFix{}}
+		return view.BugSignature{ID: l.ID, Title: l.Title, Via: l.Key, LastSeen: l.LastSeen, Withdrawn: l.Withdrawn, Streams: []view.StreamFix{}}
 	})
 	return summary
 }

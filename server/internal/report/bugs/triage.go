@@ -22,8 +22,15 @@ func (r Views) Triage(ctx context.Context, q view.TriageQuery) (view.Triage, err
 	if err != nil {
 		return out, err
 	}
+	unknown, err := r.BugsOf(ctx, view.Map(causes, func(c store.UnlinkedCause) string { return c.ID }))
+	if err != nil {
+		return out, err
+	}
 	out.NoBug = view.Map(causes, func(c store.UnlinkedCause) view.UnlinkedCause {
-		return view.UnlinkedCause{SignatureID: c.ID, Title: c.Title, RunsLost: c.RunsLost, LastSeen: c.LastSeen, Verdict: view.OrNil(c.Verdict), Ended: c.Ended}
+		return view.UnlinkedCause{
+			SignatureID: c.ID, Title: c.Title, RunsLost: c.RunsLost, LastSeen: c.LastSeen, Verdict: view.OrNil(c.Verdict), Ended: c.Ended,
+			UnknownBugs: view.Map(unknown[c.ID], func(b view.Bug) string { return b.Key }),
+		}
 	})
 	bugs, err := r.bugSummaries(ctx, scope)
 	if err != nil {
@@ -33,7 +40,10 @@ func (r Views) Triage(ctx context.Context, q view.TriageQuery) (view.Triage, err
 	if t.newest, err = r.Store.NewestRun(ctx, store.Scope{}); err != nil {
 		return out, err
 	}
+	// A bug and its duplicates are one piece of work, which is done only when the signatures of all have gone.
+	byEnd := map[string][]view.BugSignature{}
 	for _, bug := range bugs {
+		byEnd[bug.End().Key] = append(byEnd[bug.End().Key], bug.Signatures...)
 		for _, sig := range bug.Signatures {
 			t.hasOpenBug[sig.ID] = t.hasOpenBug[sig.ID] || bug.Closed != nil && !*bug.Closed
 		}
@@ -48,7 +58,7 @@ func (r Views) Triage(ctx context.Context, q view.TriageQuery) (view.Triage, err
 			}
 		case !*bug.Closed && (bug.Runs > 0 || !narrowed):
 			var gone bool
-			if gone, err = t.allGone(ctx, bug.Signatures); gone {
+			if gone, err = t.allGone(ctx, byEnd[bug.End().Key]); gone {
 				out.Gone = append(out.Gone, bug)
 			}
 		}
@@ -95,7 +105,7 @@ func (t triage) allGone(ctx context.Context, signatures []view.BugSignature) (_ 
 		if _, judged := t.gone[sig.ID]; !judged {
 			t.gone[sig.ID], err = t.analyst.Gone(ctx, sig.ID, view.Value(sig.LastSeen), t.newest)
 		}
-		if !t.gone[sig.ID] {
+		if !t.gone[sig.ID] || sig.Withdrawn {
 			return false, err
 		}
 	}

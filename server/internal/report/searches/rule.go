@@ -27,7 +27,7 @@ func RuleID(text string) (int64, error) {
 // StoredRule is a rule as its list shows it.
 func StoredRule(r store.Rule) view.StoredRule {
 	return view.StoredRule{
-		ID: strconv.FormatInt(r.ID, 10), Rule: r.Rule, SignatureID: r.Signature().ID,
+		ID: strconv.FormatInt(r.ID, 10), Rule: r.Rule, SignatureID: r.Signature().ID, Revision: strconv.FormatInt(r.Revision, 10),
 		ChangedBy: r.ChangedBy, ChangedAt: r.ChangedAt, LastSeen: view.OrNil(r.LastSeen),
 	}
 }
@@ -86,6 +86,16 @@ func (r Views) PreviewRule(ctx context.Context, q view.RulePreviewQuery) (view.R
 	if err != nil {
 		return view.RulePreview{}, err
 	}
+	namesakes, err := r.Store.Namesakes(ctx, []string{draft.Title})
+	if err != nil {
+		return view.RulePreview{}, err
+	}
+	warnings := previewWarnings(p, draft)
+	for _, other := range namesakes {
+		if other.Taken = other.Total; !slices.Contains(p.Sources, other) {
+			warnings = append(warnings, view.RuleWarning{Kind: "same-title", Text: SameTitle(other)})
+		}
+	}
 	text, err := literal.CompileOptional(draft.Text)
 	example := func(e store.RuleExample) view.RuleExample {
 		line := view.SearchLine{Text: e.Line, Spans: [][]int{}}
@@ -95,13 +105,18 @@ func (r Views) PreviewRule(ctx context.Context, q view.RulePreviewQuery) (view.R
 		return view.RuleExample{Job: e.Run.Job, BuildID: e.Run.BuildID, StartedAt: e.StartedAt, Artifact: e.Artifact, Test: view.OrNil(e.Test), Line: line}
 	}
 	return view.RulePreview{
-		Summary: previewSummary(p, draft), Warnings: previewWarnings(p, draft), Partial: p.Partial,
+		Summary: previewSummary(p, draft), Warnings: warnings, Partial: p.Partial,
 		Runs: p.Runs, Failures: p.Failures, Found: p.Found, Released: p.Released, PassingRuns: p.PassingRuns, Samples: p.Samples,
 		Sources: view.Map(p.Sources, func(s store.RuleSource) view.RuleSource {
 			return view.RuleSource{SignatureID: s.Signature.ID, Title: s.Signature.Title, Taken: s.Taken, Total: s.Total}
 		}),
 		Examples: view.Map(p.Examples, example), PassingExamples: view.Map(p.PassingExamples, example),
 	}, err
+}
+
+// SameTitle warns of a signature that a rule's title does not merge with.
+func SameTitle(other store.RuleSource) string {
+	return fmt.Sprintf("Signature %s has the same title and stays apart. To merge the two, match its failures too, or add a second rule of this title.", other.Signature.ID)
 }
 
 func previewSummary(p store.RulePreview, draft rule.Rule) string {

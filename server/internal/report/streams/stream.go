@@ -91,11 +91,9 @@ func (r Views) Stream(ctx context.Context, q view.StreamQuery) (view.StreamPage,
 	page.Ranges = signatures.RangesIn(q.Name, regressions)
 
 	tags := view.Map(page.Recent, func(p view.PayloadRate) string { return p.Tag })
-	fixes, err := r.Store.VerifiedFixes(ctx, tags)
-	if err != nil {
+	if page.Fixes, err = r.standingFixes(ctx, tags); err != nil {
 		return page, err
 	}
-	page.Fixes = view.Map(fixes, func(f store.VerifiedFix) view.VerifiedFix { return view.VerifiedFix(f) })
 	drawn := analysis.RateQuery{Scope: analysis.Scope(s.tally.Scope), Payloads: tags, WithoutInfrastructure: s.tally.WithoutInfrastructure}
 	b, err := r.Store.Analyst().Breakdown(ctx, drawn, drawnCauses)
 	if err != nil {
@@ -105,6 +103,29 @@ func (r Views) Stream(ctx context.Context, q view.StreamQuery) (view.StreamPage,
 	page.Causes, page.MoreCauses = CauseRows(tags, b.Causes), b.MoreCauses
 	page.Spells = risesWithoutRange(page, regressions)
 	return page, nil
+}
+
+// standingFixes returns the fixes that were verified in the payloads, without those that a person has since unlinked.
+func (r Views) standingFixes(ctx context.Context, tags []string) ([]view.VerifiedFix, error) {
+	verified, err := r.Store.VerifiedFixes(ctx, tags)
+	if err != nil {
+		return nil, err
+	}
+	fixes := []view.VerifiedFix{}
+	for _, f := range verified {
+		sig, err := r.Store.Signature(ctx, f.SignatureID)
+		if err != nil {
+			return nil, err
+		}
+		stands, err := r.Store.Analyst().HasFix(ctx, sig.ID, f.Payload)
+		if err != nil {
+			return nil, err
+		}
+		if stands {
+			fixes = append(fixes, view.VerifiedFix{Payload: f.Payload, SignatureID: sig.ID, Title: sig.Title})
+		}
+	}
+	return fixes, nil
 }
 
 // risesWithoutRange finds the payloads that showed a rise whose range lies in another stream, or in none.
