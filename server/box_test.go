@@ -37,7 +37,8 @@ func TestTheBoxGoesToTheRightPlace(t *testing.T) {
 		{watchedFlake, web.TestURL(watchedFlake)},
 		{"Gateways should answer throughout", web.TestURL(watchedFlake)},
 		{"[sig-network]", web.TestURL("[sig-network]")},
-		{"[sig-node] no such test", web.SearchURL(`\[sig-node\] no such test`)},
+		{"[sig-node] no such test", web.SearchURL("[sig-node] no such test")},
+		{"I0612 08:01:02.000000 1 sync.go:12] Caches are synced", web.SearchURL("I0612 08:01:02.000000 1 sync.go:12] Caches are synced")},
 		{"unknown authority", web.SearchURL("unknown authority")},
 		{"upgrade", web.SearchURL("upgrade")},
 		{"503", web.SearchURL("503")},
@@ -56,6 +57,7 @@ func TestTheBoxGoesToTheRightPlace(t *testing.T) {
 	if got := w.PostForm("/go", url.Values{"text": {watchedStream}}); got.Path != web.StreamURL(watchedStream) {
 		t.Errorf("the form led to %s", got.Path)
 	}
+	w.Get(web.URL("/go", "text", "E0612 08:01:02.000000 1 sync.go:12] "+watchedError)).Want(http.StatusOK, "unknown authority", "Search for this line")
 	log := "starting\r\nerror: " + watchedError + "\r\n"
 	w.PostForm("/go", url.Values{"text": {log}}).Want(http.StatusOK, "unknown authority")
 	w.PostForm("/go", url.Values{"text": {" "}}).Want(http.StatusBadRequest, "The box is empty.")

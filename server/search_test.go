@@ -16,6 +16,7 @@ import (
 	"github.com/flaketrail/flaketrail/server"
 	"github.com/flaketrail/flaketrail/server/internal/servertest"
 	"github.com/flaketrail/flaketrail/store"
+	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -85,7 +86,7 @@ func TestSearchCountsAndGroups(t *testing.T) {
 	got = append(got, fmt.Sprint(found.Payloads), fmt.Sprint(found.Items[0].Matches[0].Blocks))
 	want := []string{
 		"4 6 4 4 2 33", "aws 0.75 1", "gcp 0.5 1", "leader 2", "dns 1", "old 1",
-		"[{4.22.0-0.nightly " + searchedPayload + " 6 4}]", "[[{lease lost by etcd-2 [[0 10]]}]]",
+		"[{4.22.0-0.nightly " + searchedPayload + " 6 0 4}]", "[[{lease lost by etcd-2 [[0 10]]}]]",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -116,6 +117,18 @@ func TestSearchPage(t *testing.T) {
 	site.Get("/find?search=lease+lost&maxAge=0s").Want(200, "in the 48 hours to")
 	site.Get("/find?search=lease+lost&maxAge=0.5h").Want(200, "in the 0.5h to")
 	site.Get("/?search=(").Want(400, "at character 1")
+
+	site.Get("/find?search=lease+lost").Want(200, "0 of 6 runs searched whole")
+	if page := site.Get("/find?search=lease+lost&maxAge=90m").Want(200); !strings.Contains(page.Body, `<option value="90m" selected>`) {
+		t.Error("the window field does not show maxAge")
+	}
+	site.Get(linkNamed(t, site.Get("/find?search=lease+lost+by&excludeName=aws"), "Make it a rule")).Want(200, "1 failure")
+	pasted := site.Get(web.SearchURL(" =HYPERLINK(1) dns ")).Want(200, "1 matching run", "Read as text")
+	site.Get(linkNamed(t, pasted, "Bisect this search")).Want(200, "HYPERLINK(1)")
+	site.Get(linkNamed(t, pasted, "Make it a rule")).Want(200, "It names one signature")
+	site.Get(linkNamed(t, pasted, "Search as a regex")).Want(200, "0 matching runs", "Read as a regex", "only excerpts were searched")
+	site.Get(web.SearchURL("lease (lost|won) by etcd-[0-9]")).Want(200, "1 matching run", "Read as a regex", "Search as text")
+	site.Get(web.URL("/", "search", "HYPERLINK(1) dns")).Want(200, "0 matching runs", "Read as a regex")
 
 	records, err := csv.NewReader(strings.NewReader(site.Get("/find?search=dns&csv=matches").Want(200).Body)).ReadAll()
 	if err != nil || len(records) != 2 || !slices.Contains(records[1], "'=HYPERLINK(1) dns resolves") {

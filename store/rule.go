@@ -33,11 +33,11 @@ type Rule struct {
 
 func readRules(ctx context.Context, db querier) ([]Rule, error) {
 	rows, _ := db.Query(ctx, `
-		SELECT id, title, component, text_pattern, test_pattern, job_pattern, logs, leads, note, changed_by, changed_at, revision,
+		SELECT id, title, component, text_pattern, test_pattern, job_pattern, exclude_job_pattern, exclude_job_pattern, exclude_job_pattern, logs, leads, note, changed_by, changed_at, revision,
 			(SELECT max(started_at) FROM failures WHERE signature_id = rules.signature_id)
 		FROM rules ORDER BY position`)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (r Rule, err error) {
-		err = row.Scan(&r.ID, &r.Title, &r.Component, &r.Text, &r.Test, &r.Job, &r.Logs, &r.Leads, &r.Note,
+		err = row.Scan(&r.ID, &r.Title, &r.Component, &r.Text, &r.Test, &r.Job, &r.ExcludeJob, &r.Logs, &r.Leads, &r.Note,
 			&r.ChangedBy, &r.ChangedAt, &r.Revision, (*zeronull.Timestamptz)(&r.LastSeen))
 		r.ChangedAt, r.LastSeen = r.ChangedAt.UTC(), r.LastSeen.UTC()
 		return r, err
@@ -238,11 +238,11 @@ func (e *ruleEdit) save(ctx context.Context, id int64, r rule.Rule) error {
 		return err
 	}
 	e.saved = append(e.saved, compiled)
-	columns := []any{signature.ID, r.Title, r.Component, r.Text, r.Test, r.Job, r.Logs, r.Leads, r.Note, storable(e.actor)}
+	columns := []any{signature.ID, r.Title, r.Component, r.Text, r.Test, r.Job, r.ExcludeJob, r.Logs, r.Leads, r.Note, storable(e.actor)}
 	if id == 0 {
 		err := e.tx.QueryRow(ctx, `
 			INSERT INTO rules (signature_id, title, component, text_pattern, test_pattern, job_pattern, logs, leads, note, changed_by, position)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, (SELECT coalesce(max(position), 0) + 1 FROM rules)) RETURNING id`, columns...).Scan(&e.outcome.ID)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, (SELECT coalesce(max(position), 0) + 1 FROM rules)) RETURNING id`, columns...).Scan(&e.outcome.ID)
 		if err != nil {
 			return err
 		}
@@ -252,7 +252,7 @@ func (e *ruleEdit) save(ctx context.Context, id int64, r rule.Rule) error {
 	}
 	_, err = e.tx.Exec(ctx, `
 		UPDATE rules SET (signature_id, title, component, text_pattern, test_pattern, job_pattern, logs, leads, note, changed_by, changed_at, revision)
-			= ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, DEFAULT, DEFAULT) WHERE id = $11`, append(columns, id)...)
+			= ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, DEFAULT, DEFAULT) WHERE id = $12`, append(columns, id)...)
 	if err != nil {
 		return err
 	}
@@ -333,7 +333,7 @@ func (e *ruleEdit) affectedRuns(ctx context.Context) ([]int64, error) {
 // walkRuleCandidates visits, newest first, the runs that a rule may match.
 func walkRuleCandidates(ctx context.Context, tx pgx.Tx, r *rule.Compiled, logs bool, visit func(ids []int64) error) (err error) {
 	scope := searchScope{failures: true, logs: logs}
-	if r.Job != "" {
+	if r.Job != "" || r.ExcludeJob != "" {
 		if scope.jobs, err = jobsWhere(ctx, tx, r.Covers); err != nil {
 			return err
 		}

@@ -69,8 +69,15 @@ func failedReports(b *testing.B, folders []string) (reports []ci.Report) {
 }
 
 func compareWithRipgrep(b *testing.B, report func(n int) ci.Report) {
-	// One connection, so that one Postgres process does all the work.
-	address, err := url.Parse(storetest.URL(b))
+	s, dir := openOneConnection(b, storetest.URL(b)), b.TempDir()
+	runs, size := fillBothSides(b, s, dir, report)
+	index := diskBytes(b, s, "search_slices", "search_chunks", "search_pending")
+	searchBothSides(b, s, dir, map[string]float64{"runs": float64(runs), "text-MB": float64(size >> 20), "index-MB": index / (1 << 20)})
+}
+
+// openOneConnection returns a store in which one Postgres process does all the work.
+func openOneConnection(b *testing.B, database string) *store.Store {
+	address, err := url.Parse(database)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -80,14 +87,19 @@ func compareWithRipgrep(b *testing.B, report func(n int) ci.Report) {
 		b.Fatal(err)
 	}
 	b.Cleanup(s.Close)
-	dir := b.TempDir()
-	runs, size := fillBothSides(b, s, dir, report)
-	var index float64
-	err = s.Pool().QueryRow(b.Context(), `
-		SELECT sum(pg_total_relation_size(t)) FROM unnest('{search_slices, search_chunks, search_pending}'::regclass[]) t`).Scan(&index)
+	return s
+}
+
+func diskBytes(b *testing.B, s *store.Store, tables ...string) (size float64) {
+	err := s.Pool().QueryRow(b.Context(), `SELECT sum(pg_total_relation_size(t::regclass)) FROM unnest($1::text[]) t`, tables).Scan(&size)
 	if err != nil {
 		b.Fatal(err)
 	}
+	return size
+}
+
+// searchBothSides times the search for each needle, and reports the sizes beside it.
+func searchBothSides(b *testing.B, s *store.Store, dir string, sizes map[string]float64) {
 	for _, needle := range searchNeedles {
 		b.Run(needle.name, func(b *testing.B) {
 			// The quickest of three, so that ripgrep does not pay for a cold cache.
@@ -112,9 +124,9 @@ func compareWithRipgrep(b *testing.B, report func(n int) ci.Report) {
 			b.ReportMetric(1000*ours.Seconds(), "cpu-ms")
 			b.ReportMetric(1000*baseline.Seconds(), "ripgrep-cpu-ms")
 			b.ReportMetric(float64(len(want)), "matches")
-			b.ReportMetric(float64(runs), "runs")
-			b.ReportMetric(float64(size>>20), "text-MB")
-			b.ReportMetric(index/(1<<20), "index-MB")
+			for unit, size := range sizes {
+				b.ReportMetric(size, unit)
+			}
 		})
 	}
 }
@@ -152,6 +164,7 @@ func fillBothSides(b *testing.B, s *store.Store, dir string, next func(n int) ci
 		reports := make([]ci.Report, min(500, benchtest.Size(b)-runs))
 		for i := range reports {
 			report := next(runs + i)
+			report.Whole = nil
 			report.Failures = slices.Clone(report.Failures)
 			for k, needle := range searchNeedles {
 				if (runs+i)%needle.oneIn == k {

@@ -122,7 +122,7 @@ func realReports(b *testing.B, folders []string) (reports []realReport) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		report, err := diagnose.Run(b.Context(), run, artifacts, diagnose.Options{})
+		report, err := diagnose.Run(b.Context(), run, artifacts, diagnose.Options{Whole: true})
 		if err != nil {
 			b.Fatal(err)
 		}

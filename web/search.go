@@ -11,6 +11,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/flaketrail/flaketrail/internal/phrase"
+	"github.com/flaketrail/flaketrail/internal/search"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -39,6 +40,7 @@ var (
 		{"all", "All kept text"}, {"bug+issue+junit", "Failures and bugs"}, {"junit", "Failures"},
 		{"build-log", "Build and step logs"}, {"journal", "Node journals"}, {"bug+issue", "Bugs"},
 	}
+	searchSyntaxes  = []option{{search.ByShape, "Text or regex"}, {search.AsLiteral, "Text"}, {search.AsRegex, "Regex"}}
 	searchContexts  = []option{{"-1", "No text"}, {"0", "None"}, {"1", "1 line"}, {"2", "2 lines"}, {"3", "3 lines"}, {"5", "5 lines"}, {"15", "15 lines"}}
 	searchGroupings = []option{{"", "By job"}, {"signature", "By signature"}, {"none", "Every match"}}
 )
@@ -53,7 +55,7 @@ func (p SearchPage) patterns() []string {
 }
 
 func (p SearchPage) form() filterForm {
-	form := filterForm{Own: []string{"search", "type", "name", "excludeName", "context", "maxAge", "signature"}}
+	form := filterForm{Own: []string{"search", "syntax", "type", "name", "excludeName", "context", "maxAge", "signature"}}
 	if p.Query.Job == "" {
 		form.Omit = []string{"job"} // the regex on the job does the same
 	}
@@ -63,6 +65,7 @@ func (p SearchPage) form() filterForm {
 func (p SearchPage) layout(ctx context.Context) pageInfo {
 	query := frameOf(ctx).URL.Query()
 	query.Set("window", p.Query.Window)
+	query.Set("syntax", p.Query.Syntax)
 	return pageInfo{
 		Title: strings.TrimSpace("Search " + p.patterns()[0]), Section: SearchPath,
 		Twin: withQuery("/api/v1/search", query), NoTwin: p.Found == nil,
@@ -75,6 +78,7 @@ func (p SearchPage) bisectURL() string {
 	// A search's window is often too short to hold the payloads before the onset.
 	query.Del("window")
 	query["search"] = p.patterns()
+	query.Set("syntax", p.Found.Syntax)
 	return withQuery("/bisect", set(query, []string{"type", q.Type, "name", q.Name, "excludeName", q.ExcludeName}))
 }
 
@@ -91,9 +95,10 @@ func searchGrouping(ctx context.Context) string {
 }
 
 type searchChart struct {
-	stream   string
-	matching int
-	bars     []payloadBar
+	stream      string
+	matching    int
+	runs, whole int
+	bars        []payloadBar
 }
 
 // searchCharts returns a chart for each stream, those with the most matches first.
@@ -104,7 +109,7 @@ func searchCharts(payloads []view.SearchPayload) []searchChart {
 			charts = append(charts, searchChart{stream: p.Stream})
 		}
 		chart := &charts[len(charts)-1]
-		chart.matching += p.Matching
+		chart.matching, chart.runs, chart.whole = chart.matching+p.Matching, chart.runs+p.Runs, chart.whole+p.SearchedWhole
 		chart.bars = append(chart.bars, payloadBar{Payload: p.Tag, Rate: view.NewRate(p.Matching, p.Runs)})
 	}
 	slices.SortStableFunc(charts, func(a, b searchChart) int { return b.matching - a.matching })
@@ -155,6 +160,10 @@ func groupTable(id, name string, groups []searchGroup) templ.Component {
 		{Name: name, Class: "found", Text: func(g searchGroup) string { return g.name }, Cell: cell},
 		{Name: "Matching", Hint: "Runs that hold a match", Number: func(g searchGroup) float64 { return float64(g.MatchingRuns) }},
 		csvCount("Runs", func(g searchGroup) int { return g.Runs }),
+		{
+			Name: "Searched whole", Hint: "Runs whose uncut text was searched; of the others, only excerpts were", Class: "minor",
+			Number: func(g searchGroup) float64 { return float64(g.SearchedWhole) },
+		},
 		csvCount("Failed", func(g searchGroup) int { return g.Failed }),
 		csvCount("Matching failed", func(g searchGroup) int { return g.MatchingFailed }),
 		{
@@ -243,6 +252,11 @@ func runeStart(text string, i int) int {
 		i--
 	}
 	return i
+}
+
+// searchedWhole says how many of some runs were searched in their uncut text.
+func searchedWhole(whole, runs int) string {
+	return phrase.Number(whole) + " of " + phrase.Count(runs, "run") + " searched whole"
 }
 
 func shareText(share *float64) string {

@@ -3,12 +3,14 @@
 package search
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/search/literal"
 )
@@ -51,6 +53,7 @@ type Terms struct {
 	Patterns          []string // each ignores case unless it holds a capital
 	Type              string   // kinds joined by +, or all
 	Name, ExcludeName string   // regexes on the job's name
+	Syntax            string   // of Patterns: AsRegex, the default, AsLiteral or ByShape
 }
 
 // Query is a search.
@@ -66,12 +69,17 @@ type Query struct {
 }
 
 // Compile returns the query for terms, with the default limits. An error starts with the parameter at fault.
+// For ByShape, the caller first chooses one of terms.Syntaxes.
 func Compile(terms Terms) (q Query, err error) {
 	q = Query{Context: 1, MaxMatches: 5, MaxBytes: 20 << 20, TimeLimit: TimeLimit}
 	invalid := func(parameter string) (Query, error) {
 		return Query{}, ci.Errorf(ci.ErrInvalid, "%s: %w", parameter, err)
 	}
-	if q.Patterns, err = compilePatterns(terms.Patterns); err != nil {
+	compile := literal.CompileSmartCase
+	if terms.Syntax == AsLiteral {
+		compile = compileText
+	}
+	if q.Patterns, err = compilePatterns(terms.Patterns, compile); err != nil {
 		return invalid("search")
 	}
 	if q.Kinds, err = parseKinds(terms.Type); err != nil {
@@ -86,7 +94,12 @@ func Compile(terms Terms) (q Query, err error) {
 	return q, nil
 }
 
-func compilePatterns(sources []string) ([]*literal.Pattern, error) {
+// compileText leaves out what copying adds to a line, and what cleaning took from the stored one.
+func compileText(text string) (*literal.Pattern, error) {
+	return literal.CompileText(cmp.Or(strings.TrimSpace(textfile.Clean(text)), text))
+}
+
+func compilePatterns(sources []string, compile func(string) (*literal.Pattern, error)) ([]*literal.Pattern, error) {
 	var patterns []*literal.Pattern
 	for _, source := range sources {
 		if source == "" || slices.ContainsFunc(patterns, func(p *literal.Pattern) bool { return p.String() == source }) {
@@ -95,7 +108,7 @@ func compilePatterns(sources []string) ([]*literal.Pattern, error) {
 		if len(patterns) == maxPatterns {
 			return nil, fmt.Errorf("more than %d patterns", maxPatterns)
 		}
-		p, err := literal.CompileSmartCase(source)
+		p, err := compile(source)
 		if err != nil {
 			return nil, err
 		}
@@ -120,6 +133,21 @@ func parseKinds(value string) ([]Kind, error) {
 		kinds = append(kinds, Kind(name))
 	}
 	return kinds, nil
+}
+
+// WindowOf returns the window that search.ci's maxAge stands for. As there, zero means the default.
+func WindowOf(maxAge string) (string, error) {
+	age, err := time.ParseDuration(maxAge)
+	if err != nil || age < 0 {
+		if _, err := ci.ParseAge(maxAge); err != nil {
+			return "", ci.Errorf(ci.ErrInvalid, "maxAge: %q is not a duration such as 90m or 48h", maxAge)
+		}
+		return maxAge, nil
+	}
+	if age = min(cmp.Or(age, DefaultAge), ci.MaxAge); age%time.Hour != 0 {
+		return maxAge, nil
+	}
+	return fmt.Sprintf("%dh", age/time.Hour), nil
 }
 
 // Searches reports whether the query covers a kind of text.

@@ -8,14 +8,15 @@ import (
 
 // RuleFields is a rule as parameters. It converts to and from rule.Rule.
 type RuleFields struct {
-	Title     string `query:"title"`
-	Component string `query:"component"`
-	Text      string `query:"text"`
-	Test      string `query:"test"`
-	Job       string `query:"job"`
-	Logs      bool   `query:"logs"`
-	Leads     bool   `query:"leads"`
-	Note      string `query:"note"`
+	Title      string `query:"title"`
+	Component  string `query:"component"`
+	Text       string `query:"text"`
+	Test       string `query:"test"`
+	Job        string `query:"job"`
+	ExcludeJob string `query:"exclude_job"`
+	Logs       bool   `query:"logs"`
+	Leads      bool   `query:"leads"`
+	Note       string `query:"note"`
 }
 
 // RuleQuery asks about one rule.

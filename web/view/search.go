@@ -12,6 +12,7 @@ type SearchTerms struct {
 	Type        string   `query:"type" doc:"all, the default, or some of bug, issue, junit, build-log and journal, joined by +"`
 	Name        string   `query:"name" doc:"Only jobs whose name matches this regex"`
 	ExcludeName string   `query:"excludeName" doc:"No jobs whose name matches this regex"`
+	Syntax      string   `query:"syntax" enum:"regex,literal,auto" doc:"How search is read: regex, the default; literal, as text; or auto, as the search page does"`
 }
 
 // SearchQuery asks for a search.
@@ -31,6 +32,7 @@ type Search struct {
 	Window       Window     `json:"window"`
 	Partial      *string    `json:"partial" doc:"Null if all was searched; otherwise the limit that was hit, time or size"`
 	SearchedFrom *time.Time `json:"searched_from" doc:"Of a partial search: matches and shares cover the runs from this time on"`
+	Syntax       string     `json:"syntax" enum:"regex,literal" doc:"How the patterns were read"`
 	SearchShare
 	Jobs       []SearchJob       `json:"jobs" doc:"Those with a match, the most first"`
 	Signatures []SearchSignature `json:"signatures" doc:"A failure counts under its signature, and a log under its run's cause"`
@@ -44,6 +46,7 @@ type Search struct {
 // SearchShare says how much of some runs a search matches.
 type SearchShare struct {
 	Runs            int      `json:"runs" doc:"All that were searched"`
+	SearchedWhole   int      `json:"searched_whole" doc:"Those whose failures and logs were searched uncut; of the others, only excerpts were"`
 	Failed          int      `json:"failed" doc:"Those that ended in failure or error"`
 	MatchingRuns    int      `json:"matching_runs"`
 	MatchingFailed  int      `json:"matching_failed"`
@@ -68,10 +71,11 @@ type SearchSignature struct {
 
 // SearchPayload is how many of a payload's counted runs match.
 type SearchPayload struct {
-	Stream   string `json:"stream"`
-	Tag      string `json:"tag"`
-	Runs     int    `json:"runs"`
-	Matching int    `json:"matching_runs"`
+	Stream        string `json:"stream"`
+	Tag           string `json:"tag"`
+	Runs          int    `json:"runs"`
+	SearchedWhole int    `json:"searched_whole"`
+	Matching      int    `json:"matching_runs"`
 }
 
 // SearchBug is a bug whose key, title or component matches.

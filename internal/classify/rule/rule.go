@@ -29,14 +29,15 @@ const (
 
 // Rule moves the failures that meet all its conditions to a signature of its own.
 type Rule struct {
-	Title     string `json:"title" yaml:"title" doc:"Names the signature. Rules with one title share a signature."`
-	Component string `json:"component" yaml:"component,omitempty" required:"false" doc:"The operator or unit at fault."`
-	Text      string `json:"text" yaml:"text,omitempty" required:"false" doc:"A regex on a line of the failure's text."`
-	Test      string `json:"test" yaml:"test,omitempty" required:"false" doc:"A regex on the test's name."`
-	Job       string `json:"job" yaml:"job,omitempty" required:"false" doc:"A regex on the job's name."`
-	Logs      bool   `json:"logs" yaml:"logs,omitempty" required:"false" doc:"Also look for the text in a failed run's kept logs and journals."`
-	Leads     bool   `json:"leads" yaml:"leads,omitempty" required:"false" doc:"What is found in the logs becomes the run's leading cause even if it has another."`
-	Note      string `json:"note" yaml:"note,omitempty" required:"false"`
+	Title      string `json:"title" yaml:"title" doc:"Names the signature. Rules with one title share a signature."`
+	Component  string `json:"component" yaml:"component,omitempty" required:"false" doc:"The operator or unit at fault."`
+	Text       string `json:"text" yaml:"text,omitempty" required:"false" doc:"A regex on a line of the failure's text."`
+	Test       string `json:"test" yaml:"test,omitempty" required:"false" doc:"A regex on the test's name."`
+	Job        string `json:"job" yaml:"job,omitempty" required:"false" doc:"A regex on the job's name."`
+	ExcludeJob string `json:"exclude_job,omitempty" yaml:"exclude_job,omitempty" required:"false" doc:"A regex on the names of jobs to leave out."`
+	Logs       bool   `json:"logs" yaml:"logs,omitempty" required:"false" doc:"Also look for the text in a failed run's kept logs and journals."`
+	Leads      bool   `json:"leads" yaml:"leads,omitempty" required:"false" doc:"What is found in the logs becomes the run's leading cause even if it has another."`
+	Note       string `json:"note" yaml:"note,omitempty" required:"false"`
 }
 
 // Signature returns the signature that the rule's failures get. Its id follows
@@ -49,7 +50,7 @@ func (r Rule) Signature() ci.Signature {
 // String says, on one line, enough to write the rule again.
 func (r Rule) String() string {
 	var parts []string
-	for _, field := range [][2]string{{"text", r.Text}, {"test", r.Test}, {"job", r.Job}, {"component", r.Component}, {"note", r.Note}} {
+	for _, field := range [][2]string{{"text", r.Text}, {"test", r.Test}, {"job", r.Job}, {"exclude_job", r.ExcludeJob}, {"component", r.Component}, {"note", r.Note}} {
 		if field[1] != "" {
 			parts = append(parts, field[0]+": "+strings.ReplaceAll(field[1], "\n", " "))
 		}
@@ -65,7 +66,7 @@ func (r Rule) String() string {
 
 // SameConditions reports whether two rules match the same failures, so that one would hide the other.
 func (r Rule) SameConditions(other Rule) bool {
-	return r.Text == other.Text && r.Test == other.Test && r.Job == other.Job
+	return r.Text == other.Text && r.Test == other.Test && r.Job == other.Job && r.ExcludeJob == other.ExcludeJob
 }
 
 // Tidy returns the rule without the stray white space that forms and editors
@@ -74,7 +75,7 @@ func (r Rule) Tidy() Rule {
 	r.Title = strings.Join(strings.Fields(norm.NFC.String(textfile.Clean(r.Title))), " ")
 	r.Component = strings.Join(strings.Fields(textfile.Clean(r.Component)), " ")
 	r.Note = strings.TrimSpace(textfile.Clean(r.Note))
-	for _, pattern := range []*string{&r.Text, &r.Test, &r.Job} {
+	for _, pattern := range []*string{&r.Text, &r.Test, &r.Job, &r.ExcludeJob} {
 		if *pattern = strings.Trim(*pattern, "\r\n"); strings.TrimSpace(*pattern) == "" {
 			*pattern = ""
 		}
@@ -98,7 +99,7 @@ func fieldErrorf(field, format string, args ...any) error {
 // Compiled is a valid rule with its patterns. A nil pattern matches everything.
 type Compiled struct {
 	Rule
-	text, test, job *literal.Pattern
+	text, test, job, excludeJob *literal.Pattern
 }
 
 // Compile tidies and checks a rule. Its error is a *FieldError.
@@ -126,7 +127,7 @@ func Compile(r Rule) (*Compiled, error) {
 	for _, field := range []struct {
 		name, source string
 		pattern      **literal.Pattern
-	}{{"text", r.Text, &c.text}, {"test", r.Test, &c.test}, {"job", r.Job, &c.job}} {
+	}{{"text", r.Text, &c.text}, {"test", r.Test, &c.test}, {"job", r.Job, &c.job}, {"exclude_job", r.ExcludeJob, &c.excludeJob}} {
 		if i := strings.IndexByte(field.source, 0); i >= 0 {
 			return nil, fieldErrorf(field.name, "a NUL at byte %d, which no stored text holds", i+1)
 		}
@@ -153,7 +154,9 @@ func (c *Compiled) Filter() *literal.Pattern {
 }
 
 // Covers reports whether the rule applies to runs of a job.
-func (c *Compiled) Covers(job string) bool { return c.job == nil || c.job.MatchLine(job) }
+func (c *Compiled) Covers(job string) bool {
+	return (c.job == nil || c.job.MatchLine(job)) && (c.excludeJob == nil || !c.excludeJob.MatchLine(job))
+}
 
 func (c *Compiled) coversTest(name string) bool {
 	return c.test == nil || name != "" && c.test.Match(name)

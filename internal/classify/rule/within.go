@@ -6,7 +6,7 @@ import "context"
 // match nothing, so the caller must check ctx before it trusts a result.
 func (c *Compiled) Within(ctx context.Context) *Compiled {
 	bound := *c
-	bound.text, bound.test, bound.job = c.text.Within(ctx), c.test.Within(ctx), c.job.Within(ctx)
+	bound.text, bound.test, bound.job, bound.excludeJob = c.text.Within(ctx), c.test.Within(ctx), c.job.Within(ctx), c.excludeJob.Within(ctx)
 	return &bound
 }
 

@@ -122,7 +122,7 @@ func readRule(entry *yaml.Node) (Rule, error) {
 		return Rule{}, errorAt(entry, `expected a rule with keys such as "title:" and "text:"`)
 	}
 	var r Rule
-	texts := map[string]*string{"title": &r.Title, "component": &r.Component, "text": &r.Text, "test": &r.Test, "job": &r.Job, "note": &r.Note}
+	texts := map[string]*string{"title": &r.Title, "component": &r.Component, "text": &r.Text, "test": &r.Test, "job": &r.Job, "exclude_job": &r.ExcludeJob, "note": &r.Note}
 	switches := map[string]*bool{"logs": &r.Logs, "leads": &r.Leads}
 	places := map[string]*yaml.Node{}
 	for pair := range slices.Chunk(entry.Content, 2) {
@@ -145,7 +145,7 @@ func readRule(entry *yaml.Node) (Rule, error) {
 				return Rule{}, errorAt(key, "%s: expected true or false, without quotes", name)
 			}
 		default:
-			return Rule{}, errorAt(key, "unknown key %q; a rule has title, component, text, test, job, logs, leads and note", name)
+			return Rule{}, errorAt(key, "unknown key %q; a rule has title, component, text, test, job, exclude_job, logs, leads and note", name)
 		}
 		places[key.Value] = key
 	}

@@ -51,6 +51,25 @@ func CompileSmartCase(source string) (*Pattern, error) {
 	return compile(source, "(?i)")
 }
 
+// CompileText returns the pattern that finds text as it stands. It ignores case unless the text holds a capital.
+func CompileText(text string) (*Pattern, error) {
+	if len(text) > maxLength {
+		return nil, &Fault{Reason: fmt.Sprintf("the text has %d bytes, and the limit is %d", len(text), maxLength)}
+	}
+	if strings.Contains(text, "\n") {
+		return nil, lineBreakFault(text)
+	}
+	flags := "(?i)"
+	if strings.ContainsFunc(text, unicode.IsUpper) {
+		flags = ""
+	}
+	p, err := build(regexp.QuoteMeta(text), flags)
+	if err == nil {
+		p.source = text
+	}
+	return p, err
+}
+
 // notation matches the syntax whose capitals stand for no letter, such as \S and (?P<Name>.
 var notation = regexp.MustCompile(`\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\.|\(\?P?<\w+>|\(\?[a-zA-Z-]+`)
 
@@ -58,6 +77,10 @@ func compile(source, flags string) (*Pattern, error) {
 	if len(source) > maxLength {
 		return nil, &Fault{Reason: fmt.Sprintf("the pattern has %d bytes, and the limit is %d", len(source), maxLength)}
 	}
+	return build(source, flags)
+}
+
+func build(source, flags string) (*Pattern, error) {
 	// The pattern is parsed without added flags, so that a fault's position is the one that its author sees.
 	if _, err := syntax.Parse(source, syntax.Perl); err != nil {
 		return nil, locate(source, err)

@@ -26,7 +26,14 @@ func (s *site) classifyRoutes() {
 	send(s, op, func(ctx context.Context, in struct{ Body view.Paste }) (view.Classification, error) {
 		return s.Report.Classify(ctx, in.Body)
 	})
-	s.pages.Get("/classify", s.fixedPage(web.Classify(view.ClassifyPage{})))
+	s.pages.Get("/classify", func(w http.ResponseWriter, r *http.Request) {
+		// A link to the box brings its text in the address.
+		if r.URL.Query().Get("text") != "" {
+			s.classify(w, r)
+			return
+		}
+		s.fixedPage(web.Classify(view.ClassifyPage{}))(w, r)
+	})
 	s.pages.Post("/classify", s.classify)
 }
 
@@ -55,7 +62,7 @@ func readPasteForm(r *http.Request) (text string, results []paste.Result, err er
 	if strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/") {
 		text, results, err = readPasteParts(r)
 	} else if err = parseForm(r); err == nil {
-		text = r.PostForm.Get("text")
+		text = r.Form.Get("text")
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return "", nil, ci.Errorf(ci.ErrTooLarge, "the form is larger than the limit of %d MiB", maxBody>>20)

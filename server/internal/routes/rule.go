@@ -108,7 +108,7 @@ func saveRule(r *http.Request, editor edit.RuleEditor) (next, notice string, err
 	form := r.PostForm
 	fields := view.RuleFields{
 		Title: form.Get("title"), Component: form.Get("component"), Note: form.Get("note"),
-		Text: form.Get("text"), Test: form.Get("test"), Job: form.Get("job"),
+		Text: form.Get("text"), Test: form.Get("test"), Job: form.Get("job"), ExcludeJob: form.Get("exclude_job"),
 		Logs: form.Get("logs") == "true", Leads: form.Get("leads") == "true",
 	}
 	draft := web.RuleValues(fields)

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/search"
@@ -26,7 +24,7 @@ const partialHeader = "Search-Partial"
 var searchCIParameters = []string{"search", "type", "name", "excludeName", "maxAge", "context", "maxMatches", "maxBytes"}
 
 func (s *site) searchRoutes() {
-	get(s, route{"/search", "search", "Search", "Search failures, kept logs and bugs with regexes"}, s.Report.Search)
+	get(s, route{"/search", "search", "Search", "Search failures, logs and bugs for text or regexes"}, s.Report.Search)
 	s.pages.Get(web.SearchPath, s.findPage)
 	for path, handler := range map[string]http.HandlerFunc{"/search": searchCIRoute(s, byRunURL), "/v2/search": searchCIRoute(s, byPattern)} {
 		s.pages.Get(path, handler)
@@ -41,19 +39,18 @@ func (s *site) orSearchCI(next http.HandlerFunc) http.HandlerFunc {
 			next(w, r)
 			return
 		}
-		query := withSearchCIDefaults(r.URL.Query())
-		// As a window, the age shows in the page's filters.
-		if age, err := ci.ParseAge(query.Get("maxAge")); err == nil && age%time.Hour == 0 {
-			query.Set("window", fmt.Sprintf("%dh", age/time.Hour))
-			query.Del("maxAge")
-		}
-		r = r.Clone(r.Context())
-		r.URL = &url.URL{Path: web.SearchPath, RawQuery: query.Encode()}
-		s.findPage(w, r)
+		s.findPage(w, asSearchPage(r, withSearchCIDefaults(r.URL.Query())))
 	}
 }
 
+func asSearchPage(r *http.Request, query url.Values) *http.Request {
+	r = r.Clone(r.Context())
+	r.URL = &url.URL{Path: web.SearchPath, RawQuery: query.Encode()}
+	return r
+}
+
 func withSearchCIDefaults(query url.Values) url.Values {
+	query.Set("syntax", cmp.Or(query.Get("syntax"), search.AsRegex))
 	query.Set("type", cmp.Or(query.Get("type"), search.DefaultType))
 	if query.Get("window") == "" {
 		query.Set("maxAge", cmp.Or(query.Get("maxAge"), search.DefaultAge.String()))
@@ -63,11 +60,19 @@ func withSearchCIDefaults(query url.Values) url.Values {
 
 // findPage keeps the form on the page when a search is refused, so that a typo is mended in place.
 func (s *site) findPage(w http.ResponseWriter, r *http.Request) {
+	// As a window, search.ci's age shows in the page's filters. A bad one stays, and the search refuses it.
+	query := r.URL.Query()
+	if window, err := search.WindowOf(query.Get("maxAge")); err == nil {
+		query.Set("window", window)
+		query.Del("maxAge")
+		r = asSearchPage(r, query)
+	}
 	q, err := bind[view.SearchQuery](r)
 	if err != nil {
 		s.fail(w, r, err)
 		return
 	}
+	q.Syntax = cmp.Or(q.Syntax, search.ByShape)
 	page, status := web.SearchPage{Query: q}, http.StatusOK
 	if strings.Join(q.Patterns, "") != "" {
 		found, err := s.Report.Search(r.Context(), q)

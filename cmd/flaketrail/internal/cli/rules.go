@@ -78,14 +78,15 @@ func (c *rulesSuggestCmd) Run(ctx context.Context, proc Process) error {
 
 // ruleFlags converts to rule.Rule.
 type ruleFlags struct {
-	Title     string `required:"" help:"Names the signature. Rules with one title share a signature."`
-	Component string `help:"The operator or unit at fault."`
-	Text      string `placeholder:"REGEX" help:"On a line of the failure's text."`
-	Test      string `placeholder:"REGEX" help:"On the test's name."`
-	Job       string `placeholder:"REGEX" help:"On the job's name."`
-	Logs      bool   `help:"Also find the text in failed runs' kept logs and journals."`
-	Leads     bool   `help:"What is found in logs leads, even if the run has another cause."`
-	Note      string `help:"Why the rule exists."`
+	Title      string `required:"" help:"Names the signature. Rules with one title share a signature."`
+	Component  string `help:"The operator or unit at fault."`
+	Text       string `placeholder:"REGEX" help:"On a line of the failure's text."`
+	Test       string `placeholder:"REGEX" help:"On the test's name."`
+	Job        string `placeholder:"REGEX" help:"On the job's name."`
+	ExcludeJob string `placeholder:"REGEX" help:"On the names of jobs to leave out."`
+	Logs       bool   `help:"Also find the text in failed runs' kept logs and journals."`
+	Leads      bool   `help:"What is found in logs leads, even if the run has another cause."`
+	Note       string `help:"Why the rule exists."`
 }
 
 type ruleDraft struct {

@@ -10,11 +10,13 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/phrase"
+	"github.com/flaketrail/flaketrail/internal/search"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
 type searchCmd struct {
 	Patterns    []string `arg:"" name:"regex" sep:"none" help:"In Go's syntax, matched within a line. It ignores case unless it holds a capital."`
+	Literal     bool     `short:"F" help:"Search for the text as it stands, such as a pasted line with brackets."`
 	Type        string   `placeholder:"KINDS" help:"Some of junit (failures), build-log, journal, bug and issue, joined by +. All by default."`
 	Name        string   `placeholder:"REGEX" help:"Only jobs whose name matches."`
 	ExcludeName string   `placeholder:"REGEX" help:"No jobs whose name matches."`
@@ -26,7 +28,7 @@ type searchCmd struct {
 }
 
 func (*searchCmd) Help() string {
-	return `It searches the text of failures, the kept part of logs and journals, and the titles of linked bugs.
+	return `It searches the text of failures and logs (uncut in recent runs), excerpts of journals, and the titles of linked bugs.
 
 Example:
 
@@ -37,6 +39,9 @@ func (c *searchCmd) Run(ctx context.Context, proc Process) error {
 	query := url.Values{
 		"search": c.Patterns, "type": {c.Type}, "name": {c.Name}, "excludeName": {c.ExcludeName},
 		"stream": {c.Stream}, "window": {c.Window}, "context": {strconv.Itoa(c.Context)},
+	}
+	if c.Literal {
+		query.Set("syntax", search.AsLiteral)
 	}
 	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.Search, error) {
 		found, err := getPages(ctx, api, "/search", query, int(min(c.Limit, math.MaxInt)), func(s *view.Search) *view.List[view.SearchRun] { return &s.List })
@@ -63,7 +68,7 @@ func printSearch(w io.Writer, found view.Search) {
 		say(w, "And %s; --limit=0 prints all.\n", phrase.Count(more, "older run"))
 	}
 	for _, job := range found.Jobs {
-		say(w, "%5d of %-5d %s", job.MatchingRuns, job.Runs, job.Job)
+		say(w, "%5d of %-5d %s (%d searched whole)", job.MatchingRuns, job.Runs, job.Job, job.SearchedWhole)
 	}
 	share := func(part, whole int, noun string) string {
 		if whole == 0 {
@@ -73,6 +78,7 @@ func printSearch(w io.Writer, found view.Search) {
 	}
 	say(w, "Matches in %s and %s, in %s.",
 		share(found.MatchingRuns, found.Runs, "run"), share(found.MatchingFailed, found.Failed, "failed run"), found.Window.Label)
+	say(w, "%d of the runs were searched whole, and %d in their excerpts.", found.SearchedWhole, found.Runs-found.SearchedWhole)
 }
 
 func printSearchMatch(w io.Writer, match view.SearchMatch) {

@@ -2,6 +2,7 @@ package payloads
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/analysis"
@@ -118,7 +119,11 @@ func (r Views) bisectedSignature(ctx context.Context, q view.BisectQuery) (ci.Si
 // searchedRuns returns the runs that a query's search finds. It narrows the history
 // to what was searched, since a run that was not would pass for a clean one.
 func (r Views) searchedRuns(ctx context.Context, q view.BisectQuery, query *analysis.HistoryQuery, window *view.Window) ([]int64, error) {
-	compiled, err := search.Compile(search.Terms(q.SearchTerms))
+	terms := search.Terms(q.SearchTerms)
+	// The search page passes on the reading that it settled on. Without one, a regex is the last resort.
+	syntaxes := terms.Syntaxes()
+	terms.Syntax = syntaxes[len(syntaxes)-1]
+	compiled, err := search.Compile(terms)
 	if err != nil {
 		return nil, err
 	}
@@ -131,6 +136,17 @@ func (r Views) searchedRuns(ctx context.Context, q view.BisectQuery, query *anal
 	if result.Partial != "" {
 		query.Since, window.Since = result.From, &result.From
 		window.Label = "the runs since " + result.From.Format("2 Jan 2006 15:04") + ", where the search reached its limit"
+	}
+	// A match that no excerpt holds would seem to begin where the whole text does.
+	if slices.ContainsFunc(result.Runs, func(run search.Run) bool { return run.OnlyInWhole }) {
+		since, err := r.Store.WholeTextSince(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if since.After(query.Since) {
+			query.Since, window.Since = since, &since
+			window.Label = "the runs since " + since.Format("2 Jan 2006 15:04") + ", whose whole text is kept"
+		}
 	}
 	return view.Map(result.Runs, func(run search.Run) int64 { return run.ID }), nil
 }

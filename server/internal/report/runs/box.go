@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/classify/paste"
+	"github.com/flaketrail/flaketrail/internal/search"
 	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/server/internal/report/base"
@@ -18,9 +20,8 @@ import (
 const sentenceWords = 12
 
 var (
-	logStamp   = regexp.MustCompile(`\d\d:\d\d:\d\d|^level=\w+ `)
-	regexMarks = regexp.MustCompile(`\.[*+]|\\[dswb.\[(]|\(\?|\w\|\w|^\^|\$$`)
-	testLabel  = regexp.MustCompile(`^\[[\w :/"-]{4,}\]`)
+	logStamp  = regexp.MustCompile(`\d\d:\d\d:\d\d|^level=\w+ `)
+	testLabel = regexp.MustCompile(`^\[[\w :/"-]{4,}\]`)
 
 	toClassify = view.Destination{Kind: view.LogDestination, Path: "/classify"}
 )
@@ -47,11 +48,12 @@ func (r Views) Resolve(ctx context.Context, q view.BoxQuery) (view.Destination, 
 			return to, err
 		}
 	}
-	if !regexMarks.MatchString(text) && (logStamp.MatchString(text) || len(strings.Fields(text)) >= sentenceWords) {
-		return toClassify, nil
-	}
-	if testLabel.MatchString(text) && !regexMarks.MatchString(text) {
-		text = regexp.QuoteMeta(text) // [sig-network] is no character class
+	isLogLine := !search.LooksLikeRegex(text) && (logStamp.MatchString(text) || len(strings.Fields(text)) >= sentenceWords)
+	if isLogLine {
+		// A line that gives no signature is searched.
+		if found, err := paste.Read(ctx, strings.NewReader(text)); err != nil || len(found.Failures) > 0 {
+			return toClassify, err
+		}
 	}
 	return view.Destination{Kind: "search", Path: web.SearchURL(text)}, nil
 }

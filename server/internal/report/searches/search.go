@@ -8,49 +8,53 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/search"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
-// maxSpans is how many matches within one line are marked.
-const maxSpans = 10
+const (
+	// maxSpans is how many matches within one line are marked.
+	maxSpans = 10
+	// draftTitle is how much of a pasted line names the rule that is made of it.
+	draftTitle = 120
+	// markingTime bounds the second run of the patterns, which finds where in each line they match.
+	markingTime = 3 * time.Second
+)
 
 // searched is a search that has been made.
 type searched struct {
 	search.Result
 	query  search.Query
+	syntax string // the reading that counted
 	scope  store.Scope
 	window view.Window
 }
 
 func (r Views) runSearch(ctx context.Context, q view.SearchQuery) (s searched, err error) {
-	if s.query, err = search.Compile(search.Terms(q.SearchTerms)); err != nil {
+	if q.MaxAge != "" {
+		if q.Window, err = search.WindowOf(q.MaxAge); err != nil {
+			return s, err
+		}
+	}
+	if s.scope, s.window, err = r.Scope(ctx, q.Filter); err != nil {
 		return s, err
 	}
-	s.query.Context = q.Context
-	s.query.MaxMatches, s.query.MaxBytes = cmp.Or(q.MaxMatches, s.query.MaxMatches), cmp.Or(q.MaxBytes, s.query.MaxBytes)
-	if s.scope, s.window, err = r.searchScope(ctx, q); err != nil {
-		return s, err
+	terms := search.Terms(q.SearchTerms)
+	for _, terms.Syntax = range terms.Syntaxes() {
+		if s.query, err = search.Compile(terms); err != nil {
+			continue
+		}
+		s.syntax, s.query.Context = terms.Syntax, q.Context
+		s.query.MaxMatches, s.query.MaxBytes = cmp.Or(q.MaxMatches, s.query.MaxMatches), cmp.Or(q.MaxBytes, s.query.MaxBytes)
+		s.Result, err = r.Store.Search(ctx, s.scope, s.query)
+		if err != nil || len(s.Runs)+len(s.Bugs) > 0 || s.Partial != "" {
+			break
+		}
 	}
-	s.Result, err = r.Store.Search(ctx, s.scope, s.query)
 	return s, err
-}
-
-// searchScope lets search.ci's maxAge stand for the window. As there, zero means the default.
-func (r Views) searchScope(ctx context.Context, q view.SearchQuery) (store.Scope, view.Window, error) {
-	switch age, err := time.ParseDuration(q.MaxAge); {
-	case err == nil && age == 0:
-		q.MaxAge = search.DefaultAge.String()
-	case age > ci.MaxAge:
-		q.MaxAge = ci.MaxAge.String()
-	}
-	if _, err := ci.ParseAge(q.MaxAge); err != nil && q.MaxAge != "" {
-		return store.Scope{}, view.Window{}, ci.Errorf(ci.ErrInvalid, "maxAge: %q is not a duration such as 90m or 48h", q.MaxAge)
-	}
-	q.Window = cmp.Or(q.MaxAge, q.Window)
-	return r.Scope(ctx, q.Filter)
 }
 
 // Search answers a search.
@@ -62,7 +66,7 @@ func (r Views) Search(ctx context.Context, q view.SearchQuery) (view.Search, err
 	if err != nil {
 		return view.Search{}, err
 	}
-	v := view.Search{Window: s.window, Bugs: searchBugs(s.Bugs), Rule: draftRule(q, s)}
+	v := view.Search{Window: s.window, Syntax: s.syntax, Bugs: searchBugs(s.Bugs), Rule: draftRule(q, s)}
 	if s.Partial != "" {
 		v.Partial, v.SearchedFrom, s.scope.Since = new(string(s.Partial)), &s.From, s.From
 	}
@@ -72,9 +76,11 @@ func (r Views) Search(ctx context.Context, q view.SearchQuery) (view.Search, err
 	}
 	var all store.RunTally
 	for _, job := range jobs {
-		all.Runs, all.Failed = all.Runs+job.Runs, all.Failed+job.Failed
+		all.Runs, all.Failed, all.Whole = all.Runs+job.Runs, all.Failed+job.Failed, all.Whole+job.Whole
 	}
-	runs := view.Map(s.Runs, searchRun)
+	marking, cancel := context.WithTimeout(ctx, markingTime)
+	defer cancel()
+	runs := view.Map(s.Runs, func(run search.Run) view.SearchRun { return searchRun(marking, run) })
 	bySignature := runsBySignature(runs)
 	v.SearchShare, v.Jobs = searchShare(runs, all), searchJobs(runs, jobs)
 	v.Signatures, v.Payloads = searchSignatures(s.Runs, bySignature, all), searchPayloads(s.Runs, payloads)
@@ -85,7 +91,7 @@ func (r Views) Search(ctx context.Context, q view.SearchQuery) (view.Search, err
 	return v, err
 }
 
-func searchRun(run search.Run) view.SearchRun {
+func searchRun(ctx context.Context, run search.Run) view.SearchRun {
 	return view.SearchRun{
 		Job: run.Job, BuildID: run.BuildID, Outcome: run.Outcome, StartedAt: run.StartedAt, Payload: view.OrNil(run.Payload),
 		Matches: view.Map(run.Texts, func(text search.Text) view.SearchMatch {
@@ -93,7 +99,11 @@ func searchRun(run search.Run) view.SearchRun {
 				if !l.Matches {
 					return view.SearchLine{Text: l.Text, Spans: [][]int{}}
 				}
-				return view.SearchLine{Text: l.Text, Spans: text.Pattern.Spans(l.Text, maxSpans)}
+				spans := text.Pattern.Within(ctx).Spans(l.Text, maxSpans)
+				if spans == nil {
+					spans = [][]int{{0, 0}} // time ran out: the line matches, and nothing in it is marked
+				}
+				return view.SearchLine{Text: l.Text, Spans: spans}
 			}
 			return view.SearchMatch{
 				Pattern: text.Pattern.String(), Type: string(text.Kind), Count: text.Count,
@@ -106,7 +116,7 @@ func searchRun(run search.Run) view.SearchRun {
 }
 
 func searchShare(matching []view.SearchRun, of store.RunTally) view.SearchShare {
-	share := view.SearchShare{Runs: of.Runs, Failed: of.Failed, MatchingRuns: len(matching)}
+	share := view.SearchShare{Runs: of.Runs, SearchedWhole: of.Whole, Failed: of.Failed, MatchingRuns: len(matching)}
 	for _, run := range matching {
 		if run.Outcome == ci.Failed || run.Outcome == ci.Errored {
 			share.MatchingFailed++
@@ -179,7 +189,9 @@ func searchPayloads(runs []search.Run, totals []store.RunTally) []view.SearchPay
 	payloads := []view.SearchPayload{}
 	for _, payload := range totals {
 		if tag, _ := ci.ParseTag(payload.Name); streams[tag.Stream] {
-			payloads = append(payloads, view.SearchPayload{Stream: tag.Stream, Tag: tag.Name, Runs: payload.Runs, Matching: matching[tag.Name]})
+			payloads = append(payloads, view.SearchPayload{
+				Stream: tag.Stream, Tag: tag.Name, Runs: payload.Runs, SearchedWhole: payload.Whole, Matching: matching[tag.Name],
+			})
 		}
 	}
 	return payloads
@@ -198,7 +210,7 @@ func draftRule(q view.SearchQuery, s searched) view.RuleFields {
 	for _, p := range s.query.Patterns {
 		patterns = append(patterns, p.Explicit())
 	}
-	draft := view.RuleFields{Title: s.query.Patterns[0].String(), Text: patterns[0], Job: q.Name}
+	draft := view.RuleFields{Title: phrase.Clip(s.query.Patterns[0].String(), draftTitle), Text: patterns[0], Job: q.Name, ExcludeJob: q.ExcludeName}
 	if len(patterns) > 1 {
 		draft.Text = "(?:" + strings.Join(patterns, ")|(?:") + ")"
 	}
