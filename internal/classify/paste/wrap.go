@@ -41,7 +41,9 @@ func unwrap(lines []string, by authors) []string {
 			if width == 0 && full && shortest >= n-1 && breaksAnywhere(lines[at:], n) {
 				width = n
 			}
-			if n == width && indent(next) <= 1 {
+			// Rows of an unusual width may be equal by chance, and then a last "the" is a whole word.
+			withinWord := n == width && indent(next) <= 1 && (slices.Contains(commonWidths, n) || !dangles(last))
+			if withinWord {
 				line += next
 			} else if n == width-1 || goesOn(line, last, next) {
 				line += " " + strings.TrimSpace(next)
@@ -97,7 +99,7 @@ func goesOn(message, last, next string) bool {
 	if text == "" || indent(next) > indent(last) || indent(next) > 0 && fieldName.MatchString(text) || hasPrefix(text, "* ", "- ", "}") {
 		return false
 	}
-	if isUnclosed(message) || danglingEnd.MatchString(last[max(0, len(last)-10):]) && !isSentence(text) {
+	if isUnclosed(message) || dangles(last) && !isSentence(text) {
 		return true
 	}
 	complete := strings.ContainsAny(last[len(last)-1:], ".}!")
@@ -105,6 +107,8 @@ func goesOn(message, last, next string) bool {
 	fresh := capital && (strings.ContainsAny(text[len(text)-1:], ".:") || fieldName.MatchString(text) || len(text) > len(last)+20)
 	return !complete && !fresh && !isProse(text)
 }
+
+func dangles(row string) bool { return danglingEnd.MatchString(row[max(0, len(row)-10):]) }
 
 // isUnclosed reports whether a text ends within quotes or brackets.
 func isUnclosed(text string) bool {
