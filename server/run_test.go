@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/testkit/citest"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/server/internal/servertest"
@@ -96,6 +97,19 @@ func TestRunPageLeadsWithTheCause(t *testing.T) {
 	w.Get(web.RunURL(w.unexplained.Job, w.unexplained.BuildID)).Want(http.StatusOK, "This failure is unexplained")
 	w.Get(web.RunURL(w.presubmit.Job, w.presubmit.BuildID)).Want(http.StatusOK, "Unmerged code counts in no rate", "openshift/router#7")
 	w.Get("/api/v1"+web.RunURL(w.presubmit.Job, w.presubmit.BuildID)).Want(http.StatusOK, `"payload":null`)
+}
+
+func TestRunPageSaysThatResultsAreMissing(t *testing.T) {
+	t.Parallel()
+	c := citest.New()
+	run := c.AddRun(citest.Run{Outcome: ci.Failed, Files: map[string]string{
+		"build-log.txt":               "Blocking test failures:\n\n\t* [sig-cli] a test whose file was lost\n",
+		"artifacts/junit_monitor.xml": `<testsuite name="monitor"><testcase name="it watches"/></testsuite>`,
+	}})
+	page := servertest.Synced(t, servertest.Upstream{CI: c}).Get(web.RunURL(run.Job, run.BuildID))
+	if text := page.Want(http.StatusOK, "some results are missing", "whose file was lost").Text(); strings.Contains(text, "0 failed") {
+		t.Errorf("the page counts no failure above a failed test:\n%s", text)
+	}
 }
 
 func TestAnUnknownRunCanBeIngestedFromTheBox(t *testing.T) {

@@ -203,7 +203,7 @@ func claimFlakes(findings []finding) {
 	causes := map[string]bool{}
 	for i, f := range findings {
 		switch {
-		case f.Role == ci.Cause:
+		case f.Role == ci.Cause, f.explained:
 			causes[f.Signature.ID] = true
 		case f.Role == ci.Flake && causes[f.Signature.ID]:
 			findings[i].Role = ci.Effect
