@@ -17,7 +17,7 @@ import (
 )
 
 // start runs an ingester on a schedule until the test ends.
-func (r *rig) start(schedule string) {
+func (r *rig) start(schedule string) *ingest.Ingester {
 	in := r.ingester()
 	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -27,6 +27,7 @@ func (r *rig) start(schedule string) {
 		}
 	})
 	r.t.Cleanup(func() { stop(); running.Wait() })
+	return in
 }
 
 func TestTheScheduleOutlastsAnUpstreamOutage(t *testing.T) {

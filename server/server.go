@@ -29,6 +29,8 @@ type Options struct {
 	Store *store.Store
 	// Queue reaches the ingester. Without one, nothing can be ingested or retried.
 	Queue Queue
+	// Schedule tells when the ingester makes its next pass, and has it make one now. Without it, pages offer neither.
+	Schedule routes.Schedule
 	// Access says who may write. The default suits loopback.
 	Access *access.Policy
 	// Trackers look up a bug when it is linked. Without them, bugs wait for the next sync.
@@ -69,7 +71,7 @@ func New(opts Options) (http.Handler, error) {
 	r.Use(opts.Metrics.Middleware)
 	routes.Mount(r, routes.Options{
 		Report: &report.Reporter{Store: opts.Store, Follows: opts.Follows, Trackers: opts.Trackers, BaseURL: opts.Access.BaseURL()},
-		Queue:  opts.Queue, Logger: opts.Logger, Access: opts.Access, Simulated: opts.Simulated, StaleAfter: opts.StaleAfter,
+		Queue:  opts.Queue, Schedule: opts.Schedule, Logger: opts.Logger, Access: opts.Access, Simulated: opts.Simulated, StaleAfter: opts.StaleAfter,
 	}, api.Reference)
 	opts.probeRoutes(r)
 	return r, nil

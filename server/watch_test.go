@@ -72,7 +72,7 @@ func (w watch) cause(at ci.Location) string { return view.Value(w.run(at).Cause)
 func TestFrontPageSaysWhatNeedsAttention(t *testing.T) {
 	t.Parallel()
 	w := newWatch(t)
-	w.Get("/").Want(http.StatusOK, watchedStream, "1 rejected", "Why was "+web.ShortTag(w.bad)+" rejected?", "Commonest cause in all jobs (2 of 3)", "Synced")
+	w.Get("/").Want(http.StatusOK, watchedStream, "1 rejected", "Why was "+web.ShortTag(w.bad)+" rejected?", "Synced")
 
 	isNew := func(id string) bool {
 		for _, s := range servertest.JSON[view.Overview](w.Get("/api/v1/overview?window=14d")).NewCauses {

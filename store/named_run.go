@@ -43,6 +43,14 @@ func (s *Store) MembersOf(ctx context.Context, runs []ci.Location) ([]ci.RunKey,
 	return members, wrap(err, "list the members of aggregators")
 }
 
+// StoredMembers returns those of an aggregator's members that are stored.
+func (s *Store) StoredMembers(ctx context.Context, aggregator int64) ([]RunSummary, error) {
+	members, err := queryStructs[RunSummary](ctx, s.pool, `
+		SELECT `+runSummaryColumns+` FROM run_details d, jsonb_to_recordset(d.members) m (job text, build_id text), runs r`+runSummaryJoins+`
+		WHERE d.run_id = $1 AND r.build_id = m.build_id AND j.name = m.job`, aggregator)
+	return members, wrap(err, "read the members of an aggregator")
+}
+
 // QueueNamed queues runs that a payload's results or an aggregator name as ended, and returns their number.
 // It leaves out those on the backlog, and those stored unless they may yet tell why they failed.
 func (s *Store) QueueNamed(ctx context.Context, runs []ci.Location, follows func(job string) bool, enqueue Enqueue) (int, error) {

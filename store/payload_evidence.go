@@ -34,6 +34,8 @@ type PayloadDetail struct {
 	Quotes    map[string]Quotation // by signature
 	// SetAside has, for each named run that could not be read, the reason.
 	SetAside map[ci.RunKey]string
+	// Queued has each named run that was sought and is not stored. It is true for those that wait to be read.
+	Queued map[ci.RunKey]bool
 }
 
 // PayloadDetail returns one payload with all the evidence on it.
@@ -144,15 +146,16 @@ func (s *Store) payloadRuns(ctx context.Context, d *PayloadDetail) error {
 	}
 
 	rows, _ = s.pool.Query(ctx, `
-		SELECT job, build_id, error FROM backlog JOIN unnest($1::text[], $2::text[]) named (job, build_id) USING (job, build_id)
-		WHERE state = 'set-aside'`, jobs, builds)
+		SELECT job, build_id, state, error FROM backlog JOIN unnest($1::text[], $2::text[]) named (job, build_id) USING (job, build_id)`, jobs, builds)
 	var (
-		key    ci.RunKey
-		reason string
+		key           ci.RunKey
+		state, reason string
 	)
-	d.SetAside = map[ci.RunKey]string{}
-	return eachRow(rows, []any{&key.Job, &key.BuildID, &reason}, func() {
-		d.SetAside[key] = reason
+	d.SetAside, d.Queued = map[ci.RunKey]string{}, map[ci.RunKey]bool{}
+	return eachRow(rows, []any{&key.Job, &key.BuildID, &state, &reason}, func() {
+		if d.Queued[key] = state == "queued"; state == "set-aside" {
+			d.SetAside[key] = reason
+		}
 	})
 }
 
@@ -177,7 +180,7 @@ func (r reads) Neighbours(ctx context.Context, tag string) ([]advice.Neighbour, 
 func (r reads) RunsOn(ctx context.Context, tags, families, signatures []string) (map[string][]advice.Run, error) {
 	// The concatenations keep the planner off the indexes that span all history.
 	rows, _ := r.pool.Query(ctx, `
-		SELECT r.payload, j.name, r.build_id, j.family, r.outcome, r.aggregator, r.started_at,
+		SELECT r.payload, j.name, r.build_id, j.family, r.outcome, r.aggregator, r.started_at, coalesce(r.from_payload, ''),
 		       coalesce(r.phase, ''), coalesce(r.test_set_id, 0), coalesce(r.cause_id, ''),
 		       ARRAY (SELECT DISTINCT signature_id FROM failures f WHERE r.cause_id IS NOT NULL AND f.run_id = r.id
 		              AND f.role IN ('cause', 'effect') AND f.signature_id || '' = ANY ($3))
@@ -189,7 +192,7 @@ func (r reads) RunsOn(ctx context.Context, tags, families, signatures []string) 
 		run   advice.Run
 		shown []string
 	)
-	into := []any{&tag, &run.Job, &run.BuildID, &run.Family, &run.Outcome, &run.Aggregator, &run.StartedAt, &run.Phase, &run.TestSet, &run.Cause, &shown}
+	into := []any{&tag, &run.Job, &run.BuildID, &run.Family, &run.Outcome, &run.Aggregator, &run.StartedAt, &run.FromPayload, &run.Phase, &run.TestSet, &run.Cause, &shown}
 	err := eachRow(rows, into, func() {
 		run.StartedAt, run.Failures = run.StartedAt.UTC(), nil
 		for _, id := range shown {

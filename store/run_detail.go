@@ -18,6 +18,7 @@ type RunDetail struct {
 	Pulls       []ci.Pull
 	Timeline    []ci.Span
 	Gaps        []ci.Gap
+	Members     []ci.Member
 	ci.Variant
 	Failures []StoredFailure `db:"-"` // the leading cause first
 	Logs     []ci.Log        `db:"-"`
@@ -40,7 +41,7 @@ func (s *Store) RunDetail(ctx context.Context, key ci.RunKey) (RunDetail, error)
 	// One snapshot, since a run that is read again is replaced.
 	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) (err error) {
 		rows, _ := tx.Query(ctx, `
-			SELECT `+runSummaryColumns+`, d.description, d.cluster, d.pulls, d.timeline, d.gaps,
+			SELECT `+runSummaryColumns+`, d.description, d.cluster, d.pulls, d.timeline, d.gaps, d.members,
 				j.platform, j.architecture, j.network, j.topology, j.upgrade, j.feature_set, j.from_release
 			FROM runs r`+runSummaryJoins+`JOIN run_details d ON d.run_id = r.id
 			WHERE j.name = $1 AND r.build_id = $2`, storable(key.Job), storable(key.BuildID))

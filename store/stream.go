@@ -26,7 +26,7 @@ type StreamSummary struct {
 // Streams returns every stream, or only the one named, in text order.
 func (s *Store) Streams(ctx context.Context, name string) ([]StreamSummary, error) {
 	streams, err := queryStructs[StreamSummary](ctx, s.pool, `
-		SELECT n.stream, newest.release, newest.controller, (SELECT max(started_at) FROM runs WHERE stream = n.stream) IS NOT NULL,
+		SELECT n.stream, newest.release, newest.controller, (SELECT max(started_at) FROM runs WHERE stream = n.stream AND followed) IS NOT NULL,
 			newest.built_at, coalesce(accepted.tag, ''), accepted.built_at,
 			(SELECT count(*) FROM payloads WHERE stream = n.stream AND position > coalesce(accepted.position, '') AND phase = $2)
 		FROM (`+streamNames+`) n

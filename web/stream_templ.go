@@ -138,7 +138,7 @@ func Stream(s view.StreamPage) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "No stored run counts towards this stream, so only the release controller's word is known. To follow its jobs, add them to <code>--jobs</code>.")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "No stored run counts towards this stream, so it has no failure rate. To follow its jobs, add them to <code>--jobs</code>.")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -257,7 +257,7 @@ func Stream(s view.StreamPage) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = section("rate", "Failure rate per payload", "Stacked by the phase in which runs failed. Aborted runs and aggregators are not counted.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = section("rate", "Failure rate per payload", "Of the followed jobs, by default the AWS upgrades, stacked by the phase in which runs failed. Other blocking jobs, aborted runs and aggregators are not counted.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var7), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

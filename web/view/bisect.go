@@ -109,8 +109,12 @@ type Rerun struct {
 	Payload     string  `json:"payload"`
 	FromPayload *string `json:"from_payload"`
 	Why         string  `json:"why"`
-	Command     string  `json:"command" doc:"Starts it through Gangway"`
+	Command     string  `json:"command" doc:"Starts it through Gangway; empty if it is unavailable"`
+	Unavailable *string `json:"unavailable" doc:"Why it cannot be run, such as a pruned payload"`
 }
+
+// Instruction is the command, or why there is none.
+func (r Rerun) Instruction() string { return r.Command + Value(r.Unavailable) }
 
 // Sighting is a run that showed a signature.
 type Sighting struct {

@@ -1,5 +1,7 @@
 package view
 
+import "github.com/flaketrail/flaketrail/internal/ci"
+
 // OverviewQuery asks for the front page.
 type OverviewQuery struct{ Filter }
 
@@ -7,9 +9,18 @@ type OverviewQuery struct{ Filter }
 type Overview struct {
 	Freshness      Freshness          `json:"freshness"`
 	Window         Window             `json:"window"`
-	Streams        []StreamSummary    `json:"streams" doc:"Those with runs in the window, the ones with most rejections first"`
+	Streams        []StreamSummary    `json:"streams" doc:"Those with runs in the window or whose newest payload is rejected, the ones with most rejections first"`
+	Rejections     []Rejection        `json:"rejections" doc:"The advice on each of those streams' newest payload, if it is rejected"`
 	Regressions    []Regression       `json:"regressions" doc:"The open ones, those that cost the most runs first"`
 	QuietStreams   int                `json:"quiet_streams" doc:"How many other streams there are"`
 	HasEarlierRuns bool               `json:"has_earlier_runs" doc:"Whether any run is stored from before the window; if not, every cause looks new"`
 	NewCauses      []SignatureSummary `json:"new_causes" doc:"Leading causes first seen in the window that have no bug: at most 50, those that led most runs first"`
+}
+
+// Rejection is what to do about a rejected payload.
+type Rejection struct {
+	Stream  string    `json:"stream"`
+	Tag     string    `json:"tag"`
+	Advice  ci.Advice `json:"advice" enum:"revert,investigate,revert-nothing"`
+	Summary string    `json:"summary" doc:"As on the payload's page"`
 }

@@ -79,9 +79,19 @@ type RunPage struct {
 	Timeline    []ci.Span  `json:"timeline"`
 	Gaps        []ci.Gap   `json:"gaps" doc:"What could not be read, and why"`
 	Logs        []Evidence `json:"logs" doc:"The parts of its logs that are kept"`
+	Members     []Member   `json:"members" doc:"The runs that a failed aggregator judged"`
 	Links       RunLinks   `json:"links"`
 
 	ResultsMissing bool `json:"results_missing" doc:"Some test results were not uploaded or could not be read, so tests counts too few"`
+}
+
+// Member is a run that an aggregator judged.
+type Member struct {
+	RunRef
+	URL    *string     `json:"url" doc:"Its page in Prow"`
+	Run    *RunSummary `json:"run" doc:"Null if it is not stored"`
+	Failed []string    `json:"failed_tests" doc:"Of the first 50 tests for which the aggregator failed the payload"`
+	Passed []string    `json:"passed_tests" doc:"Of the same tests"`
 }
 
 // RunLinks lead to a run on other sites. They are null for a run read from a folder.

@@ -65,7 +65,17 @@ type StreamSummary struct {
 	AcceptedBuilt *time.Time    `json:"last_accepted_built_at"`
 	RejectedSince int           `json:"rejected_since" doc:"Rejected payloads after the last accepted one"`
 	Recent        []PayloadRate `json:"recent_payloads" doc:"Newest first"`
-	Total         Rate          `json:"total" doc:"Over the recent payloads"`
+	Total         Rate          `json:"total" doc:"Of the followed jobs, over the recent payloads"`
+}
+
+// Decided returns the newest of the recent payloads that was accepted or rejected. It is zero if none was.
+func (s StreamSummary) Decided() PayloadRate {
+	for _, p := range s.Recent {
+		if p.Phase == ci.Accepted || p.Phase == ci.Rejected {
+			return p
+		}
+	}
+	return PayloadRate{}
 }
 
 // StreamsQuery asks for streams.

@@ -254,32 +254,3 @@ func apportion(causes []Cause) []ci.Suspect {
 	}
 	return suspect.Shortlist(suspects)
 }
-
-// rerun chooses a run for the weightiest cause that the analysis has not explained.
-func (e Evidence) rerun(a Answer) *verdict.Rerun {
-	at := slices.IndexFunc(a.Causes, func(c Cause) bool {
-		return c.Weight > 0 && (c.Open() && !c.established || c.Standing == Outside || c.Standing == Infrastructure)
-	})
-	if at < 0 {
-		return nil
-	}
-	c := a.Causes[at]
-	at = slices.IndexFunc(c.Runs, func(r Run) bool { return !r.Aggregator })
-	if at < 0 {
-		return nil // an aggregator starts no runs, and nothing names its members' job
-	}
-	r := &verdict.Rerun{Job: c.Runs[at].Job, Payload: e.Payload.Tag, FromPayload: c.Runs[at].FromPayload}
-	switch {
-	case !c.Open():
-		r.Why = "The fault lay outside the payload. A pass confirms that it is over."
-	case len(c.Runs) == 1 || len(c.Ranges) == 0 || c.Ranges[0].LastGood == "":
-		r.Why = "It repeats the failed run. A pass points to a flake, and the same failure to a lasting fault."
-	default:
-		r.Payload = c.Ranges[0].LastGood
-		if from, ok := ci.ParseTag(r.FromPayload); ok && from.Stream == e.Payload.Stream && cmp.Less(ci.TagOrder(r.Payload), from.Order) {
-			r.FromPayload = r.Payload // never a downgrade
-		}
-		r.Why = "It runs the last good payload again now. A failure points to an outage, and a pass to the changes."
-	}
-	return r
-}

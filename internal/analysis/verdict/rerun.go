@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
+	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/phrase"
 )
 
@@ -16,6 +17,14 @@ type Rerun struct {
 	Why         string
 }
 
+// Upgrades reports whether the run would test an upgrade. One from a payload to itself passes
+// whatever the payload holds, and one from a later payload of its stream is a downgrade.
+func (r Rerun) Upgrades() bool {
+	to, _ := ci.ParseTag(r.Payload)
+	from, _ := ci.ParseTag(r.FromPayload)
+	return from.Stream != to.Stream || from.Order < to.Order
+}
+
 // reruns returns the run that tells the explanation from its rival, and the one that narrows its range most.
 func (t *trial) reruns(spans []*span, e, rival *explanation) []Rerun {
 	var reruns []Rerun
@@ -24,7 +33,7 @@ func (t *trial) reruns(spans []*span, e, rival *explanation) []Rerun {
 		if rival.axis == byPayload {
 			payload, other = rival.spans[0], e.axis
 		}
-		if r, ok := t.tieBreaker(payload, other, e.reach.scope); ok {
+		if r, ok := t.tieBreaker(payload, other, e.reach.scope); ok && r.Upgrades() {
 			reruns = append(reruns, r)
 		}
 	}
@@ -55,10 +64,28 @@ func (t *trial) reruns(spans []*span, e, rival *explanation) []Rerun {
 	}
 	if in.axis == bySource {
 		r.Payload, r.FromPayload = t.tag(failed.Payload), r.Payload
-	} else if source >= in.first+best.Payload && source < in.stretch.to {
-		r.FromPayload = t.tag(max(in.first+best.Payload-1, in.stretch.from)) // never a downgrade
+	} else {
+		r = t.withSource(r, failed.Job, in.first+best.Payload)
+	}
+	if !r.Upgrades() {
+		return reruns
 	}
 	return append(reruns, r)
+}
+
+// withSource gives a rerun of a payload the source that its own runs of the job used. Without
+// such a run it keeps its source, unless that is no upgrade; then it takes the payload before.
+func (t *trial) withSource(r Rerun, job, payload int) Rerun {
+	for _, m := range slices.Backward(t.families[t.familyOf[job]].runs) {
+		if run := t.Runs[m.run]; run.Payload == payload && run.From != bisect.None {
+			r.FromPayload = t.tag(run.From)
+			return r
+		}
+	}
+	if !r.Upgrades() && payload > 0 && t.Payloads[payload-1].Stream == t.Payloads[payload].Stream {
+		r.FromPayload = t.tag(payload - 1)
+	}
+	return r
 }
 
 // tieBreaker returns the run on which a span of payloads and another axis disagree.
@@ -74,8 +101,10 @@ func (t *trial) tieBreaker(s *span, other axis, in scope) (Rerun, bool) {
 		return r, source != bisect.None
 	case s.FixedIn == bisect.None:
 		r.Payload = t.tag(s.first + s.LastGood)
+		r = t.withSource(r, failed.Job, s.first+s.LastGood)
 		r.Why = "It runs the last good payload again now. A failure points to an outage, and a pass to the payloads."
 	default:
+		r = t.withSource(r, failed.Job, failed.Payload)
 		r.Why = "It runs a bad payload again now that the failures have stopped. A failure blames the payload, and a pass an outage."
 	}
 	return r, true

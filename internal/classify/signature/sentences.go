@@ -121,7 +121,7 @@ var sentences = []sentence{
 	{kind: Summary, component: "{step}", title: "step {step} failed", when: stepFailures},
 	{kind: Summary, component: "openshift-tests", title: "tests failed", when: when(
 		"{#} {blocking |}fail, *{#} pass", "*: {#} {blocking |}fail, *{#} pass", "*failed due to a MonitorTest failure")},
-	{title: "failed in too many runs: {test}", when: when(
+	{title: "{test}", when: when(
 		"Test Failed! suite=*, testCase={test*}", "Passed {#} times, failed {#} times",
 		"required minimum successful count")},
 	{title: "too few of the aggregated runs got as far as the tests", when: when("we require at least {#} attempts ")},

@@ -61,7 +61,7 @@ var nearMisses = map[string][]string{
 	"the process was interrupted":                                    {"Entrypoint received no command"},
 	"step {step} failed":                                             {`"e2e" pod "e2e-a" failed: the pod was deleted`},
 	"tests failed":                                                   {"disks: 2 fail, the rest are slow"},
-	"failed in too many runs: {test}":                                {"Passed 3 times in a row"},
+	"{test}":                                                         {"Passed 3 times in a row"},
 	"too few of the aggregated runs got as far as the tests":         {"we require at least 3 masters"},
 }
 

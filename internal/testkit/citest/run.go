@@ -57,6 +57,7 @@ type Test struct{ Name, Message string }
 type Judgement struct {
 	Test           string
 	Passed, Failed []ci.Location
+	Informing      bool // the test is reported, and rejects nothing
 }
 
 // Fault is what fails a run. In its text, {node}, {ip}, {pod}, {hash}, {uuid} and

@@ -166,6 +166,9 @@ func (w *writer) aggregate(folder string) string {
 		verdict := fmt.Sprintf("Failed: Passed %d times, failed %d times.  The historical pass rate is 97%%.  The required number of passes is %d.",
 			len(j.Passed), len(j.Failed), max(len(j.Passed)+len(j.Failed)-1, len(j.Passed)+1))
 		detail := fmt.Sprintf("name: '%s'\ntestsuitename: %s\nsummary: '%s'\n", j.Test, judgedSuite, verdict) + members("passes", j.Passed) + members("failures", j.Failed)
+		if j.Informing {
+			verdict = "*** NON-BLOCKING FAILURE: the test only informs.\n" + verdict
+		}
 		log += fmt.Sprintf("Test Failed! suite=[root    %s], testCase=%s\nMessage: %s\n%s\n", judgedSuite, j.Test, verdict, detail)
 		results.cases = append(results.cases, testCase{name: j.Test, failure: verdict, output: detail})
 	}

@@ -236,11 +236,14 @@ func TestRerunCommand(t *testing.T) {
 		rerun Rerun
 		want  map[string]string
 	}{
-		{Rerun{Job: `it's $(echo odd) "\`, Payload: five, FromPayload: "4.22.1"}, map[string]string{
-			"RELEASE_IMAGE_LATEST":  "registry.ci.openshift.org/ocp/release-5:" + five,
+		{Rerun{Job: `it's $(echo odd) "\`, Payload: five, PullSpec: "proxy:" + five, FromPayload: "4.22.1"}, map[string]string{
+			"RELEASE_IMAGE_LATEST":  "proxy:" + five,
 			"RELEASE_IMAGE_INITIAL": "quay.io/openshift-release-dev/ocp-release:4.22.1-x86_64",
 		}},
-		{Rerun{Job: "job", Payload: arm}, map[string]string{"RELEASE_IMAGE_ARM64_LATEST": "registry.ci.openshift.org/ocp-arm64/release-arm64:" + arm}},
+		{Rerun{Job: "job", Payload: arm, PullSpec: "given"}, map[string]string{"RELEASE_IMAGE_ARM64_LATEST": "given"}},
+		{Rerun{Job: "job", Payload: "5.0.0-0.nightly-multi-2026-06-01-000000", PullSpec: "new", FromPayload: five, FromPullSpec: "old"}, map[string]string{
+			"RELEASE_IMAGE_MULTI_LATEST": "new", "RELEASE_IMAGE_MULTI_INITIAL": "old", "RELEASE_IMAGE_LATEST": "new", "RELEASE_IMAGE_INITIAL": "old",
+		}},
 		{Rerun{Job: "job", Payload: five, PullSpec: "given"}, map[string]string{"RELEASE_IMAGE_LATEST": "given"}},
 	} {
 		// A shell in which curl and oc are functions shows what would be sent.

@@ -15,7 +15,7 @@ type Rerun struct {
 	Job         string
 	Payload     string
 	FromPayload string // empty leaves the source to the job
-	// PullSpec and FromPullSpec are the release controller's; they default to what the tags suggest.
+	// PullSpec and FromPullSpec are the release controller's. Only a released version's may be left out.
 	PullSpec, FromPullSpec string
 }
 
@@ -31,13 +31,19 @@ func RerunCommand(r Rerun) string {
 	}
 	request.Job, request.Type, request.Options.Env = r.Job, "1", map[string]string{}
 	architecture := cmp.Or(architectureOf(r.Payload), ParseJob(r.Job).Variant.Architecture)
-	variable := "RELEASE_IMAGE_"
-	if architecture != "amd64" {
-		variable += strings.ToUpper(architecture) + "_"
+	// For multi the release controller sets the plain pair too, and jobs read that one.
+	variables := []string{"RELEASE_IMAGE_" + strings.ToUpper(architecture) + "_"}
+	switch architecture {
+	case "amd64":
+		variables = []string{"RELEASE_IMAGE_"}
+	case "multi":
+		variables = append(variables, "RELEASE_IMAGE_")
 	}
-	request.Options.Env[variable+"LATEST"] = cmp.Or(r.PullSpec, pullSpec(r.Payload, architecture))
-	if r.FromPayload != "" {
-		request.Options.Env[variable+"INITIAL"] = cmp.Or(r.FromPullSpec, pullSpec(r.FromPayload, architecture))
+	for _, variable := range variables {
+		request.Options.Env[variable+"LATEST"] = cmp.Or(r.PullSpec, releasedPullSpec(r.Payload, architecture))
+		if r.FromPayload != "" {
+			request.Options.Env[variable+"INITIAL"] = cmp.Or(r.FromPullSpec, releasedPullSpec(r.FromPayload, architecture))
+		}
 	}
 	body, _ := json.Marshal(request) // strings always encode
 	// With JSON's own escape for the quote, nothing in the body can end the shell's.
@@ -54,25 +60,11 @@ func architectureOf(payload string) string {
 	return firstClue(tag.Stream+"-", architectures, "amd64")
 }
 
-// pullSpec is where the release controller usually publishes a payload.
-func pullSpec(payload, architecture string) string {
-	tag, _ := ci.ParseTag(payload)
-	major, _, _ := strings.Cut(payload, ".")
-	switch {
-	case strings.Contains(payload, "scos"):
-		return "registry.ci.openshift.org/origin/release-scos:" + payload
-	case strings.Contains(payload, "okd"):
-		return "registry.ci.openshift.org/origin/release:" + payload
-	case tag.BuiltAt.IsZero():
-		machine := cmp.Or(map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[architecture], architecture)
-		return "quay.io/openshift-release-dev/ocp-release:" + payload + "-" + machine
+// releasedPullSpec is where a released version is published.
+func releasedPullSpec(version, architecture string) string {
+	if strings.Contains(version, "scos") {
+		return "registry.ci.openshift.org/origin/release-scos:" + version
 	}
-	namespace, repository := "ocp", "release"
-	if major != "4" {
-		repository += "-" + major
-	}
-	if architecture != "amd64" {
-		namespace, repository = namespace+"-"+architecture, repository+"-"+architecture
-	}
-	return "registry.ci.openshift.org/" + namespace + "/" + repository + ":" + payload
+	machine := cmp.Or(map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[architecture], architecture)
+	return "quay.io/openshift-release-dev/ocp-release:" + version + "-" + machine
 }

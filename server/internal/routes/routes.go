@@ -33,6 +33,7 @@ type Options struct {
 	Queue  Queue
 	Logger *slog.Logger
 
+	Schedule   Schedule
 	Access     *access.Policy
 	Simulated  bool
 	StaleAfter time.Duration

@@ -12,7 +12,7 @@ import (
 func (s *site) watchRoutes() {
 	get(s, route{"/overview", "get-overview", "Watch", "Get what needs attention now"}, s.Report.Overview)
 	s.pages.Get("/", s.orSearchCI(page(s, s.Report.Overview, func(_ view.OverviewQuery, o view.Overview) templ.Component { return web.Front(o) })))
-	twin(s, route{"/status", "get-status", "Watch", "Get the state of each source and of the backlog"}, s.Report.Status, web.Status)
+	s.statusRoutes()
 	twinWithHandler(s, route{"/go", "resolve", "Watch", "Find the page that a text leads to"}, s.Report.Resolve, s.followBox)
 	s.pages.Post("/go", s.followBox)
 }

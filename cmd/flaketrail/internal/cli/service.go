@@ -65,7 +65,7 @@ func (s *settings) withService(ctx context.Context, proc Process, work func(cont
 		if svc.ingester, err = ingest.New(s.ingestOptions(proc, svc, webhook)); err != nil {
 			return err
 		}
-		svc.Queue, svc.Follows = svc.ingester, svc.ingester.Follows
+		svc.Queue, svc.Schedule, svc.Follows = svc.ingester, svc.ingester, svc.ingester.Follows
 		return work(ctx, svc)
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/analysis"
-	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/search"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
@@ -167,9 +166,13 @@ func (r Views) rises(ctx context.Context, b analysis.Bisection) ([]view.Rise, er
 	described, err := signatures.Views(r).RegressionViews(ctx, view.Map(b.Rises, func(rise analysis.Rise) ci.Regression { return rise.Regression }))
 	views := make([]view.Rise, len(described))
 	for i, rise := range b.Rises[:len(described)] {
+		reruns, err := r.rerunViews(ctx, rise.Reruns...)
+		if err != nil {
+			return nil, err
+		}
 		views[i] = view.Rise{
 			Regression: described[i], Rival: view.OrNil(rise.Rival), Overall: view.OrNil(rise.Overall), Earlier: view.Map(rise.Earlier, sightingView),
-			Reruns: view.Map(rise.Reruns, func(rerun verdict.Rerun) view.Rerun { return rerunView(b.Details, rerun) }),
+			Reruns: reruns,
 		}
 		if views[i].Diffs, err = signatures.UnreadDiffs(ctx, r.Store.Analyst(), rise.Ranges); err != nil {
 			return nil, err
@@ -183,17 +186,4 @@ func sightingView(s ci.Sighting) view.Sighting {
 		Job: s.Job, BuildID: s.BuildID, URL: view.OrNil(prow.RunURL(s.Location)), Kind: s.Kind,
 		StartedAt: s.StartedAt, Payload: view.OrNil(s.Payload), Pulls: view.All(s.Pulls),
 	}
-}
-
-func rerunView(payloads []ci.Payload, r verdict.Rerun) view.Rerun {
-	request := prow.Rerun{Job: r.Job, Payload: r.Payload, FromPayload: r.FromPayload}
-	for _, p := range payloads {
-		switch p.Tag {
-		case r.Payload:
-			request.PullSpec = p.PullSpec
-		case r.FromPayload:
-			request.FromPullSpec = p.PullSpec
-		}
-	}
-	return view.Rerun{Job: r.Job, Payload: r.Payload, FromPayload: view.OrNil(r.FromPayload), Why: r.Why, Command: prow.RerunCommand(request)}
 }

@@ -127,7 +127,8 @@ func (r Views) payloadReruns(ctx context.Context, d *store.PayloadDetail, answer
 		}
 	}
 	if next := answer.Rerun; next != nil {
-		reruns = append(reruns, rerunView([]ci.Payload{d.Payload}, *next))
+		own, err := r.rerunViews(ctx, *next)
+		return append(reruns, own...), err
 	}
 	return reruns, nil
 }
@@ -168,7 +169,7 @@ func addNeighbours(page *view.PayloadPage, d *store.PayloadDetail) {
 	case page.Phase == ci.NeverBuilt:
 		page.Changelog.Missing = new("The payload was never built.")
 	case d.ChangelogPending:
-		page.Changelog.Missing = new("The release controller has not produced it yet. Each sync asks again.")
+		page.Changelog.Missing = new("It is not stored yet. A sync asks for the changelogs of the streams in use, and the status page lists those that failed.")
 	default:
 		page.Changelog.Missing = new("The release controller listed no earlier payload to compare it with.")
 	}
@@ -199,12 +200,15 @@ func (r Views) attempt(d *store.PayloadDetail, a ci.Attempt) view.Attempt {
 	key := ci.RunKey{Job: a.Job, BuildID: a.BuildID}
 	v := view.Attempt{RunRef: view.RunRef(key), URL: a.URL}
 	reason, setAside := d.SetAside[key]
+	_, sought := d.Queued[key]
 	switch run := storedRun(d, key); {
 	case run != nil:
 		v.Run = new(base.RunSummary(*run))
 	case setAside:
 		v.Missing = new("could not be read: " + reason)
-	case !r.Follows(a.Job):
+	case d.Queued[key]:
+		v.Missing = new("it is waiting to be read")
+	case !r.Follows(a.Job) && !sought:
 		v.Missing = new("its job is not followed")
 	default:
 		v.Missing = new("not found in the bucket so far")
@@ -225,12 +229,12 @@ func (r Views) unreadJob(d *store.PayloadDetail, result ci.JobResult) view.Unrea
 		if at, err := prow.ParseRunURL(a.URL); err == nil && prow.RunURL(at) != "" {
 			job.Command = new("flaketrail ingest '" + prow.RunURL(at) + "'") // escaped, so it holds no quote
 		}
-		if !r.Follows(a.Job) {
-			job.Why += " To follow it, add " + a.Job + " to --jobs."
+		if _, sought := d.Queued[ci.RunKey(a.RunRef)]; !sought && !r.Follows(a.Job) {
+			job.Why += " To read it, add " + a.Job + " to --jobs, or use --blocking."
 		}
 		return job
 	case a.Run.Aggregator:
-		job.Why = "It only judges other runs, and none of those that failed is stored. Follow their job with --jobs, or ingest the runs that its Prow page lists."
+		job.Why = "It only judges other runs, and none of those that failed is stored. Its page lists those that its log names."
 	case a.Run.Outcome == ci.Failed:
 		job.Why = "The run is stored, and its artifacts show no cause. Its page lists what could not be read."
 	default:

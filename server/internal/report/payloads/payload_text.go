@@ -53,7 +53,7 @@ func payloadText(p view.PayloadPage) string {
 		line("%s", strings.Join(suspectLines(p.Suspects, p.Diffs), "\n"))
 	}
 	for _, rerun := range p.Reruns {
-		line("\nRerun %s on %s\n  %s\n  %s", rerun.Job, rerun.Payload, rerun.Why, rerun.Command)
+		line("\nRerun %s on %s\n  %s\n  %s", rerun.Job, rerun.Payload, rerun.Why, rerun.Instruction())
 	}
 	line("\nRelease controller: %s\nSippy: %s", p.Links.ReleaseController, p.Links.Sippy)
 	return b.String()

@@ -43,7 +43,8 @@ func (r Views) Run(ctx context.Context, q view.RunQuery) (view.RunPage, error) {
 			JobHistory: new(prow.JobHistoryURL(run.Location)), Sippy: new(prow.SippyRunURL(run.RunKey)),
 		}
 	}
-	return page, nil
+	page.Members, err = r.members(ctx, run)
+	return page, err
 }
 
 // countsTooFew reports whether a test failed a run whose results hold no failure. An

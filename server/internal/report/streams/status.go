@@ -30,6 +30,12 @@ func (r Views) Status(ctx context.Context, q view.StatusQuery) (status view.Stat
 		return view.TroubledRun{RunRef: view.RunRef(t.RunKey), URL: view.OrNil(prow.RunURL(t.Location)), SetAside: t.SetAside, Error: t.Error, At: t.At}
 	})
 
+	changelogs, err := r.Store.TroubledChangelogs(ctx)
+	if err != nil {
+		return status, err
+	}
+	status.Changelogs = view.Map(changelogs, func(c store.TroubledChangelog) view.TroubledChangelog { return view.TroubledChangelog(c) })
+
 	var scope store.Scope
 	if scope, status.Window, err = r.Scope(ctx, q.Filter); err != nil {
 		return status, err

@@ -73,6 +73,30 @@ func (r Views) Streams(ctx context.Context, q view.StreamsQuery) (view.List[view
 	return view.Paginate(streams, q.Paging)
 }
 
+// rejections returns the advice on each stream's newest payload, if that is rejected.
+func (r Views) rejections(ctx context.Context, streams []view.StreamSummary) ([]view.Rejection, error) {
+	rejections := []view.Rejection{}
+	for _, s := range streams {
+		p := s.Decided()
+		if p.Phase != ci.Rejected {
+			continue
+		}
+		d, err := r.Store.StoredPayload(ctx, p.Tag)
+		if err == nil {
+			err = r.Store.Analyst().Gather(ctx, &d.Evidence)
+		}
+		if err != nil {
+			return nil, err
+		}
+		answer, err := r.Store.Analyst().Advise(ctx, d.Evidence)
+		if err != nil {
+			return nil, err
+		}
+		rejections = append(rejections, view.Rejection{Stream: s.Name, Tag: p.Tag, Advice: answer.Advice, Summary: answer.Summary})
+	}
+	return rejections, nil
+}
+
 // Overview gathers what needs attention now.
 func (r Views) Overview(ctx context.Context, q view.OverviewQuery) (o view.Overview, err error) {
 	if o.Freshness, err = r.Freshness(ctx); err != nil {
@@ -86,9 +110,12 @@ func (r Views) Overview(ctx context.Context, q view.OverviewQuery) (o view.Overv
 		return o, err
 	}
 	known := len(o.Streams)
-	o.Streams = slices.DeleteFunc(o.Streams, func(s view.StreamSummary) bool { return s.Total.Runs == 0 })
+	o.Streams = slices.DeleteFunc(o.Streams, func(s view.StreamSummary) bool { return s.Total.Runs == 0 && s.Decided().Phase != ci.Rejected })
 	o.QuietStreams = known - len(o.Streams)
 	slices.SortStableFunc(o.Streams, func(a, b view.StreamSummary) int { return cmp.Compare(b.RejectedSince, a.RejectedSince) })
+	if o.Rejections, err = r.rejections(ctx, o.Streams); err != nil {
+		return o, err
+	}
 	if !scope.Since.IsZero() {
 		earlier, err := r.Store.NewestRun(ctx, store.Scope{Stream: scope.Stream, Until: scope.Since})
 		if err != nil {
