@@ -48,17 +48,18 @@ func TestARerunUpgradesAsItsPayloadDidOrSaysWhyItCannot(t *testing.T) {
 	for n := range 4 {
 		c.AddPayload(citest.Payload{Tag: followedTag(n), Changes: []ci.Change{citest.PullRequest("oc", 1+n, "Tidy up")}})
 	}
-	c.AddRun(citest.Run{Payload: followedTag(2), From: followedTag(0), Gate: citest.Blocking})
 	for range 2 {
+		c.AddRun(citest.Run{Payload: followedTag(1), From: followedTag(0), Gate: citest.Blocking})
+		c.AddRun(citest.Run{Payload: followedTag(2), From: followedTag(0), Gate: citest.Blocking})
 		c.AddRun(citest.Run{Payload: followedTag(3), From: followedTag(2), Gate: citest.Blocking, Fault: fault})
 	}
 	site := servertest.Synced(t, servertest.Upstream{CI: c})
 	rerun := func() view.Rerun {
-		reruns := servertest.JSON[view.PayloadPage](site.Get("/api/v1/payloads/" + followedTag(3))).Reruns
-		if len(reruns) != 1 {
-			t.Fatalf("the reruns are %+v", reruns)
+		page := servertest.JSON[view.PayloadPage](site.Get("/api/v1/payloads/" + followedTag(3)))
+		if len(page.Reruns) != 1 {
+			t.Fatalf("want one rerun in\n%s", page.Text)
 		}
-		return reruns[0]
+		return page.Reruns[0]
 	}
 	if r := rerun(); r.Payload != followedTag(2) || view.Value(r.FromPayload) != followedTag(0) || !strings.Contains(r.Command, ":"+followedTag(0)) {
 		t.Errorf("the rerun is %+v", r)
