@@ -140,8 +140,8 @@ func TestTrends(t *testing.T) {
 		if diff := cmp.Diff(want, trend.Steps); diff != "" {
 			t.Errorf("trend (-want +got):\n%s", diff)
 		}
-		site.Get("/flakes").Want(http.StatusOK, "3 tests flaked", "few runs")
-		site.Get("/flakes?csv=flakes").Want(http.StatusOK, `"`+volumeTest+`",0.25,3,12,,1,1`)
+		site.Get("/flakes?by=rate&show=all").Want(http.StatusOK, "3 tests flaked", "few runs")
+		site.Get("/flakes?by=rate&show=all&csv=flakes").Want(http.StatusOK, `"`+volumeTest+`",0.25,3,12,,1,1`)
 		site.Get("/flakes?by=luck").Want(http.StatusBadRequest)
 	})
 

@@ -3,6 +3,9 @@ package store
 import (
 	"context"
 	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
@@ -76,6 +79,13 @@ func (s *Store) HasRuns(ctx context.Context, period int) (found bool, err error)
 		SELECT (SELECT id FROM runs WHERE counts AND started_at >= $1 AND started_at < $2 ORDER BY started_at LIMIT 1) IS NOT NULL`,
 		verdict.PeriodStart(period), verdict.PeriodStart(period+1)).Scan(&found)
 	return found, wrap(err, "look for runs in period %d", period)
+}
+
+func (r reads) NthNewestStart(ctx context.Context, n int) (time.Time, error) {
+	var at zeronull.Timestamptz
+	err := r.pool.QueryRow(ctx, `
+		SELECT (SELECT started_at FROM runs WHERE counts AND started_at <= `+newestStart("true")+` ORDER BY started_at DESC OFFSET $1 - 1 LIMIT 1)`, n).Scan(&at)
+	return time.Time(at), wrap(err, "find the newest runs")
 }
 
 // SignaturesOf returns the signatures of the runs with the given ids.

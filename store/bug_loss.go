@@ -100,7 +100,7 @@ func (s *Store) UnlinkedCauses(ctx context.Context, scope Scope) ([]UnlinkedCaus
 		FROM (SELECT cause_id, count(*) AS runs, max(started_at) AS last FROM runs r
 			WHERE ` + lostRun + ` AND ` + scope.where("r", &p) + ` GROUP BY cause_id) lost
 		CROSS JOIN LATERAL (SELECT * FROM signatures WHERE id = lost.cause_id OFFSET 0) s
-		LEFT JOIN LATERAL (SELECT verdict, ended_at FROM regressions WHERE signature_id = s.id ORDER BY began_at DESC LIMIT 1) g ON true
+		LEFT JOIN LATERAL (SELECT verdict, ended_at FROM regressions WHERE signature_id = s.id AND minor = '' ORDER BY began_at DESC LIMIT 1) g ON true
 		WHERE NOT ` + hasKnownBug + `
 		ORDER BY lost.runs DESC, lost.last DESC, s.id`
 	causes, err := queryStructs[UnlinkedCause](ctx, s.pool, query, p...)

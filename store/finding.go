@@ -56,7 +56,7 @@ func (s *Store) SaveFindings(ctx context.Context, period int, findings Findings)
 type SignatureRises = analysis.SignatureRises
 
 // RisesNear returns the rises of each signature whose regressions may change with
-// the given windows, in the order of their ids, and the windows that exist.
+// the given windows or with the time that has passed, in the order of their ids, and the windows that exist.
 func (s *Store) RisesNear(ctx context.Context, periods []int) (near []SignatureRises, exist map[int]bool, err error) {
 	rows, _ := s.pool.Query(ctx, `
 		WITH near AS (
@@ -69,14 +69,22 @@ func (s *Store) RisesNear(ctx context.Context, periods []int) (near []SignatureR
 			WHERE f.rises @> '[{"listed": true}]' OR f.rises @> '[{"open_left": true}]'
 			  AND EXISTS (SELECT FROM regressions WHERE signature_id = f.signature_id)
 			UNION
-			SELECT signature_id FROM near JOIN regressions ON began_at BETWEEN since AND until OR ended_at BETWEEN since AND until))
+			SELECT signature_id FROM near JOIN regressions ON began_at BETWEEN since AND until OR ended_at BETWEEN since AND until
+			UNION
+			SELECT signature_id FROM regressions WHERE ended_at IS NULL))
 		ORDER BY s.id`, periods, verdict.PeriodLength.Seconds())
 	near, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (r SignatureRises, err error) {
 		err = row.Scan(&r.Signature.ID, &r.Signature.Title, &r.Signature.Component, &r.ByWindow)
 		return r, err
 	})
-	if err == nil {
-		err = s.pool.QueryRow(ctx, `SELECT jsonb_object_agg(period, true) FROM analysed_windows`).Scan(&exist)
+	if err != nil {
+		return nil, nil, wrap(err, "read the rises of signatures")
 	}
-	return near, exist, wrap(err, "read the rises of signatures")
+	exist, err = s.analysedWindows(ctx)
+	return near, exist, err
+}
+
+func (s *Store) analysedWindows(ctx context.Context) (map[int]bool, error) {
+	exist, err := queryMap[int, bool](ctx, s.pool, `SELECT period, true FROM analysed_windows`)
+	return exist, wrap(err, "list the analysed windows")
 }

@@ -167,7 +167,7 @@ func (s reads) PayloadsAround(ctx context.Context, stream, first, last string, m
 func (s *Store) WatchedSignatures(ctx context.Context, since time.Time) ([]ci.Signature, error) {
 	signatures, err := queryStructs[ci.Signature](ctx, s.pool, `
 		SELECT id, title, component FROM signatures s
-		WHERE id IN (SELECT signature_id FROM links UNION SELECT signature_id FROM regressions WHERE verdict <> 'outage'
+		WHERE id IN (SELECT signature_id FROM links UNION SELECT signature_id FROM regressions WHERE verdict <> 'outage' AND minor = ''
 				UNION SELECT signature_id FROM events WHERE kind = $2)
 			AND EXISTS (SELECT FROM failures WHERE signature_id = s.id AND started_at >= $1) ORDER BY id`, since, ci.VerifiedFix)
 	return signatures, wrap(err, "list the watched signatures")

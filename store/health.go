@@ -17,7 +17,7 @@ type Health struct {
 func (s *Store) Health(ctx context.Context, since time.Time) (h Health, err error) {
 	err = s.pool.QueryRow(ctx, `
 		SELECT `+newestStart("true")+`, count(*), count(*) FILTER (WHERE cause_id IS NULL),
-			(SELECT count(*) FROM regressions WHERE ended_at IS NULL)
+			(SELECT count(*) FROM regressions WHERE ended_at IS NULL AND minor = '')
 		FROM runs WHERE started_at >= $1 AND outcome = 'failure' AND NOT aggregator`,
 		since).Scan(&h.NewestRun, &h.FailedRuns, &h.UnexplainedRuns, &h.OpenRegressions)
 	return h, wrap(err, "count recent runs")

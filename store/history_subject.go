@@ -55,7 +55,7 @@ func (s *Store) SignatureSubjects(ctx context.Context, h *History, ids []string,
 			return cmp.Or(a.Run-b.Run, slices.Index(roles, a.Role)-slices.Index(roles, b.Role))
 		})
 		subject.Sightings = slices.CompactFunc(subject.Sightings, func(a, b verdict.Sighting) bool { return a.Run == b.Run })
-		subject.Signature, subject.Phase, subject.Tests = id, sighted.Phase, sighted.Tests
+		subject.Signature, subject.Phase, subject.LastPhase, subject.Tests = id, sighted.Phase, sighted.LastPhase, sighted.Tests
 		visit(id, subject)
 		return nil
 	})
@@ -102,6 +102,7 @@ func (s *Store) TestSubject(ctx context.Context, h *History, name string) (verdi
 		return subject, ci.Errorf(ci.ErrNotFound, "no stored run has a test named %q", name)
 	}
 	subject.Sightings = h.Sightings(failed)
+	subject.SetPhases(h.Window)
 	return subject, s.AddExecuted(ctx, h, &subject)
 }
 

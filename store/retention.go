@@ -106,7 +106,7 @@ func (s *Store) withRetained(ctx context.Context, old, fresh []ci.Regression) ([
 // withEndOf returns r with the signature and the end of a later account of it.
 func withEndOf(r, later ci.Regression) ci.Regression {
 	r.Signature, r.EndedAt, r.RunsLost = later.Signature, later.EndedAt, max(r.RunsLost, later.RunsLost)
-	r.Ranges = slices.Clone(r.Ranges)
+	r.Ranges, r.Untested = slices.Clone(r.Ranges), later.Untested
 	for _, rng := range later.Ranges {
 		if i := slices.IndexFunc(r.Ranges, func(own ci.Range) bool { return own.Stream == rng.Stream }); i >= 0 {
 			r.Ranges[i].FixedIn = rng.FixedIn

@@ -18,7 +18,7 @@ type SignatureSelection struct {
 	Scope
 	Role ci.Role // empty for any
 	Text string  // in the title or the component, in any case
-	// NewAndUnlinked keeps those that led a lost run, were first seen within the scope's time, and have no bug.
+	// NewAndUnlinked keeps those that led a lost run, were first seen within the scope's time, have no bug and are no shift.
 	NewAndUnlinked bool
 	Limit          int // zero for all
 	Offset         int
@@ -46,7 +46,8 @@ func (s *Store) SignatureTallies(ctx context.Context, q SignatureSelection) ([]S
 	}
 	if q.NewAndUnlinked {
 		runs += " AND " + lostRun
-		kept += " AND t.led > 0 AND first.at >= " + p.add(q.Since) + " AND NOT " + hasKnownBug
+		kept += " AND t.led > 0 AND first.at >= " + p.add(q.Since) + " AND NOT " + hasKnownBug +
+			" AND NOT EXISTS (SELECT FROM regressions WHERE signature_id = s.id AND shift_from IS NOT NULL)"
 	}
 	// Failures are reached through their runs, so that the cost follows the window.
 	query := `

@@ -23,7 +23,7 @@ func (s reads) RunGroups(ctx context.Context, q analysis.RateQuery) ([]analysis.
 	scope := Scope(q.Scope)
 	from, where := "runs r", scope.jobsOnly().where("r", &p)
 	inScope := Scope{Stream: scope.Stream, Since: scope.Since, Until: scope.Until}.where("r", &p)
-	key, job, selected := "''::text", "0", inScope
+	key, job, selected := "''::text", "CASE WHEN r.outcome = 'failure' THEN r.job_id END", inScope
 	if q.WithJobs || q.By == analysis.ByJob {
 		job = "r.job_id"
 	}

@@ -127,12 +127,12 @@ func Flakes(q view.FlakesQuery, list view.FlakeList) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = rankingTabs("Rank by", "by", q.By, []option{{view.ByFlakeRate, "By flake rate"}, {view.ByRunsLost, "By runs lost"}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = rankingTabs("Rank by", "by", q.By, []option{{view.ByRunsLost, "By runs lost"}, {view.ByFlakeRate, "By flake rate"}}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if q.By == view.ByFlakeRate || q.Show == view.Intermittent {
-				templ_7745c5c3_Err = rankingTabs("Show", "show", q.Show, []option{{"all", "All"}, {view.Intermittent, "Flaking under 80%"}}).Render(ctx, templ_7745c5c3_Buffer)
+			if q.By == view.ByFlakeRate {
+				templ_7745c5c3_Err = rankingTabs("Show", "show", q.Show, []option{{view.Intermittent, "Flaking under 80%"}, {"all", "With those that nearly always flake"}}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -183,7 +183,7 @@ func Flakes(q view.FlakesQuery, list view.FlakeList) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = layout(pageInfo{Title: "Flakes", Section: "/flakes"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = layout(pageInfo{Title: "Flakes", Section: "/flakes", Twin: figureURL(ctx, "/api/v1/flakes", "of", q.Of, "by", q.By, "show", q.Show, "title", q.Title)}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -20,11 +20,13 @@ type Reads interface {
 	flakeReads
 	rateReads
 	historyReads
+	jumpReads
 	payloadReads
 	refreshReads
 	regressionReads
 	stepReads
 	suspectReads
+	testRiseReads
 }
 
 // Analyst makes claims from what is stored. It is safe for concurrent use.

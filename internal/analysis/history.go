@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -41,24 +40,12 @@ type History struct {
 // could have shown it if it got as far as the one of them that stopped first.
 func (h *History) RunsSubject(ids []int64) verdict.Subject {
 	subject := verdict.Subject{Sightings: h.Sightings(ids)}
-	if len(subject.Sightings) > 0 {
-		order := func(s verdict.Sighting) int { return slices.Index(ci.Phases, h.Runs[s.Run].Phase) }
-		first := slices.MinFunc(subject.Sightings, func(a, b verdict.Sighting) int { return cmp.Compare(order(a), order(b)) })
-		subject.Phase = h.Runs[first.Run].Phase
-	}
+	subject.SetPhases(h.Window)
 	return subject
 }
 
 // FailureSubject returns the subject that every failed run showed.
-func (h *History) FailureSubject() verdict.Subject {
-	var subject verdict.Subject
-	for i, run := range h.Runs {
-		if run.Failed {
-			subject.Sightings = append(subject.Sightings, verdict.Sighting{Run: i, Role: ci.Cause})
-		}
-	}
-	return subject
-}
+func (h *History) FailureSubject() verdict.Subject { return h.Failures() }
 
 // Sightings returns those of the runs with the given ids that the history holds.
 func (h *History) Sightings(ids []int64) []verdict.Sighting {

@@ -106,11 +106,12 @@ func (a *Analyst) gather(ctx context.Context, e *advice.Evidence, faults []advic
 	}
 	// A range can begin before its first failure, and end after its last.
 	e.Regressions, err = a.db.Regressions(ctx, RegressionFilter{
-		Signatures: slices.Sorted(maps.Keys(e.Records)), WithEffects: true, Since: began.Add(-advice.Reach), Until: ended.Add(advice.Reach),
+		Signatures: slices.Sorted(maps.Keys(e.Records)), WithEffects: true, Minor: true, Since: began.Add(-advice.Reach), Until: ended.Add(advice.Reach),
 	})
 	if err != nil {
 		return err
 	}
+	e.Regressions = slices.DeleteFunc(e.Regressions, explainsNoFailure)
 	return a.gatherRuns(ctx, e, faults)
 }
 

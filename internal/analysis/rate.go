@@ -53,7 +53,7 @@ type RateQuery struct {
 type RunGroup struct {
 	exposure.Run
 	Key         string // in the query's grouping; empty if the runs are not among those to count
-	Job, Family string // empty unless the query is by job or with jobs
+	Job, Family string // of passing runs, empty unless the query is by job or with jobs
 	InScope     bool
 	LostTo      string // the signature that they were lost to, if any
 	Runs        []int64

@@ -51,6 +51,7 @@ func (a *Analyst) readRuns(ctx context.Context, q RateQuery) (*runTable, error) 
 			g.Key = ""
 		}
 		g.key, g.TestSet = t.keys.of(g.Key), int32(t.sets.of(g.TestSet))
+		g.Cause, g.Run.Family = exposure.NameOf(g.LostTo), exposure.NameOf(g.Family)
 		for _, id := range g.Runs {
 			t.groupOf[id] = i
 		}
@@ -117,9 +118,10 @@ func (t *runTable) sighted(groups []SightingGroup) sightedSubject {
 			}
 		}
 		if inScope {
-			s.Add(ci.Cause, g.Phase, g.Test) // Harmless goes by each run's gravest role, so it is set below
+			s.Add(g.Role, g.Phase, g.Test)
 		}
 	}
+	s.Harmless = false // it goes by each run's gravest role
 	for _, seen := range s.sightings {
 		s.Harmless = s.Harmless || t.groups[seen.group].InScope && !seen.fails
 	}
@@ -188,6 +190,12 @@ func (t *runTable) cells(s *sightedSubject, executed []bool) []cell {
 	rule := s.Rule(holdsTest, func(yield func(exposure.Run) bool) {
 		for i := range t.groups {
 			if g := &t.groups[i]; g.InScope && len(g.Runs) > int(shown[i]) && !yield(g.Run) {
+				return
+			}
+		}
+	}).Learn(func(yield func(exposure.Run, ci.Count) bool) {
+		for i := range t.groups {
+			if g := &t.groups[i]; g.InScope && !yield(g.Run, ci.Count{Runs: len(g.Runs), Shown: int(shown[i])}) {
 				return
 			}
 		}

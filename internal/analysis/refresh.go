@@ -3,6 +3,7 @@ package analysis
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -13,6 +14,8 @@ type refreshReads interface {
 	StaleWindows(ctx context.Context) ([]StaleWindow, error)
 	MarkAnalysed(ctx context.Context, windows []StaleWindow) error
 	HasRuns(ctx context.Context, period int) (bool, error)
+	// NthNewestStart returns when the nth newest run that counts started, or the zero time.
+	NthNewestStart(ctx context.Context, n int) (time.Time, error)
 	SignaturesOf(ctx context.Context, runs []int64) ([]string, error)
 	TestedSignatures(ctx context.Context, period int) (map[string]bool, error)
 	SaveFindings(ctx context.Context, period int, findings Findings) error
@@ -47,11 +50,14 @@ func (a *Analyst) Refresh(ctx context.Context) error {
 	}
 	periods := make([]int, len(stale))
 	for i, window := range stale {
-		findings, err := a.analyseWindow(ctx, window)
+		findings, jobs, err := a.analyseWindow(ctx, window)
 		if err != nil {
 			return err
 		}
 		if err := a.db.SaveFindings(ctx, window.Period, findings); err != nil {
+			return err
+		}
+		if err := a.db.SaveJobFindings(ctx, window.Period, jobs); err != nil {
 			return err
 		}
 		periods[i] = window.Period
@@ -62,17 +68,34 @@ func (a *Analyst) Refresh(ctx context.Context) error {
 	return a.db.MarkAnalysed(ctx, stale)
 }
 
-// analyseWindow returns all of a window's findings, or nil if it has no runs of its own.
-func (a *Analyst) analyseWindow(ctx context.Context, window StaleWindow) (Findings, error) {
+// analyseWindow returns all of a window's findings and the rises of its jobs, or nil if it has no runs of its own.
+func (a *Analyst) analyseWindow(ctx context.Context, window StaleWindow) (findings Findings, jobs map[string][]verdict.Rise, err error) {
 	if exists, err := a.db.HasRuns(ctx, window.Period); !exists {
-		return nil, err
+		return nil, nil, err
 	}
 	history, err := a.db.ReadHistory(ctx, HistoryQuery{Scope: Scope{
 		Since: verdict.PeriodStart(window.Period - 1), Until: verdict.PeriodStart(window.Period + 1),
 	}})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	if history.Tests, err = a.db.TestResults(ctx, history); err != nil {
+		return nil, nil, err
+	}
+	if findings, err = a.signatureRises(ctx, window, history); err != nil {
+		return nil, nil, err
+	}
+	signatures := len(findings)
+	tests, err := a.addTestRises(ctx, history, findings)
+	if err != nil {
+		return nil, nil, err
+	}
+	verdict.List(findings, signatures+tests)
+	return findings, history.JobRises(findings), nil
+}
+
+// signatureRises tests the signatures that a window shows often enough.
+func (a *Analyst) signatureRises(ctx context.Context, window StaleWindow, history *History) (Findings, error) {
 	findings, redo, err := a.touched(ctx, window, history)
 	if err != nil {
 		return nil, err
@@ -102,8 +125,12 @@ func (a *Analyst) analyseWindow(ctx context.Context, window StaleWindow) (Findin
 			return nil, err
 		}
 		findings[id] = append([]verdict.Rise{}, history.Explain(*subjects[i])...)
+		for j := range findings[id] {
+			if err := findings[id][j].FindShift(id, a.reports(ctx, history)); err != nil {
+				return nil, err
+			}
+		}
 	}
-	verdict.List(findings, len(findings))
 	return findings, nil
 }
 
@@ -145,6 +172,10 @@ func (a *Analyst) joinFindings(ctx context.Context, periods []int) error {
 	if err != nil {
 		return err
 	}
+	now, err := a.db.NthNewestStart(ctx, presentRuns)
+	if err != nil {
+		return err
+	}
 	var (
 		signatures  []string
 		regressions []ci.Regression
@@ -152,15 +183,25 @@ func (a *Analyst) joinFindings(ctx context.Context, periods []int) error {
 	for _, rises := range near {
 		signatures = append(signatures, rises.Signature.ID)
 		for _, rise := range verdict.Join(rises.ByWindow, exist) {
-			if err := a.closeRanges(ctx, rises.Signature.ID, &rise); err != nil {
-				return err
-			}
-			regression := rise.Regression(rises.Signature)
-			if regression.Suspects, err = a.Suspects(ctx, regression); err != nil {
+			regression, err := a.complete(ctx, rises.Signature, rise, now)
+			if err != nil {
 				return err
 			}
 			regressions = append(regressions, regression)
 		}
 	}
 	return a.db.SaveRegressions(ctx, signatures, regressions)
+}
+
+// complete makes a regression of a joined rise, with what no window can tell.
+func (a *Analyst) complete(ctx context.Context, signature ci.Signature, rise verdict.Rise, now time.Time) (g ci.Regression, err error) {
+	if err := a.closeUntested(ctx, signature.ID, &rise, now); err != nil || rise.Minor != "" {
+		return rise.Regression(signature), err
+	}
+	if err := a.closeRanges(ctx, signature.ID, &rise); err != nil {
+		return g, err
+	}
+	g = rise.Regression(signature)
+	g.Suspects, err = a.Suspects(ctx, g)
+	return g, err
 }

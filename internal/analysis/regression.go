@@ -25,7 +25,7 @@ type FailedPayload struct {
 	At  time.Time
 }
 
-// RegressionFilter narrows a list of regressions. The zero filter matches all.
+// RegressionFilter narrows a list of regressions. The zero filter matches all but the minor ones.
 type RegressionFilter struct {
 	// Signatures keeps the regressions of these signatures.
 	Signatures []string
@@ -34,6 +34,7 @@ type RegressionFilter struct {
 	Stream      string
 	Verdict     ci.Verdict
 	Open        bool // only those that have not ended
+	Minor       bool // the minor ones too
 	// Since and Until keep those that lasted into the span between them.
 	Since, Until time.Time
 	// BeganBefore and BeforeID continue a list after the regression that has them.
@@ -55,7 +56,7 @@ const assessedPayloads = 4
 
 // Account returns all of a signature's stored regressions, and the tentative ones of the payloads that it failed in a scope.
 func (a *Analyst) Account(ctx context.Context, signature string, scope Scope) (account Account, err error) {
-	account.Regressions, err = a.db.Regressions(ctx, RegressionFilter{Signatures: []string{signature}, WithEffects: true})
+	account.Regressions, err = a.db.Regressions(ctx, RegressionFilter{Signatures: []string{signature}, WithEffects: true, Minor: true})
 	if err != nil {
 		return account, err
 	}
@@ -90,7 +91,8 @@ func (a *Analyst) Account(ctx context.Context, signature string, scope Scope) (a
 
 // byUrgency puts the regressions that are established and open first, and otherwise the latest to begin.
 func byUrgency(a, b ci.Regression) int {
-	return cmp.Or(trueFirst(a.Open() && !a.Tentative(), b.Open() && !b.Tentative()), b.BeganAt.Compare(a.BeganAt))
+	urgent := func(g ci.Regression) bool { return g.Open() && !g.Tentative() && g.Minor == "" }
+	return cmp.Or(trueFirst(urgent(a), urgent(b)), b.BeganAt.Compare(a.BeganAt))
 }
 
 // add keeps a tentative regression unless another payload of its episode has given it already.
@@ -104,8 +106,11 @@ func (a *Account) add(g ci.Regression) {
 // covers reports whether a stored regression lasted in a payload's stream when it failed.
 func (a *Account) covers(p FailedPayload) bool {
 	at := ci.Regression{Streams: []string{tagOf(p.Tag).Stream}, BeganAt: p.At, EndedAt: p.At}
-	return slices.ContainsFunc(a.Regressions, func(g ci.Regression) bool { return !g.Tentative() && overlap(g, at) })
+	return slices.ContainsFunc(a.Regressions, func(g ci.Regression) bool { return !g.Tentative() && !explainsNoFailure(g) && overlap(g, at) })
 }
+
+// explainsNoFailure reports whether a rise is one that costs no runs. A payload that its signature does fail is judged without it.
+func explainsNoFailure(g ci.Regression) bool { return g.Minor == ci.MinorHarmless }
 
 // overlap reports whether two regressions lasted at the same time in some stream.
 func overlap(a, b ci.Regression) bool { return shareStream(a, b) && a.LastedInto(b.BeganAt, b.EndedAt) }

@@ -12,6 +12,15 @@ const (
 	VerdictOutage        Verdict = "outage"
 )
 
+// Minor says why a rise needs nobody's attention. It is empty for one that does.
+type Minor string
+
+// The kinds of minor rise.
+const (
+	MinorShift    Minor = "shift"    // it took another signature's place in tests that fail no more than before
+	MinorHarmless Minor = "harmless" // it costs no more runs and raises no test's rate
+)
+
 // Regression is a rise in a signature's rate.
 type Regression struct {
 	// ID stays the same while the range narrows. It is zero for a rise that is not stored.
@@ -29,7 +38,11 @@ type Regression struct {
 	Streams    []string    // of its ranges and of the runs that showed it
 	// Chance is zero for a rise that the runs establish. Otherwise it is the probability that the
 	// failures are only chance, and the range says where the fault came in if they are not.
-	Chance float64
+	Chance    float64
+	Minor     Minor
+	ShiftFrom Signature // the former wording of a shift
+	// Untested says that it ended because no run could show it any more, which is no fix.
+	Untested bool
 }
 
 // Open reports whether the rise has not been seen to end.

@@ -15,10 +15,10 @@ type FlakesQuery struct {
 	Filter
 	Paging
 	Of    string `query:"of" enum:"tests,signatures" default:"tests" doc:"What to list"`
-	By    string `query:"by" enum:"rate,lost" default:"rate" doc:"Rank by the lower end of the flake rate's interval, or by runs lost"`
+	By    string `query:"by" enum:"rate,lost" default:"rate" page:"lost" doc:"Rank by the lower end of the flake rate's interval, or by runs lost"`
 	Title string `query:"title" doc:"Part of a test's name or a signature's title, in any case"`
 	// Many monitor tests flake in every run by design, and would fill the first pages.
-	Show string `query:"show" enum:"all,intermittent" default:"all" doc:"With intermittent, none that flaked in four runs out of five or more"`
+	Show string `query:"show" enum:"all,intermittent" default:"all" page:"intermittent" doc:"With intermittent, none that flaked in four runs out of five or more, unless it is ranked by the runs that it cost"`
 }
 
 // Intermittent is the FlakesQuery.Show that leaves out what nearly always flakes.

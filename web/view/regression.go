@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/classify/rule"
 )
 
 // RegressionsQuery asks for stored regressions.
@@ -13,6 +14,7 @@ type RegressionsQuery struct {
 	Signature string     `query:"signature" doc:"Only those that have this signature as their cause or as an effect"`
 	Verdict   ci.Verdict `query:"verdict" enum:"regression,source-version,outage"`
 	Open      bool       `query:"open" doc:"Only those that have not been seen to end"`
+	Minor     bool       `query:"minor" doc:"Also shifts of wording, and rises that cost no more runs and raise no test's rate"`
 	Window    string     `query:"window" page:"30d" doc:"Only those that lasted into this window: 14d, 2026-07-01..2026-07-13, or all, the default"`
 	Paging
 }
@@ -38,6 +40,15 @@ type Regression struct {
 	Suspects   []Suspect          `json:"suspects" doc:"Likeliest first. What their probabilities leave is for none of these."`
 	Effects    []RelatedSignature `json:"effects" doc:"Signatures that rose with it, in the same runs"`
 	Bugs       []Bug              `json:"bugs"`
+	Untested   bool               `json:"untested" doc:"It ended because no run could show it any more, and is not known to be fixed"`
+	Minor      *ci.Minor          `json:"minor" enum:"shift,harmless" doc:"Why it needs no attention; null if it does"`
+	Shift      *Shift             `json:"shift" doc:"Null unless it is a shift of wording"`
+}
+
+// Shift says whose place a signature took.
+type Shift struct {
+	From RelatedSignature `json:"from"`
+	Rule *rule.Rule       `json:"rule" doc:"One that merges the two; null if the failures of one are no longer stored"`
 }
 
 // Unlisted returns the probability that none of the suspects is the culprit.

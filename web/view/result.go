@@ -98,6 +98,7 @@ type JobPage struct {
 	Window     Window           `json:"window"`
 	Names      []JobName        `json:"names" doc:"The present one first"`
 	Payloads   []PayloadResults `json:"payloads" doc:"Newest first"`
+	Jumps      []Jump           `json:"jumps" doc:"Rises in its rate of failure, the latest first"`
 	Causes     []Flake          `json:"causes" doc:"The signatures that cost it runs, the costliest first"`
 	Flakes     []Flake          `json:"flakes" doc:"The tests that flaked in it, ranked by flake rate"`
 	HistoryURL *string          `json:"prow_url" doc:"Prow's list of its runs"`

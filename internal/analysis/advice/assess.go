@@ -85,6 +85,8 @@ func (e Evidence) Assess(f Fault, rank Ranker) (Cause, error) {
 	}
 	newAndWidespread := onlyHere && len(f.Blocked) >= widespread && !c.external && !buildFarmError.MatchString(text)
 	switch {
+	case g != nil && g.Minor == ci.MinorShift:
+		c.Standing, c.Ranges = Flake, nil
 	case g != nil && g.Verdict == ci.VerdictOutage:
 		c.Standing = Outage
 	case g != nil && g.Verdict == ci.VerdictSourceVersion:

@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/exposure"
@@ -50,7 +51,7 @@ func (r Run) shows(f Fault) bool {
 }
 
 func (r Run) exposure() exposure.Run {
-	return exposure.Run{Phase: r.Phase, TestSet: r.TestSet, Failed: r.Outcome == ci.Failed}
+	return exposure.Run{Phase: r.Phase, TestSet: r.TestSet, Failed: r.Outcome == ci.Failed, Cause: exposure.NameOf(r.Cause), Family: exposure.NameOf(r.Family)}
 }
 
 // jobsShowing returns the jobs that showed a fault on any nearby payload, by family and as job
@@ -81,14 +82,20 @@ func (e Evidence) exposureRule(f Fault, families []string) exposure.Rule {
 		executed = func(set int32) bool { return sets[set] }
 	}
 	var others []exposure.Run
+	counts := map[exposure.Run]ci.Count{}
 	for _, n := range e.Stream {
 		for _, run := range n.Runs {
-			if run.finished() && !run.shows(f) && slices.Contains(families, run.Family) {
-				others = append(others, run.exposure())
+			if !run.finished() || !slices.Contains(families, run.Family) {
+				continue
 			}
+			count := ci.Count{Runs: 1, Shown: 1}
+			if !run.shows(f) {
+				others, count.Shown = append(others, run.exposure()), 0
+			}
+			counts[run.exposure()] = counts[run.exposure()].Plus(count)
 		}
 	}
-	return f.Sighted.Rule(executed, slices.Values(others))
+	return f.Sighted.Rule(executed, slices.Values(others)).Learn(maps.All(counts))
 }
 
 func addRun(r *verdict.Result, run Run, f Fault, rule exposure.Rule) {

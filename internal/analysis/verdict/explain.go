@@ -67,14 +67,26 @@ type seed struct {
 	searched int // how many histories it is the strongest of
 }
 
-// strongest returns the episode with the most evidence, or nil.
+// strongest returns the episode with the most evidence, or nil. One in a narrow scope must make up for the many that there are.
 func (t *trial) strongest() *seed {
+	broad, narrow := t.scopes()
+	best, searched := t.strongestIn(broad, false, 0)
+	other, _ := t.strongestIn(narrow, true, searched)
+	if best == nil || other != nil && !best.pinned() && other.odds() > best.odds() {
+		return other
+	}
+	return best
+}
+
+// strongestIn searches some scopes, and adds their histories to those that were searched before.
+func (t *trial) strongestIn(scopes []scope, narrow bool, searched int) (*seed, int) {
 	var best *seed
-	searched := 0
-	for _, in := range t.scopes() {
-		for _, a := range axes {
+	for _, in := range scopes {
+		for _, a := range searchedAxes(narrow) {
 			for _, s := range t.series(a, in) {
-				searched++
+				if searched++; narrow && !s.uneven() {
+					continue
+				}
 				for _, e := range bisect.Find(s.history) {
 					if found := (&seed{span: &span{s, e}, scope: in}); best == nil || found.beats(best) {
 						best = found
@@ -86,8 +98,11 @@ func (t *trial) strongest() *seed {
 	if best != nil {
 		best.searched = searched
 	}
-	return best
+	return best, searched
 }
+
+// odds is the seed's evidence, allowing for the histories that were searched.
+func (s *seed) odds() float64 { return s.Evidence - math.Log(float64(s.searched)) }
 
 func (s *seed) beats(other *seed) bool {
 	if s.pinned() != other.pinned() {
@@ -155,11 +170,16 @@ func (e *explanation) score() float64 {
 // were searched. A rise with an onset must also beat a standing flake, whether
 // that has one rate or one for each job.
 func (t *trial) evidence(e *explanation, s *seed) float64 {
-	evidence := s.Evidence + e.support - math.Log(float64(s.searched))
+	evidence := s.odds() + e.support
 	if s.Likeliest == 0 && s.FixedIn == bisect.None {
 		return evidence
 	}
-	return min(evidence, min(e.gain, t.split(e.spans).pooledGain(e.reach.scope))-e.cost)
+	evidence = min(evidence, min(e.gain, t.split(e.spans).pooledGain(e.reach.scope))-e.cost)
+	if s.scope.size() == 1 && s.axis == e.axis {
+		// No change in the mix of jobs can make a rise within one job, but it could have been any job.
+		return max(evidence, s.Evidence-math.Log(float64(s.searched+len(t.families))))
+	}
+	return evidence
 }
 
 // compete returns the explanation that fits best, and the next if it is nearly as good.
@@ -179,7 +199,7 @@ func (t *trial) compete(s *seed) (best, rival *explanation) {
 	if payload.axis == byPayload && best != payload {
 		// When both split the runs the same way, small differences in their priors must not decide.
 		sameSplit := best.gain < payload.gain+sameFit && t.releases(payload) == 1
-		if sameSplit || best.axis == bySource && !t.sourceFailsSeveralPayloads(best) {
+		if sameSplit || !t.borneOut(best) {
 			return payload, best
 		}
 	}
@@ -189,6 +209,14 @@ func (t *trial) compete(s *seed) (best, rival *explanation) {
 		}
 	}
 	return best, nil
+}
+
+// borneOut reports whether the runs hold what it takes to blame the source or the clock in place of the payload.
+func (t *trial) borneOut(e *explanation) bool {
+	if e.axis == bySource {
+		return t.sourceFailsSeveralPayloads(e)
+	}
+	return t.ignoresPayloads(e)
 }
 
 // sourceFailsSeveralPayloads reports whether one of the explanation's sources showed the
@@ -225,7 +253,7 @@ func (t *trial) releases(e *explanation) int {
 // explain finds, in each stream along an axis, the episode that goes with the seed.
 // It returns nil if there is none, which never happens on the seed's own axis.
 func (t *trial) explain(a axis, seed *seed) *explanation {
-	var spans []*span
+	var spans, distant []*span
 	if a == seed.axis {
 		spans = append(spans, seed.span)
 	}
@@ -246,10 +274,19 @@ func (t *trial) explain(a axis, seed *seed) *explanation {
 			if a != seed.axis && seed.FixedIn != bisect.None {
 				found = t.endWith(seed, own, found)
 			}
-			if runs := t.sightingsIn(found, seed.scope); len(runs) > 0 && t.Runs[runs[0]].StartedAt.Sub(began).Abs() <= together {
+			switch runs := t.sightingsIn(found, seed.scope); {
+			case len(runs) == 0:
+			case t.Runs[runs[0]].StartedAt.Sub(began).Abs() <= together,
+				// A stream whose runs start later shows a fault that is already there from its first run.
+				found.Likeliest == 0 && t.Runs[runs[0]].StartedAt.After(began) && t.Runs[runs[0]].StartedAt.Before(ended):
 				spans = append(spans, found)
+			case a == byPayload && seed.axis == byClock:
+				distant = append(distant, found)
 			}
 		}
+	}
+	if len(spans) == 0 {
+		spans = distant // the clock must not win for want of a rival
 	}
 
 	slices.SortStableFunc(spans, func(x, y *span) int { return cmp.Compare(seed.likeness(y), seed.likeness(x)) })

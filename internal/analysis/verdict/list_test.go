@@ -15,7 +15,7 @@ func TestListPutsEffectsBeneathTheirCause(t *testing.T) {
 	rise := func(day float64, asEffect int, ledBy map[string]int) []verdict.Rise {
 		return []verdict.Rise{{
 			Streams: []string{nightly}, BeganAt: at(day), LastSeenAt: at(20), Evidence: 20,
-			During: verdict.Count{Runs: 30, Shown: 20}, AsEffect: asEffect, LedBy: ledBy,
+			Before: verdict.Count{Runs: 30}, During: verdict.Count{Runs: 30, Shown: 20}, AsEffect: asEffect, LedBy: ledBy,
 		}}
 	}
 	rises := map[string][]verdict.Rise{
@@ -31,7 +31,7 @@ func TestListPutsEffectsBeneathTheirCause(t *testing.T) {
 		"seen twice":        rise(5, 0, map[string]int{"seen twice": 2}),
 		"weak":              rise(5, 0, map[string]int{"weak": 20}),
 	}
-	rises["always flakes"][0].OpenLeft, rises["weak"][0].Evidence = true, 6
+	rises["always flakes"][0].OpenLeft, rises["weak"][0].Evidence = true, 4
 	rises["seen twice"][0].During = verdict.Count{Runs: 2, Shown: 2}
 	verdict.List(rises, 1000)
 	got := map[string][]string{}

@@ -39,7 +39,7 @@ func Join(rises map[int][]Rise, exists map[int]bool) []Rise {
 					continued = true
 				}
 			}
-			if !continued && r.Listed {
+			if !continued && r.inherit(rises[period-1], joined[earlier:]) {
 				joined = append(joined, r)
 			}
 		}
@@ -47,9 +47,37 @@ func Join(rises map[int][]Rise, exists map[int]bool) []Rise {
 	return joined
 }
 
+// inherit completes a rise with the previous window's account of it, and reports whether it is listed. A rise that was listed
+// stays so while the runs bear it out, though this window has fewer from before it. Taken are those that this window has listed.
+func (r *Rise) inherit(previous, taken []Rise) bool {
+	for i := range previous {
+		switch p := &previous[i]; {
+		case !p.continuesAs(r):
+		case r.OpenLeft && p.OpenLeft && p.BeganAt.Before(r.BeganAt):
+			r.startWith(p)
+		case p.Listed && !r.Listed && !r.Beneath && r.hasOnset():
+			r.Listed, r.Effects = true, p.Effects
+		}
+	}
+	return r.Listed && !slices.ContainsFunc(taken, func(o Rise) bool { return o.Test != r.Test && o.continuesAs(r) })
+}
+
+// startWith moves the start of a rise that has no onset back to that of an earlier account of it.
+func (r *Rise) startWith(earlier *Rise) {
+	r.BeganAt, r.Ranges = earlier.BeganAt, slices.Clone(r.Ranges)
+	for i, rng := range r.Ranges {
+		if at := earlier.rangeIn(rng.Stream); at >= 0 {
+			r.Ranges[i] = earlier.Ranges[at]
+			r.Ranges[i].FixedIn = rng.FixedIn
+		}
+	}
+}
+
 // continuesAs reports whether a later window's rise is this one again.
 func (r *Rise) continuesAs(next *Rise) bool {
-	if !r.sharesStream(next) || !r.overlaps(next) {
+	// The course of some other test says nothing about this rise, unless it is listed in its place.
+	otherTest := next.Test != "" && next.Test != r.Test && !next.Listed
+	if !r.sharesStream(next) || !r.overlaps(next) || otherTest {
 		return false
 	}
 	return next.OpenLeft || next.BeganAt.Sub(r.BeganAt).Abs() <= together
@@ -71,7 +99,10 @@ func (r *Rise) extend(next *Rise) {
 	for period, n := range next.Lost {
 		lost[period] = max(lost[period], n)
 	}
-	r.Lost, r.Streams = lost, slices.Concat(r.Streams, next.Streams)
+	r.Lost, r.Streams, r.Families = lost, slices.Concat(r.Streams, next.Streams), slices.Concat(r.Families, next.Families)
+	if next.Listed && next.Minor == "" {
+		r.Minor, r.ShiftFrom = "", "" // it has begun to cost runs
+	}
 	for _, effect := range next.Effects {
 		if !slices.Contains(r.Effects, effect) {
 			r.Effects = append(slices.Clip(r.Effects), effect)

@@ -37,11 +37,30 @@ type Rise struct {
 	LedBy    map[string]int `json:"led_by,omitempty"`
 	AsEffect int            `json:"as_effect,omitempty"` // runs in which it was only an effect
 
-	// Listed and Effects are set by List.
+	Families []string `json:"families,omitempty"` // of the jobs that showed it
+	// OnlyJob is the one family whose runs are counted, if its variant has others.
+	OnlyJob string `json:"only_job,omitempty"`
+
+	Minor     ci.Minor `json:"minor,omitempty"`
+	ShiftFrom string   `json:"shift_from,omitempty"` // the signature whose place it took
+	// Test is set if the counts are of that test's failures, and Wordings are then its other signatures.
+	Test     string   `json:"test,omitempty"`
+	Wordings []string `json:"-"`
+	// Explained says, of a job's rise, that one listed regression leads most of its runs.
+	Explained bool `json:"explained,omitempty"`
+	// Untested says that it ended because no run could show it any more. A window never sets it.
+	Untested bool `json:"-"`
+
+	// Listed, Beneath and Effects are set by List.
+	Beneath bool     `json:"beneath,omitempty"` // it is among another's effects
 	Listed  bool     `json:"listed,omitempty"`
 	Effects []string `json:"effects,omitempty"`
 
 	Reruns []Rerun `json:"-"` // the most useful first
+
+	runs     []int             // that showed it, as ascending indexes into the window's
+	tests    []int32           // that reported it in many of them
+	troubled [during + 1][]int // by side, the runs in which to look for a shift
 }
 
 var verdicts = [...]ci.Verdict{byPayload: ci.VerdictRegression, bySource: ci.VerdictSourceVersion, byClock: ci.VerdictOutage}
@@ -63,6 +82,7 @@ func (t *trial) rises(e, rival *explanation, evidence float64) []Rise {
 			r.Rival = verdicts[rival.axis]
 		}
 		for _, s := range spans {
+			s.openIfUnseen()
 			r.OpenLeft = r.OpenLeft && s.LastGood == bisect.None
 			r.Ended = r.Ended && s.FixedIn != bisect.None
 			r.Before = r.Before.Plus(s.count(0, s.Likeliest))
@@ -77,11 +97,87 @@ func (t *trial) rises(e, rival *explanation, evidence float64) []Rise {
 		if r.BeganAt.IsZero() || r.During.Shown < 2 && !slices.ContainsFunc(spans, (*span).pinned) {
 			continue
 		}
+		sides := t.sides(spans, e.reach.scope)
+		if !t.showsDespiteHidden(&r, sides) && !slices.ContainsFunc(spans, (*span).pinned) {
+			continue
+		}
+		if c := contrast(r.Before, r.During); !r.OpenLeft && c < leastContrast {
+			// The model can see much in counts that say little, such as 86 of 86 against 117 of 121.
+			r.Evidence = min(r.Evidence, round(c-leastContrast+math.Log(convincingOdds)))
+		}
+		t.weigh(&r, t.exposed(sides))
+		if e.reach.scope.size() == 1 && t.matching(r.ConfinedTo).size() > 1 {
+			r.OnlyJob = r.Families[0]
+		}
 		r.Reruns = t.reruns(spans, e, rival)
 		r.tidy()
 		rises = append(rises, r)
 	}
 	return rises
+}
+
+// openIfUnseen opens the span on the left if the runs before it are too few to show that the fault was absent.
+func (s *span) openIfUnseen() {
+	earlier, later := s.count(0, s.Likeliest), s.count(s.Likeliest, s.End())
+	tooFew := 5*earlier.Runs <= later.Runs && later.Rate() >= 0.5 && contrast(earlier, later) < leastContrast
+	marked := slices.ContainsFunc(s.history, func(p bisect.Payload) bool { return p.Known == bisect.Good })
+	first := slices.IndexFunc(s.history, func(p bisect.Payload) bool { return p.Failures > 0 })
+	noneBefore := earlier.Runs == 0 && s.LastGood != bisect.None
+	if marked || first < 0 || !tooFew && !noneBefore {
+		return
+	}
+	s.Episode = bisect.Episode{
+		LastGood: bisect.None, FirstBad: first, FixedIn: s.FixedIn, Confidence: 1, RateDuring: s.RateDuring, Evidence: s.Evidence,
+		Onset: make([]float64, len(s.history)),
+	}
+	s.Onset[0] = 1
+}
+
+// sides tells, for each run in scope, whether it came before the spans or during them.
+func (t *trial) sides(spans []*span, in scope) []side {
+	sides := make([]side, len(t.Runs))
+	for i, run := range t.Runs {
+		if !in[t.familyOf[run.Job]] {
+			continue
+		}
+		for _, s := range spans {
+			if step := t.step(s.axis, i); s.covers(step) {
+				sides[i] = during
+			} else if s.stretch.from <= step && step < s.first+s.Likeliest {
+				sides[i] = before
+			}
+		}
+	}
+	return sides
+}
+
+// exposed returns the sides without the runs that say nothing about the subject.
+func (t *trial) exposed(sides []side) []side {
+	for i, m := range t.marks {
+		if m == silent {
+			sides[i] = apart
+		}
+	}
+	return sides
+}
+
+// showsDespiteHidden reports whether a rise is still one if the runs in which another fault hid it count as clean, and
+// holds its evidence to that. A flake that strikes before a break does would otherwise seem to fail every run that is left.
+func (t *trial) showsDespiteHidden(r *Rise, sides []side) bool {
+	var hidden [during + 1]Count
+	for _, run := range t.hidden {
+		hidden[sides[run]].Runs++
+	}
+	later := r.During.Plus(hidden[during])
+	switch {
+	case 4*hidden[during].Runs < r.During.Runs:
+		return true
+	case r.OpenLeft:
+		return later.Rate() >= 0.25 || r.Ended && r.During.Rate() < 0.5
+	}
+	c := contrast(r.Before.Plus(hidden[before]), later)
+	r.Evidence = min(r.Evidence, round(c))
+	return c >= possibleRise
 }
 
 // round keeps the last digits of a sum from making a stored result look changed.
@@ -121,6 +217,7 @@ func (t *trial) describeRuns(r *Rise, spans []*span, in scope) {
 			r.BeganAt = run.StartedAt
 		}
 		r.LastSeenAt = later(r.LastSeenAt, run.StartedAt)
+		r.runs, r.Families = append(r.runs, sighting.Run), append(r.Families, t.families[t.familyOf[run.Job]].name)
 		r.Streams = append(r.Streams, t.Payloads[run.Payload].Stream)
 		// A failed run is lost to its leading cause alone; see exposure.Loss.
 		leads := t.subject.Signature == "" || t.subject.Signature == run.Cause
@@ -145,7 +242,9 @@ func later(a, b time.Time) time.Time {
 
 func (r *Rise) tidy() {
 	slices.Sort(r.Streams)
-	r.Streams = slices.Compact(r.Streams)
+	slices.Sort(r.Families)
+	slices.Sort(r.runs)
+	r.Streams, r.Families = slices.Compact(r.Streams), slices.Compact(r.Families)
 	slices.SortFunc(r.Ranges, func(a, b ci.Range) int { return strings.Compare(a.Stream, b.Stream) })
 }
 
@@ -177,6 +276,13 @@ func joinStreams(rises []Rise) []Rise {
 			o.BeganAt = r.BeganAt
 		}
 		o.Before, o.During, o.AsEffect = o.Before.Plus(r.Before), o.During.Plus(r.During), o.AsEffect+r.AsEffect
+		o.runs, o.Families = append(o.runs, r.runs...), append(o.Families, r.Families...)
+		if o.OnlyJob != r.OnlyJob {
+			o.OnlyJob = ""
+		}
+		if r.Minor == "" {
+			o.Minor, o.troubled = "", r.troubled
+		}
 		for period, n := range r.Lost {
 			o.Lost[period] += n
 		}
@@ -196,6 +302,7 @@ func (r *Rise) Regression(signature ci.Signature) ci.Regression {
 	g := ci.Regression{
 		Signature: signature, Verdict: r.Verdict, Summary: r.sentence(), Ranges: r.Ranges,
 		ConfinedTo: r.ConfinedTo, BeganAt: r.BeganAt, Streams: r.Streams,
+		Minor: r.Minor, ShiftFrom: ci.Signature{ID: r.ShiftFrom}, Untested: r.Untested,
 	}
 	if r.Ended {
 		g.EndedAt = r.LastSeenAt

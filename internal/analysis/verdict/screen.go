@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"math"
+	"slices"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
 )
@@ -17,8 +18,9 @@ func (w *Window) Flat(s Subject) bool {
 		affected[w.familyOf[w.Runs[sighting.Run].Job]] = true
 	}
 	t := newTrial(w, s, affected)
-	for _, in := range t.scopes() {
-		for _, a := range axes {
+	broad, narrow := t.scopes()
+	for i, in := range slices.Concat(broad, narrow) {
+		for _, a := range searchedAxes(i >= len(broad)) {
 			for _, series := range t.series(a, in) {
 				if series.uneven() && len(bisect.Find(series.history)) > 0 {
 					return false
@@ -27,6 +29,15 @@ func (w *Window) Flat(s Subject) bool {
 		}
 	}
 	return true
+}
+
+// searchedAxes returns the axes along which a scope is searched. There are many narrow scopes, so
+// they take only the payloads. The other axes still compete for whatever is found there.
+func searchedAxes(narrow bool) []axis {
+	if narrow {
+		return axes[:1]
+	}
+	return axes[:]
 }
 
 // uneven reports whether some stretch of the series stands out enough for the

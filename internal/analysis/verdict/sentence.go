@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 )
 
 // convincingOdds are the odds against chance below which a sentence admits doubt.
@@ -15,16 +16,26 @@ const convincingOdds = 20
 // sentence says the verdict in one sentence.
 func (r *Rise) sentence() string {
 	const clock = "2006-01-02 15:04"
-	rates := fmt.Sprintf("%d of %d runs showed it", r.During.Shown, r.During.Runs)
-	if len(r.ConfinedTo) > 0 {
-		rates = fmt.Sprintf("%d of %d runs with %s showed it", r.During.Shown, r.During.Runs, describe(r.ConfinedTo))
+	runs, showed := "runs", "showed it"
+	if r.OnlyJob != "" {
+		runs += " of " + r.OnlyJob
+	} else if len(r.ConfinedTo) > 0 {
+		runs += " with " + describe(r.ConfinedTo)
 	}
+	if r.Test != "" {
+		showed = "failed the test “" + phrase.Clip(r.Test, 120) + "”"
+	}
+	rates := fmt.Sprintf("%d of %d %s %s", r.During.Shown, r.During.Runs, runs, showed)
 	if !r.OpenLeft {
 		rates += fmt.Sprintf(", against %d of %d before", r.Before.Shown, r.Before.Runs)
 	}
 
 	var s string
 	switch began := r.BeganAt.UTC().Format(clock); {
+	case r.Minor == ci.MinorShift:
+		return fmt.Sprintf("A change of wording, not a regression: since %s UTC, %s, but another signature fell in the same tests, and they fail no more than before.", began, rates)
+	case r.Minor != "":
+		return fmt.Sprintf("A minor rise, which costs no more runs and raises no test's rate: since %s UTC, %s.", began, rates)
 	case r.Verdict == ci.VerdictOutage && r.Ended:
 		s = fmt.Sprintf("An outage or a change in CI, not a payload: from %s to %s UTC, %s", began, r.LastSeenAt.UTC().Format(clock), rates)
 	case r.Verdict == ci.VerdictOutage:
@@ -34,10 +45,12 @@ func (r *Rise) sentence() string {
 	default:
 		s = fmt.Sprintf("A regression, %s: %s", origin(r.Ranges), rates)
 	}
-	if len(r.ConfinedTo) > 0 {
+	if len(r.ConfinedTo) > 0 && r.OnlyJob == "" {
 		s += "; it is confined to that variant"
 	}
-	if r.Ended && r.Verdict != ci.VerdictOutage {
+	if r.Untested {
+		s += "; it is no longer tested, and is not known to be fixed"
+	} else if r.Ended && r.Verdict != ci.VerdictOutage {
 		s += "; it has been fixed"
 	}
 	if r.Rival != "" && !r.OpenLeft {

@@ -1,43 +1,10 @@
 package verdict
 
 import (
-	"math"
 	"slices"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
 )
-
-// A scope tells, by family, whose runs are looked at.
-type scope []bool
-
-// scopes returns where to look for rises: in the jobs that ever showed the
-// subject, and in those that show it far more than the rest. Elsewhere, a fault
-// of a few jobs would drown in the runs of the others.
-func (t *trial) scopes() []scope {
-	const deviations = 3
-	affected, hot := make(scope, len(t.families)), make(scope, len(t.families))
-	for _, s := range t.subject.Sightings {
-		if t.marks[s.Run] == shown {
-			affected[t.familyOf[t.Runs[s.Run].Job]] = true
-		}
-	}
-	counts := make([]Count, len(t.families))
-	var all Count
-	for f, family := range t.families {
-		if affected[f] {
-			counts[f] = t.count(family)
-			all = all.Plus(counts[f])
-		}
-	}
-	for f, c := range counts {
-		expected := float64(c.Runs) * all.Rate()
-		hot[f] = float64(c.Shown) > expected+deviations*math.Sqrt(expected*(1-all.Rate()))+0.5
-	}
-	if slices.Contains(hot, true) {
-		return []scope{affected, hot}
-	}
-	return []scope{affected}
-}
 
 // A series is a subject's history in one stretch, from its first run to its last.
 type series struct {

@@ -12,6 +12,8 @@ type Subject struct {
 	Sightings []Sighting
 	// Phase is what a run must reach to show it. Empty counts every run.
 	Phase ci.Phase
+	// LastPhase is the latest in which it showed. If it is empty, no other fault hides it.
+	LastPhase ci.Phase
 	// Tests are those whose failures showed it. It is empty if anything else did too.
 	Tests []int32
 	// Executed tells the test sets that hold one of Tests. Nil counts runs whatever they executed.
@@ -38,42 +40,58 @@ type trial struct {
 	*Window
 	subject Subject
 	marks   []mark // by run
+	hidden  []int  // the runs that are silent because another fault hid the subject
 }
 
-// newTrial marks the runs of the families in scope, or of all if that is nil.
+// newTrial marks the runs of the families in scope, or of all if that is nil. Only then does it learn
+// which faults hide the subject: that takes every run, and a rise must show without it too.
 func newTrial(w *Window, s Subject, in scope) *trial {
 	t := &trial{Window: w, subject: s, marks: make([]mark, len(w.Runs))}
-	sighted := exposure.Subject{Phase: s.Phase}
+	sighted := exposure.Subject{Phase: s.Phase, LastPhase: s.LastPhase}
 	for _, sighting := range s.Sightings {
 		t.marks[sighting.Run] = shown
-		sighted.Harmless = sighted.Harmless || !sighting.Role.Fails()
+		sighted.Harmless, sighted.Fails = sighted.Harmless || !sighting.Role.Fails(), sighted.Fails || sighting.Role.Fails()
 	}
 	var executed func(int32) bool
 	if s.Executed != nil {
 		executed = func(set int32) bool { return s.Executed[set] }
 	}
 	rule := sighted.Rule(executed, func(yield func(exposure.Run) bool) {
-		for i := range w.Runs {
-			if t.marks[i] != shown && !yield(w.Runs[i].exposure()) {
+		for i, run := range w.exposures {
+			if t.marks[i] != shown && !yield(run) {
 				return
 			}
 		}
 	})
+	unlearned := rule
+	if in == nil {
+		rule = rule.Learn(func(yield func(exposure.Run, Count) bool) {
+			for i, run := range w.exposures {
+				if !yield(run, Count{Runs: 1, Shown: int(t.marks[i] >> 1)}) {
+					return
+				}
+			}
+		})
+	}
 	for f, family := range w.families {
 		if in != nil && !in[f] {
 			continue
 		}
 		for _, m := range family.runs {
-			if t.marks[m.run] != shown && rule.Clean(m.exposure) {
+			switch {
+			case t.marks[m.run] == shown:
+			case rule.Clean(m.exposure):
 				t.marks[m.run] = clean
+			case in == nil && unlearned.Clean(m.exposure):
+				t.hidden = append(t.hidden, int(m.run))
 			}
 		}
 	}
 	return t
 }
 
-func (r *Run) exposure() exposure.Run {
-	return exposure.Run{Phase: r.Phase, TestSet: r.TestSet, Failed: r.Failed}
+func (r *Run) exposure(family string) exposure.Run {
+	return exposure.Run{Phase: r.Phase, TestSet: r.TestSet, Failed: r.Failed, Cause: exposure.NameOf(r.Cause), Family: exposure.NameOf(family)}
 }
 
 // Count is how many runs could have shown a subject, and how many did.

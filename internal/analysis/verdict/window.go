@@ -18,12 +18,15 @@ type Window struct {
 	Jobs     []ci.Job
 	Payloads []Payload // grouped by stream, oldest first in each
 	Runs     []Run     // in order of their start
+	// Tests has what each test did. Without it, no rise is found to be minor.
+	Tests map[int32]TestResults
 
 	families  []family
 	familyOf  []int // by job
 	stretches []stretch
 	tick      time.Duration      // the length of a step of the clock
 	steps     [][len(axes)]int32 // by run
+	exposures []exposure.Run     // by run
 }
 
 // Payload is a payload that a window's runs name, or one that lies between such.
@@ -48,6 +51,7 @@ type Run struct {
 
 // A family is a job across its renames.
 type family struct {
+	name    string
 	variant ci.Variant
 	runs    []member
 }
@@ -86,7 +90,7 @@ func NewWindow(jobs []ci.Job, payloads []Payload, runs []Run) *Window {
 		name := cmp.Or(job.Family, job.Name)
 		if _, ok := byName[name]; !ok {
 			byName[name] = len(w.families)
-			w.families = append(w.families, family{variant: job.Variant})
+			w.families = append(w.families, family{name: name, variant: job.Variant})
 		}
 		w.familyOf = append(w.familyOf, byName[name])
 	}
@@ -106,7 +110,8 @@ func NewWindow(jobs []ci.Job, payloads []Payload, runs []Run) *Window {
 		f := &w.families[w.familyOf[run.Job]]
 		tick := run.StartedAt.Sub(origin) / w.tick
 		w.steps[i] = [...]int32{byPayload: int32(run.Payload), bySource: int32(run.From), byClock: int32(tick)}
-		f.runs = append(f.runs, member{run: int32(i), steps: w.steps[i], exposure: run.exposure()})
+		w.exposures = append(w.exposures, run.exposure(f.name))
+		f.runs = append(f.runs, member{run: int32(i), steps: w.steps[i], exposure: w.exposures[i]})
 	}
 	return w
 }

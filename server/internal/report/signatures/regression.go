@@ -1,12 +1,15 @@
 package signatures
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 
 	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/classify/rule"
 	"github.com/flaketrail/flaketrail/internal/upstream/release"
 	"github.com/flaketrail/flaketrail/server/internal/report/base"
 	"github.com/flaketrail/flaketrail/store"
@@ -19,7 +22,7 @@ func (r Views) Regressions(ctx context.Context, q view.RegressionsQuery) (list v
 	if err != nil {
 		return list, err
 	}
-	filter := store.RegressionFilter{Stream: q.Stream, Verdict: q.Verdict, Open: q.Open, Since: scope.Since, Until: scope.Until}
+	filter := store.RegressionFilter{Stream: q.Stream, Verdict: q.Verdict, Open: q.Open, Minor: q.Minor, Since: scope.Since, Until: scope.Until}
 	if q.Signature != "" {
 		signature, err := r.Store.Signature(ctx, q.Signature)
 		if err != nil {
@@ -91,7 +94,7 @@ func (r Views) RegressionViews(ctx context.Context, found []ci.Regression) ([]vi
 	if err != nil {
 		return nil, err
 	}
-	return view.Map(found, func(g ci.Regression) view.Regression {
+	views := view.Map(found, func(g ci.Regression) view.Regression {
 		v := view.Regression{
 			SignatureID: view.OrNil(g.Signature.ID), Title: g.Signature.Title, Verdict: g.Verdict, Summary: g.Summary,
 			Tentative: g.Tentative(), BeganAt: g.BeganAt, EndedAt: view.OrNil(g.EndedAt), RunsLost: g.RunsLost, Streams: view.All(g.Streams),
@@ -99,6 +102,7 @@ func (r Views) RegressionViews(ctx context.Context, found []ci.Regression) ([]vi
 			Suspects: view.Map(g.Suspects, SuspectView),
 			Effects:  view.Map(g.Effects, RelatedSignature),
 			Bugs:     view.All(bugs[g.Signature.ID]),
+			Untested: g.Untested, Minor: view.OrNil(g.Minor),
 		}
 		if g.ID != 0 {
 			v.ID = new(strconv.FormatInt(g.ID, 10))
@@ -107,7 +111,28 @@ func (r Views) RegressionViews(ctx context.Context, found []ci.Regression) ([]vi
 			v.ConfinedTo = &g.ConfinedTo
 		}
 		return v
-	}), nil
+	})
+	for i, g := range found {
+		if views[i].Shift, err = r.shift(ctx, g); err != nil {
+			return nil, err
+		}
+	}
+	return views, nil
+}
+
+// shift offers the rule that merges a shift's two wordings. It returns nil for any other regression.
+func (r Views) shift(ctx context.Context, g ci.Regression) (shift *view.Shift, err error) {
+	if g.ShiftFrom.ID == "" {
+		return shift, err
+	}
+	shift = &view.Shift{From: RelatedSignature(g.ShiftFrom)}
+	former, formerErr := r.Store.SuggestRule(ctx, g.ShiftFrom)
+	present, presentErr := r.Store.SuggestRule(ctx, g.Signature)
+	if err = cmp.Or(formerErr, presentErr); errors.Is(err, ci.ErrNotFound) {
+		return shift, nil
+	}
+	shift.Rule = new(rule.Merge(present, former))
+	return shift, err
 }
 
 // RelatedSignature is a signature as another one's page names it.
@@ -147,7 +172,7 @@ func RangesIn(stream string, regressions []ci.Regression) []view.StreamRange {
 	ranges := []view.StreamRange{}
 	for _, reg := range slices.SortedStableFunc(slices.Values(regressions), func(a, b ci.Regression) int { return b.RunsLost - a.RunsLost }) {
 		for _, in := range reg.Ranges {
-			if in.Stream == stream {
+			if in.Stream == stream && reg.Minor == "" {
 				ranges = append(ranges, view.StreamRange{
 					SignatureID: reg.Signature.ID, Title: reg.Signature.Title, Verdict: reg.Verdict,
 					LastGood: view.OrNil(in.LastGood), FirstBad: in.FirstBad, FixedIn: view.OrNil(in.FixedIn),

@@ -126,6 +126,10 @@ func (r Views) Overview(ctx context.Context, q view.OverviewQuery) (o view.Overv
 	if o.Regressions, err = signatures.Views(r).OpenRegressions(ctx, o.Streams); err != nil {
 		return o, err
 	}
+	if o.Jumps, err = signatures.Views(r).Jumps(ctx, scope); err != nil {
+		return o, err
+	}
+	o.Jumps = slices.DeleteFunc(o.Jumps, func(j view.Jump) bool { return j.EndedAt != nil || !j.Mixed })
 	o.NewCauses, err = signatures.Views(r).SignatureSummaries(ctx, store.SignatureSelection{Scope: scope, Role: ci.Cause, NewAndUnlinked: true, Limit: maxNewCauses})
 	return o, err
 }

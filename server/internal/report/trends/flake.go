@@ -62,7 +62,7 @@ func (r Views) flakesIn(ctx context.Context, scope store.Scope, q view.FlakesQue
 		tallies = slices.DeleteFunc(tallies, func(t store.FlakeTally) bool { return !strings.Contains(strings.ToLower(t.Title), part) })
 	}
 	ranked := rankFlakes(tallies, q.By)
-	if q.Show == view.Intermittent {
+	if q.Show == view.Intermittent && q.By != view.ByRunsLost {
 		ranked = slices.DeleteFunc(ranked, func(f view.Flake) bool { return 5*f.Flaked >= 4*f.Runs })
 	}
 	list, err := view.Paginate(ranked, q.Paging)

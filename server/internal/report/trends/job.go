@@ -7,6 +7,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
+	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )
@@ -94,6 +95,9 @@ func (r Views) Job(ctx context.Context, q view.JobQuery) (view.JobPage, error) {
 	}
 	page.JobSummary = jobSummary(family)
 
+	if page.Jumps, err = signatures.Views(r).Jumps(ctx, scope); err != nil {
+		return page, err
+	}
 	payloads, err := r.Store.ResultsByPayload(ctx, store.ResultQuery{Scope: scope})
 	if err != nil {
 		return page, err
