@@ -42,7 +42,7 @@ func unwrap(lines []string, by authors) []string {
 				width = n
 			}
 			// Rows of an unusual width may be equal by chance, and then a last "the" is a whole word.
-			withinWord := n == width && indent(next) <= 1 && (slices.Contains(commonWidths, n) || !dangles(last))
+			withinWord := n == width && (indent(next) == 1 || indent(next) == 0 && (slices.Contains(commonWidths, n) || !dangles(last)))
 			if withinWord {
 				line += next
 			} else if n == width-1 || goesOn(line, last, next) {
