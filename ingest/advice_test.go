@@ -1,6 +1,7 @@
 package ingest_test
 
 import (
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"github.com/flaketrail/flaketrail/internal/analysis/advice"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/testkit/citest"
+	"github.com/flaketrail/flaketrail/internal/upstream/tracker"
+	"github.com/flaketrail/flaketrail/internal/upstream/tracker/trackertest"
 	"github.com/flaketrail/flaketrail/store"
 )
 
@@ -99,4 +102,33 @@ func TestThePackagesOfAnOSImageAreReadOnce(t *testing.T) {
 	if diff := cmp.Diff(want, d.Stream[1].Changes[0].Packages); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestAChangeToAStepIsASuspect(t *testing.T) {
+	t.Parallel()
+	const step = "mirror-check"
+	r, github := newRig(t, citest.New()), trackertest.New()
+	server := httptest.NewServer(github)
+	t.Cleanup(server.Close)
+	fault := &citest.Fault{Phase: ci.PhaseTest, Step: step, Message: "ERROR: no mirror is left"}
+	tag := r.history("4.22", 4, 2, 3, 100, fault)
+	r.history("4.19", 4, 2, 3, 200, fault)
+	culprit := ci.StepChange{Change: citest.PullRequest("release", 7, "Tidy up"), MergedAt: firstBuild.Add(20 * time.Hour)}
+	github.SetStepChanges(map[string][]ci.StepChange{step: {culprit}})
+
+	r.sync()
+	if got := r.advise(tag); got.Advice != ci.RevertNothing || !strings.Contains(got.Causes[0].Why, "have not been read") {
+		t.Errorf("without GitHub: %s\n%s", got.Summary, got.Causes[0].Why)
+	}
+	var err error
+	if r.opts.Trackers, err = tracker.New(tracker.Options{JiraURL: server.URL, BugzillaURL: server.URL, GitHubURL: server.URL}); err != nil {
+		t.Fatal(err)
+	}
+	r.sync()
+	got := r.advise(tag)
+	if got.Advice != ci.Investigate || got.Causes[0].Standing != advice.StepChange || got.Suspects[0].Name() != culprit.Name() || got.ForceAccept {
+		t.Errorf("with GitHub: %s", got.Summary)
+	}
+	r.sync()
+	r.want(`SELECT count(*) FROM step_searches`, "1")
 }

@@ -86,7 +86,7 @@ func (s story) confined(r view.Regression, want ci.VariantFilter) {
 func TestTheDemosIncidents(t *testing.T) {
 	t.Parallel()
 	demo := citest.Demo(time.Date(2026, 7, 1, 12, 0, 0, 0, time.UTC))
-	site := servertest.Synced(t, servertest.Upstream{CI: demo.CI})
+	site := servertest.Synced(t, servertest.Upstream{CI: demo.CI, StepChanges: demo.StepChanges})
 
 	t.Run("figures", func(t *testing.T) {
 		t.Parallel()
@@ -157,6 +157,13 @@ func TestTheDemosIncidents(t *testing.T) {
 		s.regression()
 		if got := s.advises(s.Payload, ci.Revert, advice.Ongoing); len(got.Suspects) == 0 || got.Suspects[0].URL != s.Culprit {
 			t.Errorf("want %s reverted:\n%s", s.Culprit, got.Text)
+		}
+	})
+	t.Run("a change to a step", func(t *testing.T) {
+		t.Parallel()
+		s := follow(t, site, demo.StepChange)
+		if got := s.advises(s.Payload, ci.Investigate, advice.StepChange); len(got.Suspects) == 0 || got.Suspects[0].URL != s.Culprit {
+			t.Errorf("want %s first:\n%s", s.Culprit, got.Text)
 		}
 	})
 	t.Run("no payload has an innocent change reverted", func(t *testing.T) {

@@ -42,6 +42,9 @@ type DemoCI struct {
 	SourceVersion *Incident
 	// OpenRegression rejects the newest nightlies, the last of which is its Payload. Nobody has linked OpenBug yet.
 	OpenRegression *Incident
+	// StepChange is a change to CI, which breaks a step in two releases at once. StepChanges are what GitHub lists, by step.
+	StepChange  *Incident
+	StepChanges map[string][]ci.StepChange
 }
 
 // OpenBug is the bug of the open regression, for whoever tries the demo to link.
@@ -68,7 +71,7 @@ type Incident struct {
 func (d *DemoCI) Incidents() []*Incident {
 	return []*Incident{
 		d.MasterDegraded, d.OVSCascade, d.HANodeTimeout, d.ControllersRace,
-		d.SDNNotRestarted, d.Outage, d.SourceVersion, d.OpenRegression,
+		d.SDNNotRestarted, d.Outage, d.SourceVersion, d.OpenRegression, d.StepChange,
 	}
 }
 
@@ -98,6 +101,7 @@ func Demo(now time.Time) *DemoCI {
 	p.runHAPayloads()
 	p.runZStreams()
 	p.runPresubmits()
+	p.planStepChange()
 	p.recordAnswers()
 	return p.DemoCI
 }
@@ -186,6 +190,9 @@ func (p *planner) recordAnswers() {
 		return url, payloads
 	}
 	for _, incident := range p.Incidents() {
+		if incident == p.StepChange {
+			continue // no payload holds its culprit
+		}
 		incident.Culprit, incident.FirstBad = first(incident.culprit)
 		incident.Fix, incident.FixedIn = first(incident.fix)
 	}

@@ -17,15 +17,18 @@ import (
 
 // Upstream is a made-up outside world.
 type Upstream struct {
-	CI   *citest.CI
-	Jobs string   // the jobs to follow; all by default
-	Bugs []ci.Bug // what its trackers hold
+	StepChanges map[string][]ci.StepChange
+	CI          *citest.CI
+	Jobs        string   // the jobs to follow; all by default
+	Bugs        []ci.Bug // what its trackers hold
 }
 
 // Synced starts a server that has synced with an upstream once, through the real pipeline.
 func Synced(t testing.TB, up Upstream) *Site {
 	t.Helper()
-	url, fake := up.CI.Serve(t), httptest.NewServer(trackertest.Holding(up.Bugs))
+	held := trackertest.Holding(up.Bugs)
+	held.SetStepChanges(up.StepChanges)
+	url, fake := up.CI.Serve(t), httptest.NewServer(held)
 	t.Cleanup(fake.Close)
 	trackers, err := tracker.New(tracker.Options{JiraURL: fake.URL, JiraProject: "OCPBUGS", BugzillaURL: fake.URL, GitHubURL: fake.URL})
 	if err != nil {

@@ -62,7 +62,9 @@ func (c *demoCmd) Run(ctx context.Context, proc Process) error {
 	}
 
 	demo := citest.Demo(now)
-	upstream, trackers := httptest.NewServer(demo), httptest.NewServer(trackertest.Holding(demo.Bugs))
+	fake := trackertest.Holding(demo.Bugs)
+	fake.SetStepChanges(demo.StepChanges)
+	upstream, trackers := httptest.NewServer(demo), httptest.NewServer(fake)
 	defer upstream.Close()
 	defer trackers.Close()
 	s.Since.at, s.GCSEndpoint, s.ReleaseController = demo.Since, baseURL(upstream.URL), []baseURL{baseURL(upstream.URL)}

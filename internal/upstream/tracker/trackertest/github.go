@@ -15,8 +15,9 @@ func (f *Fake) routeGitHub() {
 		"GET /repos/{owner}/{repo}":                          f.gitHubRepo,
 		"GET /repos/{owner}/{repo}/issues/{number}":          f.gitHubIssue,
 		"GET /repos/{owner}/{repo}/issues/{number}/comments": f.gitHubComments,
-		"POST /graphql":      f.gitHubGraphQL,
-		"GET /search/issues": f.gitHubSearch,
+		"POST /graphql":                     f.gitHubGraphQL,
+		"GET /repos/{owner}/{repo}/commits": f.gitHubCommits,
+		"GET /search/issues":                f.gitHubSearch,
 	} {
 		f.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			if badCredentials(r) {

@@ -67,6 +67,7 @@ type Fake struct {
 
 	mu       sync.Mutex
 	bugs     map[string]Bug
+	steps    map[string][]ci.StepChange
 	limit    Limit
 	requests int
 }
