@@ -16,6 +16,8 @@ const (
 	cleanUpLength = 150
 	// echoGap is how many lines may lie between an error and its echo.
 	echoGap = 10
+	// Echoes and announcements are short, which spares most lines of a log the search for them.
+	maxShortLine = 140
 )
 
 // asides sound like trouble, but are never why a step failed.
@@ -75,8 +77,7 @@ func (f *ExitFinder) addTrace(text string) bool {
 }
 
 func (f *ExitFinder) noteCleanUp(text string) {
-	const maxAnnouncement = 120
-	if len(text) > maxAnnouncement {
+	if len(text) > maxShortLine {
 		return
 	}
 	if lower := strings.ToLower(text); logline.Holds(lower, cleanUpWords...) && cleansUp.MatchString(lower) {
@@ -113,7 +114,7 @@ func (f *ExitFinder) trustLastWords(failedHere bool) {
 
 // passOverEcho reports whether text only echoes an error just before it. That error then weighs as much as its echo.
 func (f *ExitFinder) passOverEcho(text string, weight logline.Weight) bool {
-	if weight == logline.Final || !logline.Holds(strings.ToLower(text), echoes...) {
+	if weight == logline.Final || len(text) > maxShortLine || !logline.Holds(strings.ToLower(text), echoes...) {
 		return false
 	}
 	s, near := f.gravest(echoGap)
