@@ -52,7 +52,7 @@ func newBugSite(t *testing.T) bugSite {
 	var dnsRun, similarRun ci.Location
 	for n := range 9 {
 		c.AddPayload(citest.Payload{Tag: bugNightly(n), Changes: map[int][]ci.Change{
-			4: {citest.PullRequest("cluster-dns-operator", 1, "Run fewer pods, says @someone", "OCPBUGS-50")},
+			4: {citest.PullRequest("cluster-dns-operator", 1, "Run one resolver pod less on each node, says @someone", "OCPBUGS-50")},
 			6: {citest.PullRequest("cluster-dns-operator", 2, "Run enough pods")},
 		}[n]})
 		for i := range 4 {
@@ -73,9 +73,11 @@ func newBugSite(t *testing.T) bugSite {
 	duplicate.Resolution, duplicate.DuplicateOf, loop.DuplicateOf, secret.Lookup = "Duplicate", "OCPBUGS-2", "BZ-8", ci.LookupPrivate
 	back := trackedBug("BZ-8", "And round", "Closed")
 	back.DuplicateOf = "BZ-7"
+	open := trackedBug("org/open#1", "A fix to come", "open")
+	open.IsPull = true
 	site := servertest.Synced(t, servertest.Upstream{CI: c, Bugs: []ci.Bug{
 		duplicate, trackedBug("OCPBUGS-2", "A resolver pod is never ready on a node of the cluster", "POST"), loop, back, secret,
-		trackedBug("org/repo#3", "Something", "Closed"), mergedPull("org/old#1", -30), mergedPull("org/new#1", 7),
+		trackedBug("org/repo#3", "Something", "Closed"), mergedPull("org/old#1", -30), mergedPull("org/new#1", 7), open, trackedBug("org/issue#1", "No pull request", "open"),
 	}})
 	return bugSite{Site: site, dns: causeOfRun(t, site, dnsRun.RunKey), similar: causeOfRun(t, site, similarRun.RunKey), dnsRun: dnsRun.RunKey}
 }
@@ -141,7 +143,10 @@ func TestNamingAFixOnThePage(t *testing.T) {
 
 	post("/fixes", "openshift/cluster-dns-operator#99", "No stored changelog lists it yet", "GitHub has no such issue", "cannot tell if it has the fix")
 	post("/fixes/remove", "https://github.com/openshift/cluster-dns-operator/pull/99", "no fix yet")
-	for ref, state := range map[string]string{"org/old#1": "cannot tell if it has the fix", "org/new#1": "fix not in this payload"} {
+	for ref, state := range map[string]string{
+		"org/old#1": "cannot tell if it has the fix", "org/issue#1": "cannot tell if it has the fix",
+		"org/new#1": "fix not in this payload", "org/open#1": "fix not in this payload",
+	} {
 		post("/fixes", ref, state)
 		post("/fixes/remove", ref, "no fix yet")
 	}

@@ -28,11 +28,11 @@ const hasKnownBug = `EXISTS (
 	SELECT FROM links JOIN bugs ON key = target WHERE signature_id = s.id AND kind = 'bug'
 		AND (read_at IS NULL OR status <> '' OR lookup IN ('found', 'restricted', 'private')))`
 
-const bugColumns = `key, tracker, url, lookup, problem, title, status, resolution, component, closed, duplicate_of, backports, merged_at, read_at, retry_at`
+const bugColumns = `key, tracker, url, lookup, problem, title, status, resolution, component, closed, duplicate_of, backports, pull, merged_at, read_at, retry_at`
 
 func scanBug(row pgx.CollectableRow) (b ci.Bug, err error) {
 	err = row.Scan(&b.Key, &b.Tracker, &b.URL, &b.Lookup, &b.Problem, &b.Title, &b.Status, &b.Resolution, &b.Component,
-		&b.Closed, &b.DuplicateOf, &b.Backports, (*zeronull.Timestamptz)(&b.MergedAt), (*zeronull.Timestamptz)(&b.ReadAt), (*zeronull.Timestamptz)(&b.RetryAt))
+		&b.Closed, &b.DuplicateOf, &b.Backports, &b.IsPull, (*zeronull.Timestamptz)(&b.MergedAt), (*zeronull.Timestamptz)(&b.ReadAt), (*zeronull.Timestamptz)(&b.RetryAt))
 	return b, err
 }
 
@@ -132,10 +132,10 @@ func (s *Store) SaveBugs(ctx context.Context, bugs []ci.Bug) error {
 			continue
 		}
 		batch.Queue(`
-			UPDATE bugs SET (title, status, resolution, component, closed, backports, merged_at, read_at, moved_to) = ($2, $3, $4, $5, $6, $7, $9, now(), NULL),
+			UPDATE bugs SET (title, status, resolution, component, closed, backports, merged_at, pull, read_at, moved_to) = ($2, $3, $4, $5, $6, $7, $9, $10, now(), NULL),
 				duplicate_of = coalesce((SELECT moved_to FROM bugs WHERE key = $8), $8)
 			WHERE key = $1`,
-			b.Key, storable(b.Title), storable(b.Status), storable(b.Resolution), storable(b.Component), b.Closed, orEmpty(b.Backports), b.DuplicateOf, orNull(b.MergedAt))
+			b.Key, storable(b.Title), storable(b.Status), storable(b.Resolution), storable(b.Component), b.Closed, orEmpty(b.Backports), b.DuplicateOf, orNull(b.MergedAt), b.IsPull)
 	}
 	for _, b := range bugs {
 		if hasMoved(b) {

@@ -122,8 +122,8 @@ func (s reads) ChangelogStarts(ctx context.Context, payloads []string) (map[stri
 
 func (s reads) UnmergedUntil(ctx context.Context, urls []string) (map[string]time.Time, error) {
 	return queryMap[string, time.Time](ctx, s.pool, `
-		SELECT pull, coalesce(merged_at, read_at) FROM unnest($1::text[]) pull JOIN bugs ON key = pull_key(lower(pull))
-		WHERE merged_at IS NOT NULL OR status = 'open'`, urls)
+		SELECT asked, coalesce(merged_at, read_at) FROM unnest($1::text[]) asked JOIN bugs ON key = pull_key(lower(asked))
+		WHERE pull AND read_at IS NOT NULL`, urls)
 }
 
 func (s reads) SameChanges(ctx context.Context, payload string) ([]fix.Fix, error) {

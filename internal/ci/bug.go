@@ -71,6 +71,7 @@ type Bug struct {
 	Closed      bool      // the tracker counts it as done, which need not mean fixed
 	DuplicateOf string    // the next key in a chain of duplicates
 	Backports   []string  // keys of its clones for other releases
+	IsPull      bool      // on GitHub, where issues and pull requests share their numbers
 	MergedAt    time.Time // of a pull request that has merged
 	ReadAt      time.Time
 }

@@ -70,7 +70,7 @@ type UnlinkedCause struct {
 	LastSeen    time.Time   `json:"last_seen"`
 	Verdict     *ci.Verdict `json:"verdict" doc:"Of its latest regression"`
 	Ended       bool        `json:"ended" doc:"That regression has ended"`
-	UnknownBugs []string    `json:"unknown_bugs" doc:"Keys that are linked, and that their tracker does not know"`
+	UnknownBug  *string     `json:"unknown_bug" doc:"A key that is linked, and that its tracker does not know"`
 }
 
 // AuditQuery asks who changed what.

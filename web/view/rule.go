@@ -48,7 +48,7 @@ type RuleChange struct {
 	Changed   int         `json:"changed"`
 	Unchanged int         `json:"unchanged"`
 	Runs      int         `json:"runs" doc:"Stored runs whose failures or cause changed"`
-	Notes     []string    `json:"notes" doc:"What the change did that may not have been meant"`
+	Warning   *string     `json:"warning" doc:"What the change did that may not have been meant"`
 }
 
 // RulePreview is what saving a rule would do to all history.

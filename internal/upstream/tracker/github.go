@@ -85,7 +85,7 @@ func (g *gitHub) read(ctx context.Context, keys []string, got func(ci.Bug)) erro
 // gitHubIssue adds the time of a pull request's merge, which go-github v57 drops.
 type gitHubIssue struct {
 	github.Issue
-	Pull struct {
+	Pull *struct {
 		MergedAt time.Time `json:"merged_at"`
 	} `json:"pull_request"`
 }
@@ -122,8 +122,8 @@ func (g *gitHub) readOne(ctx context.Context, key string, private map[string]boo
 	if hidden, err := g.isPrivate(ctx, bug.Key, private); err != nil || hidden {
 		return restricted(key), err
 	}
-	if bug.MergedAt = read.Pull.MergedAt; !bug.MergedAt.IsZero() {
-		bug.Status, bug.Resolution = "merged", ""
+	if bug.IsPull = read.Pull != nil; bug.IsPull && !read.Pull.MergedAt.IsZero() {
+		bug.Status, bug.Resolution, bug.MergedAt = "merged", "", read.Pull.MergedAt
 		return bug, nil
 	}
 	err = g.addOriginal(ctx, &bug, issue.Comments == nil || *issue.Comments > 0)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"log/slog"
 	"strconv"
+	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/access"
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -86,5 +87,5 @@ func (e RuleEditor) changed(ctx context.Context, o store.RuleOutcome, saved ...r
 	if o.Unlinked != "" {
 		notes = append(notes, "No signature is linked to "+o.Unlinked+" any more.")
 	}
-	return view.RuleChange{Added: o.Added, Changed: o.Changed, Unchanged: o.Unchanged, Runs: o.Runs, Notes: notes}, err
+	return view.RuleChange{Added: o.Added, Changed: o.Changed, Unchanged: o.Unchanged, Runs: o.Runs, Warning: view.OrNil(strings.Join(notes, " "))}, err
 }

@@ -69,7 +69,7 @@ func (s *site) ruleRoutes() {
 	s.pages.Post("/rules/{id}", save)
 	s.pages.Post("/rules/{id}/delete", s.action(func(r *http.Request) (string, string, error) {
 		change, err := editor.Delete(r.Context(), view.RuleQuery{ID: pathValue(r, "id")})
-		return "/rules", withNotes(change, "Deleted the rule, and undid it in %s.", phrase.Count(change.Runs, "run")), err
+		return "/rules", withWarning(change, "Deleted the rule, and undid it in %s.", phrase.Count(change.Runs, "run")), err
 	}))
 	s.pages.Post("/rules/import", s.action(func(r *http.Request) (string, string, error) { return importRules(r, editor) }))
 }
@@ -131,11 +131,11 @@ func saveRule(r *http.Request, editor edit.RuleEditor) (next, notice string, err
 	if change.Rule.LastSeen != nil {
 		next = web.SignatureURL(change.Rule.SignatureID)
 	}
-	return next, withNotes(change, "Saved the rule. It changed %s, and applies to new ones.", phrase.Count(change.Runs, "stored run")), nil
+	return next, withWarning(change, "Saved the rule. It changed %s, and applies to new ones.", phrase.Count(change.Runs, "stored run")), nil
 }
 
-func withNotes(change view.RuleChange, format string, args ...any) string {
-	return strings.Join(append([]string{fmt.Sprintf(format, args...)}, change.Notes...), " ")
+func withWarning(change view.RuleChange, format string, args ...any) string {
+	return strings.TrimSpace(fmt.Sprintf(format, args...) + " " + view.Value(change.Warning))
 }
 
 // errRuleNotSaved leaves the reason to the form, which points at it.
@@ -155,6 +155,6 @@ func importRules(r *http.Request, editor edit.RuleEditor) (next, notice string, 
 	if err != nil {
 		return "/rules", "", fmt.Errorf("nothing was imported: %w", err)
 	}
-	return "/rules", withNotes(change, "Imported: %d added, %d changed, %d as they were. That changed %s.",
+	return "/rules", withWarning(change, "Imported: %d added, %d changed, %d as they were. That changed %s.",
 		change.Added, change.Changed, change.Unchanged, phrase.Count(change.Runs, "stored run")), nil
 }

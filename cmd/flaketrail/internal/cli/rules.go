@@ -134,9 +134,9 @@ func printRuleWarnings(w io.Writer, v view.RulePreview) {
 	}
 }
 
-func printRuleNotes(w io.Writer, v view.RuleChange) {
-	for _, note := range v.Notes {
-		say(w, "warning: %s", note)
+func printChangeWarning(w io.Writer, v view.RuleChange) {
+	if v.Warning != nil {
+		say(w, "warning: %s", *v.Warning)
 	}
 }
 
@@ -176,7 +176,7 @@ func (*rulesDeleteCmd) Help() string { return example("rules delete 7") }
 func (c *rulesDeleteCmd) Run(ctx context.Context, proc Process) error {
 	return answer(ctx, proc, &c.answering, asking[view.RuleChange](request{method: http.MethodDelete, path: web.RuleURL(c.ID)}), func(w io.Writer, v view.RuleChange) {
 		say(w, "Deleted rule %s, and undid it in %s.", c.ID, phrase.Count(v.Runs, "run"))
-		printRuleNotes(proc.Stderr, v)
+		printChangeWarning(proc.Stderr, v)
 	})
 }
 
@@ -217,6 +217,6 @@ func (c *rulesImportCmd) Run(ctx context.Context, proc Process) error {
 	}
 	return answer(ctx, proc, &c.answering, asking[view.RuleChange](request{method: http.MethodPost, path: "/rules/import", contentType: "application/yaml", body: []byte(text)}), func(w io.Writer, v view.RuleChange) {
 		say(w, "%d added, %d changed, %d as they were. That changed %s.", v.Added, v.Changed, v.Unchanged, phrase.Count(v.Runs, "stored run"))
-		printRuleNotes(proc.Stderr, v)
+		printChangeWarning(proc.Stderr, v)
 	})
 }

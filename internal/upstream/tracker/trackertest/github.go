@@ -112,6 +112,8 @@ func asGitHub(b Bug) object {
 	}
 	if !b.MergedAt.IsZero() {
 		issue["pull_request"] = object{"merged_at": b.MergedAt}
+	} else if b.IsPull {
+		issue["pull_request"] = object{"merged_at": nil}
 	}
 	return issue
 }

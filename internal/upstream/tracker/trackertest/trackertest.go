@@ -43,6 +43,7 @@ type Bug struct {
 	DuplicateOf string
 	InwardLink  bool      // in Jira, the duplicate was linked the wrong way round
 	NoComment   bool      // in GitHub, only the reason for closing marks the duplicate
+	IsPull      bool      // in GitHub
 	MergedAt    time.Time // in GitHub, of a pull request
 	Deleted     bool      // in GitHub
 	Blocks      []string  // in Jira
@@ -94,7 +95,7 @@ func Holding(bugs []ci.Bug) *Fake {
 	for _, b := range bugs {
 		f.Set(Bug{
 			Key: b.Key, Title: b.Title, Status: b.Status, Resolution: b.Resolution, Component: b.Component,
-			Closed: b.Closed, DuplicateOf: b.DuplicateOf, Blocks: b.Backports, MergedAt: b.MergedAt,
+			Closed: b.Closed, DuplicateOf: b.DuplicateOf, Blocks: b.Backports, IsPull: b.IsPull, MergedAt: b.MergedAt,
 			Restricted: b.Lookup == ci.LookupRestricted, Private: b.Lookup == ci.LookupPrivate,
 		})
 	}

@@ -27,10 +27,11 @@ func (r Views) Triage(ctx context.Context, q view.TriageQuery) (view.Triage, err
 		return out, err
 	}
 	out.NoBug = view.Map(causes, func(c store.UnlinkedCause) view.UnlinkedCause {
-		return view.UnlinkedCause{
-			SignatureID: c.ID, Title: c.Title, RunsLost: c.RunsLost, LastSeen: c.LastSeen, Verdict: view.OrNil(c.Verdict), Ended: c.Ended,
-			UnknownBugs: view.Map(unknown[c.ID], func(b view.Bug) string { return b.Key }),
+		cause := view.UnlinkedCause{SignatureID: c.ID, Title: c.Title, RunsLost: c.RunsLost, LastSeen: c.LastSeen, Verdict: view.OrNil(c.Verdict), Ended: c.Ended}
+		if bugs := unknown[c.ID]; len(bugs) > 0 {
+			cause.UnknownBug = &bugs[0].Key
 		}
+		return cause
 	})
 	bugs, err := r.bugSummaries(ctx, scope)
 	if err != nil {
