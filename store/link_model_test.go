@@ -42,7 +42,7 @@ func (m *linkModel) computed(text string) string {
 
 func (m *linkModel) signature(f modelFailure) string {
 	for _, r := range slices.Backward(m.rules) {
-		if regexp.MustCompile(r.Text).MatchString(f.text) && strings.Contains(f.job, r.Job) {
+		if regexp.MustCompile(r.Text).MatchString(f.text) && strings.Contains(f.job, r.Job) && f.job != r.ExcludeJob {
 			return r.Signature().ID
 		}
 	}
@@ -86,7 +86,10 @@ func (m *linkModel) links() []string {
 // step makes one random change to the store and to the model, and describes it.
 func (m *linkModel) step(l linker, random *rand.Rand, n int) string {
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
-	r := rule.Rule{Title: pick("A", "B", "C"), Text: pick("etcd", "etcd|quota", "etcd|image", "quota", "slow", "slow|image"), Job: pick("", "", "aws")}
+	r := rule.Rule{Title: pick("A", "B", "C"), Text: pick("etcd", "etcd|quota", "etcd|image", "quota", "slow", "slow|image")}
+	if r.Job = pick("", "", "aws"); r.Job == "" {
+		r.ExcludeJob = pick("", "", "aws")
+	}
 	isTwin := slices.ContainsFunc(m.rules, func(stored store.Rule) bool { return stored.SameConditions(r) })
 	f, bug := m.failures[random.IntN(len(m.failures))], pick("A-1", "A-2")
 	switch choice := random.IntN(20); {

@@ -241,7 +241,7 @@ func (e *ruleEdit) save(ctx context.Context, id int64, r rule.Rule) error {
 	columns := []any{signature.ID, r.Title, r.Component, r.Text, r.Test, r.Job, r.ExcludeJob, r.Logs, r.Leads, r.Note, storable(e.actor)}
 	if id == 0 {
 		err := e.tx.QueryRow(ctx, `
-			INSERT INTO rules (signature_id, title, component, text_pattern, test_pattern, job_pattern, logs, leads, note, changed_by, position)
+			INSERT INTO rules (signature_id, title, component, text_pattern, test_pattern, job_pattern, exclude_job_pattern, logs, leads, note, changed_by, position)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, (SELECT coalesce(max(position), 0) + 1 FROM rules)) RETURNING id`, columns...).Scan(&e.outcome.ID)
 		if err != nil {
 			return err
@@ -251,7 +251,7 @@ func (e *ruleEdit) save(ctx context.Context, id int64, r rule.Rule) error {
 		return e.audit(ctx, ci.RuleCreated, e.rules[i], r.String())
 	}
 	_, err = e.tx.Exec(ctx, `
-		UPDATE rules SET (signature_id, title, component, text_pattern, test_pattern, job_pattern, logs, leads, note, changed_by, changed_at, revision)
+		UPDATE rules SET (signature_id, title, component, text_pattern, test_pattern, job_pattern, exclude_job_pattern, logs, leads, note, changed_by, changed_at, revision)
 			= ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, DEFAULT, DEFAULT) WHERE id = $12`, append(columns, id)...)
 	if err != nil {
 		return err

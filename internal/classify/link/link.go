@@ -28,7 +28,7 @@ type Statement struct {
 }
 
 // PastRule is a rule as it stood when a statement was made.
-type PastRule struct{ Signature, Text, Test, Job string }
+type PastRule struct{ Signature, Text, Test, Job, ExcludeJob string }
 
 // Homes returns the signatures on which a statement rests when no stored failure is left to follow.
 func (s Statement) Homes() []string {
@@ -73,7 +73,7 @@ func New(statements []Statement, renames []Rename) (*Derivation, error) {
 	}
 	for i, s := range statements {
 		for _, r := range s.Rules {
-			compiled, err := rule.Compile(rule.Rule{Title: r.Signature, Text: r.Text, Test: r.Test, Job: r.Job})
+			compiled, err := rule.Compile(rule.Rule{Title: r.Signature, Text: r.Text, Test: r.Test, Job: r.Job, ExcludeJob: r.ExcludeJob})
 			if err != nil {
 				return nil, fmt.Errorf("a former rule of signature %s: %w", r.Signature, err)
 			}
