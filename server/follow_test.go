@@ -61,7 +61,7 @@ func TestARerunUpgradesAsItsPayloadDidOrSaysWhyItCannot(t *testing.T) {
 		}
 		return page.Reruns[0]
 	}
-	if r := rerun(); r.Payload != followedTag(2) || view.Value(r.FromPayload) != followedTag(0) || !strings.Contains(r.Command, ":"+followedTag(0)) {
+	if r := rerun(); r.Payload != followedTag(1) || view.Value(r.FromPayload) != followedTag(0) || !strings.Contains(r.Command, ":"+followedTag(0)) {
 		t.Errorf("the rerun is %+v", r)
 	}
 	c.Prune(followedTag(0))
