@@ -17,8 +17,10 @@ import (
 
 const (
 	// diffBudget is the most that reading diffs can add to a pass. The next pass goes on where it stopped.
-	diffBudget  = 4 * time.Minute
-	diffReaders = 4
+	diffBudget = 4 * time.Minute
+	// briefDiffBudget is for the diffs that a new failure needs at once, between passes or during a backfill.
+	briefDiffBudget = 20 * time.Second
+	diffReaders     = 4
 	// missingPause is how long a pull request that GitHub does not have is left alone.
 	missingPause = 24 * time.Hour
 	// GitHub's quota lasts an hour. Of it, diffs leave a request for each linked GitHub bug in each
@@ -27,7 +29,7 @@ const (
 )
 
 // readPulls reads from GitHub what the open causes need, and ranks their suspects again. GitHub's errors go to p.warn.
-func (p *pass) readPulls(ctx context.Context) error {
+func (p *pass) readPulls(ctx context.Context, budget time.Duration) error {
 	if p.opts.Trackers == nil {
 		return nil
 	}
@@ -48,7 +50,7 @@ func (p *pass) readPulls(ctx context.Context) error {
 	}
 	if len(wanted.Diffs) > 0 {
 		p.enter(ReadingDiffs)
-		read, err := p.readDiffs(ctx, p.opts.Trackers.Pulls(reserve+keptForLeading), wanted.Diffs)
+		read, err := p.readDiffs(ctx, p.opts.Trackers.Pulls(reserve+keptForLeading), wanted.Diffs, budget)
 		if err != nil || read == 0 && !found {
 			return err
 		}
@@ -69,10 +71,10 @@ func (p *pass) keptForBugs(ctx context.Context) (int, error) {
 }
 
 // readDiffs reads diffs in order, until GitHub fails in a way that concerns them all. It returns how many it read.
-func (p *pass) readDiffs(ctx context.Context, github tracker.Pulls, wanted []ci.Change) (read int, err error) {
+func (p *pass) readDiffs(ctx context.Context, github tracker.Pulls, wanted []ci.Change, budget time.Duration) (read int, err error) {
 	bounded, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	timer := time.AfterFunc(diffBudget, func() { stop(ci.Errorf(ci.ErrUnavailable, "The last sync ran out of time, and the next reads on.")) })
+	timer := time.AfterFunc(budget, func() { stop(ci.Errorf(ci.ErrUnavailable, "The last sync ran out of time, and the next reads on.")) })
 	defer timer.Stop()
 	var (
 		group  errgroup.Group

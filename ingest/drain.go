@@ -34,12 +34,8 @@ func (p *pass) drain(ctx context.Context) error {
 			recorded, err = found, p.store.RecordRunsFound(ctx, found)
 		}
 		if began := time.Now(); err == nil && began.After(nextCatchUp) {
-			err = p.catchUp(ctx)
-			if err == nil && found-open > read {
-				read = found - open
-				p.log.Info("reading runs", "read", read, "of", found)
-				err = p.store.RecordSource(ctx, store.BucketSource, p.bucketSource(), nil) // it answers, whatever silence was reported
-			}
+			err = p.reportProgress(ctx, read, found-open, found)
+			read = max(read, found-open)
 			// The analysis takes at most a fifth of a backfill's time.
 			nextCatchUp = time.Now().Add(max(catchUpPause, 4*time.Since(began)))
 		}
@@ -49,6 +45,21 @@ func (p *pass) drain(ctx context.Context) error {
 		// A long queue is counted less often: counting it costs more, and its end is further off.
 		return &backoff.RetryAfterError{Duration: drainInterval + time.Duration(open)*100*time.Microsecond}
 	})
+}
+
+// reportProgress makes what a backfill has stored so far useful, given how many runs it had read the last time and has now.
+func (p *pass) reportProgress(ctx context.Context, before, read, found int) error {
+	if err := p.catchUp(ctx); err != nil || read <= before {
+		return err
+	}
+	p.log.Info("reading runs", "read", read, "of", found)
+	// The bucket answers, whatever silence was reported.
+	if err := p.store.RecordSource(ctx, store.BucketSource, p.bucketSource(), nil); err != nil || before > 0 {
+		return err
+	}
+	// The suspects of the newest rejections need not wait for the end.
+	defer p.enter(Reading)
+	return p.readPulls(ctx, briefDiffBudget)
 }
 
 // catchUp acts on the runs that are stored so far: it asks for their streams' changelogs and their members, and analyses them.

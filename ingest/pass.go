@@ -145,7 +145,7 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.refreshBugs(ctx); err != nil {
 		return err
 	}
-	if err := p.readPulls(ctx); err != nil {
+	if err := p.readPulls(ctx, diffBudget); err != nil {
 		return err
 	}
 	return p.announce(ctx)

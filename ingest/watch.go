@@ -47,5 +47,8 @@ func (in *Ingester) watch(ctx context.Context) error {
 	if err != nil || !found && p.summary.Payloads == 0 {
 		return err
 	}
-	return in.Analyse(ctx)
+	if err := in.Analyse(ctx); err != nil || !found {
+		return err
+	}
+	return p.readPulls(ctx, briefDiffBudget)
 }

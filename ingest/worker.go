@@ -56,7 +56,8 @@ func (in *Ingester) workAs(ctx context.Context, id string, queues []string) erro
 		CompletedJobRetentionPeriod: time.Hour,
 	}
 	// A second pass is let in so that it finds the lock taken and soon ends, rather than pile up behind a backfill.
-	sizes := map[string]int{in.runQueue: in.opts.Workers, in.passQueue: 2, in.watchQueue: 1, analysisQueue: 1}
+	// A second watch is let in so that one which waits for GitHub does not delay a verdict.
+	sizes := map[string]int{in.runQueue: in.opts.Workers, in.passQueue: 2, in.watchQueue: 2, analysisQueue: 1}
 	for _, queue := range queues {
 		config.Queues[queue] = river.QueueConfig{MaxWorkers: sizes[queue]}
 	}
