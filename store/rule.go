@@ -33,7 +33,7 @@ type Rule struct {
 
 func readRules(ctx context.Context, db querier) ([]Rule, error) {
 	rows, _ := db.Query(ctx, `
-		SELECT id, title, component, text_pattern, test_pattern, job_pattern, exclude_job_pattern, exclude_job_pattern, exclude_job_pattern, logs, leads, note, changed_by, changed_at, revision,
+		SELECT id, title, component, text_pattern, test_pattern, job_pattern, exclude_job_pattern, logs, leads, note, changed_by, changed_at, revision,
 			(SELECT max(started_at) FROM failures WHERE signature_id = rules.signature_id)
 		FROM rules ORDER BY position`)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (r Rule, err error) {
