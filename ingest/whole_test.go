@@ -18,7 +18,7 @@ func addLongRun(c *citest.CI, start time.Time, line string) string {
 	filler := strings.Repeat("the pods are being counted\n", 2000)
 	long := func(place string) string { return filler + place + " " + line + "\n" + filler }
 	return c.AddRun(citest.Run{
-		Start: start, Fault: citest.TestFault("[sig-node] pods start", long("failure")),
+		Start: start, Fault: citest.TestFault("[sig-node] pods start", long("test")),
 		Flakes: []citest.Test{{Name: "[sig-node] pods stop", Message: long("flake")}}, Files: map[string]string{"build-log.txt": long("log")},
 	}).BuildID
 }
@@ -52,7 +52,7 @@ func TestWholeTextIsKeptBackFromTheNewestRun(t *testing.T) {
 	want := func(build string) {
 		t.Helper()
 		var lines []string
-		for _, place := range []string{"failure", "flake", "log"} {
+		for _, place := range []string{"flake", "log", "test"} {
 			lines = append(lines, fmt.Sprintf("%s %s moon rises with password=[REDACTED]", build, place))
 		}
 		if got := r.found("moon rises"); !slices.Equal(got, lines) {

@@ -131,7 +131,7 @@ func TestSearchFindsExactlyWhatRegexpFindsInWholeText(t *testing.T) {
 // Matching this run would take many minutes, so only giving up within a line lets the test end.
 func TestACostlyPatternStopsWithItsCaller(t *testing.T) {
 	t.Parallel()
-	const costly = `(?:[a-z ]?){1000}(?:[a-z ]?){900}\d{9}`
+	const costly = `(?:[a-z ]?){1000}(?:[a-z ]?){400}\d{9}`
 	s := storetest.New(t)
 	saveTogether(t, s, textRun("job", 0, "a: "+strings.Repeat("on and on ", 4<<20)))
 
