@@ -22,6 +22,8 @@ import (
 
 const searchedPayload = "4.22.0-0.nightly-2026-03-01-000000"
 
+const storedLine = "E0305 04:01:02.000000 1 sync.go:12] failed to list [pods]: connection refused"
+
 // searchSite has six runs, of which the first is four days older than the rest, and two bugs.
 func searchSite(t *testing.T) *servertest.Site {
 	site := servertest.New(t, server.Options{})
@@ -37,7 +39,7 @@ func searchSite(t *testing.T) *servertest.Site {
 		{"aws", ci.Report{Failures: failure("leader", "", "before\n<b>Lease lost</b> by etcd-0\nafter\ngap\ngap\nlease lost again")}},
 		{"aws", ci.Report{Failures: failure("dns", "=HYPERLINK(1) dns resolves", "no answer"), Logs: journal("kernel: lease lost on eth0")}},
 		{"aws", ci.Report{Logs: journal("release image pulled")}},
-		{"gcp", ci.Report{Failures: failure("leader", "", "lease lost by etcd-2")}},
+		{"gcp", ci.Report{Failures: failure("leader", "", "lease lost by etcd-2"), Logs: journal(storedLine)}},
 		{"gcp", ci.Report{}},
 	} {
 		rec := store.RunRecord{Report: run.report, Run: ci.Run{
@@ -123,6 +125,7 @@ func TestSearchPage(t *testing.T) {
 		t.Error("the window field does not show maxAge")
 	}
 	site.Get(linkNamed(t, site.Get("/find?search=lease+lost+by&excludeName=aws"), "Make it a rule")).Want(200, "1 failure")
+	site.Get(web.URL("/go", "text", storedLine)).Want(200, "1 matching run", "Read as text")
 	pasted := site.Get(web.SearchURL(" =HYPERLINK(1) dns ")).Want(200, "1 matching run", "Read as text")
 	site.Get(linkNamed(t, pasted, "Bisect this search")).Want(200, "HYPERLINK(1)")
 	site.Get(linkNamed(t, pasted, "Make it a rule")).Want(200, "It names one signature")

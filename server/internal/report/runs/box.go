@@ -50,12 +50,31 @@ func (r Views) Resolve(ctx context.Context, q view.BoxQuery) (view.Destination, 
 	}
 	isLogLine := !search.LooksLikeRegex(text) && (logStamp.MatchString(text) || len(strings.Fields(text)) >= sentenceWords)
 	if isLogLine {
-		// A line that gives no signature is searched.
-		if found, err := paste.Read(ctx, strings.NewReader(text)); err != nil || len(found.Failures) > 0 {
+		if classify, err := r.worthClassifying(ctx, text); err != nil || classify {
 			return toClassify, err
 		}
 	}
 	return view.Destination{Kind: "search", Path: web.SearchURL(text)}, nil
+}
+
+// worthClassifying reports whether a line of a log tells more by its signature than by a search:
+// it gives one, and no run in the search page's window holds the line as it stands.
+func (r Views) worthClassifying(ctx context.Context, line string) (bool, error) {
+	pasted, err := paste.Read(ctx, strings.NewReader(line))
+	if err != nil || len(pasted.Failures) == 0 {
+		return false, err
+	}
+	q, err := search.Compile(search.Terms{Patterns: []string{line}, Syntax: search.AsLiteral, Type: "junit+build-log+journal"})
+	if err != nil {
+		return false, err
+	}
+	scope, _, err := r.Scope(ctx, view.Filter{Window: view.ListWindow})
+	if err != nil {
+		return false, err
+	}
+	q.MaxBytes = 0 // so the first match ends the search
+	found, err := r.Store.Search(ctx, scope, q)
+	return found.Partial != search.OutOfSize, err
 }
 
 func (r Views) resolveName(ctx context.Context, text string) (view.Destination, error) {
