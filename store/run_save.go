@@ -225,10 +225,11 @@ func upsertRun(ctx context.Context, tx pgx.Tx, row runRow) (id int64, err error)
 
 func insertRunParts(ctx context.Context, tx pgx.Tx, id int64, row runRow) error {
 	run, report := row.Run, row.Report
-	var signatures, roles, phases, failureFiles, kinds, logFiles []string
+	var signatures, roles, phases, failureFiles, sources, kinds, logFiles []string
 	for _, f := range report.Failures {
 		signatures, roles = append(signatures, f.Signature.ID), append(roles, string(f.Role))
 		phases, failureFiles = append(phases, string(f.Phase)), append(failureFiles, storable(f.Artifact))
+		sources = append(sources, storable(f.Source))
 	}
 	for _, l := range report.Logs {
 		kinds, logFiles = append(kinds, string(l.Kind)), append(logFiles, storable(l.Artifact))
@@ -240,12 +241,12 @@ func insertRunParts(ctx context.Context, tx pgx.Tx, id int64, row runRow) error 
 		jsonList(run.Pulls), jsonList(report.Timeline), jsonList(slices.Concat(run.Gaps, report.Gaps)), jsonList(report.Members))
 	batch.Queue(`
 		INSERT INTO failures (run_id, started_at, job_id, counts, stream, payload,
-			position, excerpt_id, test_id, signature_id, computed_id, role, phase, artifact)
+			position, excerpt_id, test_id, signature_id, computed_id, role, phase, artifact, test_source)
 		SELECT r.id, r.started_at, r.job_id, r.counts, r.stream, r.payload,
-			f.n - 1, f.excerpt, nullif(f.test, 0), f.signature, f.signature, f.role, f.phase, f.artifact
-		FROM runs r, unnest($2::bigint[], $3::int[], $4::text[], $5::text[], $6::text[], $7::text[])
-			WITH ORDINALITY AS f (excerpt, test, signature, role, phase, artifact, n)
-		WHERE r.id = $1`, id, row.failureTexts, row.failureTests, signatures, roles, phases, failureFiles)
+			f.n - 1, f.excerpt, nullif(f.test, 0), f.signature, f.signature, f.role, f.phase, f.artifact, nullif(f.source, '')
+		FROM runs r, unnest($2::bigint[], $3::int[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[])
+			WITH ORDINALITY AS f (excerpt, test, signature, role, phase, artifact, source, n)
+		WHERE r.id = $1`, id, row.failureTexts, row.failureTests, signatures, roles, phases, failureFiles, sources)
 	batch.Queue(`
 		INSERT INTO run_logs (run_id, position, kind, artifact, excerpt_id)
 		SELECT $1, n - 1, kind, artifact, excerpt

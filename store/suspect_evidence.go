@@ -19,13 +19,24 @@ func (r reads) FirstFailures(ctx context.Context, g ci.Regression) (e suspect.Ev
 	// A tentative regression may rest on aggregators, which count in no rate.
 	err = r.pool.QueryRow(ctx, `
 		WITH first AS (
-			SELECT f.excerpt_id, f.test_id, f.job_id, f.started_at FROM failures f
+			SELECT f.run_id, f.test_source, f.excerpt_id, f.test_id, f.job_id, f.started_at FROM failures f
 			WHERE f.signature_id = $1 AND f.started_at >= $2 AND (f.counts OR $3 AND f.payload IS NOT NULL) ORDER BY f.started_at LIMIT 50)
 		SELECT coalesce((SELECT x.body FROM first JOIN excerpts x ON x.id = excerpt_id ORDER BY started_at, x.hash LIMIT 1), ''),
 		       ARRAY (SELECT DISTINCT t.name FROM first JOIN tests t ON t.id = test_id ORDER BY 1),
-		       ARRAY (SELECT DISTINCT j.name FROM first JOIN jobs j ON j.id = job_id ORDER BY 1)`,
-		g.Signature.ID, g.BeganAt, g.Tentative()).Scan(&e.Excerpt, &e.Tests, &e.Jobs)
+		       ARRAY (SELECT DISTINCT j.name FROM first JOIN jobs j ON j.id = job_id ORDER BY 1),
+		       coalesce((SELECT mode() WITHIN GROUP (ORDER BY test_source) FROM first), ''),
+		       coalesce((SELECT run_id FROM first JOIN excerpts x ON x.id = excerpt_id ORDER BY started_at, x.hash LIMIT 1), 0)`,
+		g.Signature.ID, g.BeganAt, g.Tentative()).Scan(&e.Excerpt, &e.Tests, &e.Jobs, &e.Source, &e.RunID)
 	return e, wrap(err, "read the failures of %s", g.Signature.ID)
+}
+
+func (r reads) Printed(ctx context.Context, run int64, signature string) (logs, effects []string, err error) {
+	err = r.pool.QueryRow(ctx, `
+		SELECT ARRAY (SELECT body FROM run_logs JOIN excerpts x ON x.id = excerpt_id WHERE run_id = $1 ORDER BY position),
+		       ARRAY (SELECT body FROM failures JOIN excerpts x ON x.id = excerpt_id JOIN runs r ON r.id = run_id
+		              WHERE run_id = $1 AND r.cause_id = $2 AND role = $3 ORDER BY position LIMIT 5)`,
+		run, signature, ci.Effect).Scan(&logs, &effects)
+	return logs, effects, wrap(err, "read what run %d printed", run)
 }
 
 func (r reads) Changelogs(ctx context.Context, tags []string) ([]analysis.Changelog, error) {

@@ -17,6 +17,8 @@ type diffReads interface {
 	// Pulls returns a row for each of the pull requests that GitHub was asked about.
 	Pulls(ctx context.Context, urls []string) ([]StoredPull, error)
 	Diffs(ctx context.Context, urls []string) (map[string]ci.Diff, error)
+	// Printed returns a run's stored logs and, if the signature leads the run, its first effects.
+	Printed(ctx context.Context, run int64, signature string) (logs, effects []string, err error)
 	// TroubledPayloads returns each stream's newest payloads that were not accepted and failed a run, the newest first.
 	TroubledPayloads(ctx context.Context, perStream int) ([]string, error)
 }
@@ -100,7 +102,7 @@ func (r diffReader) addDiffs(ctx context.Context, e *suspect.Evidence, changes [
 		return nil
 	}
 	set := string(hash.Sum(nil))
-	hash.Write([]byte(e.Text()))
+	fmt.Fprintln(hash, e.RunID, e.Text())
 	key := string(hash.Sum(nil))
 	var kept bool
 	if e.Overlaps, kept = r.overlaps.Get(key); kept {
@@ -114,7 +116,11 @@ func (r diffReader) addDiffs(ctx context.Context, e *suspect.Evidence, changes [
 		clear(r.indexed) // one analysis ranks many ranges, and all their diffs would not fit in memory
 		r.indexed[set] = suspect.NewDiffs(changes, diffs)
 	}
-	e.Overlaps = r.indexed[set].Match(e.Text())
+	logs, effects, err := r.db.Printed(ctx, e.RunID, e.Signature.ID)
+	if err != nil {
+		return err
+	}
+	e.Overlaps = r.indexed[set].Match(e.Text(), suspect.Around(e.Excerpt, logs, effects))
 	r.overlaps.Add(key, e.Overlaps)
 	return nil
 }

@@ -60,6 +60,7 @@ type Failure struct {
 	Role      Role
 	Phase     Phase   // the phase that a run must reach to show it
 	Test      TestKey // zero when it did not come from a test
+	Source    string  // IMAGE/BINARY of the program that ran the test; empty if its results do not say
 	Artifact  string  // relative to the run
 	Excerpt   string  // redacted and bounded, but not masked
 }

@@ -22,6 +22,8 @@ type CaseLine struct {
 	Culprit string       `json:"culprit"` // the URL of one of the changes; empty if none was to blame
 	Tests   []string     `json:"tests"`
 	Text    string       `json:"text"`
+	Around  string       `json:"around,omitempty"` // what else the run printed near the failure
+	Source  string       `json:"source,omitempty"` // IMAGE/BINARY of the test
 	Jobs    []string     `json:"jobs"`
 	Changes []CaseChange `json:"changes"`
 }
@@ -65,9 +67,9 @@ func parseCase(text []byte) (Case, error) {
 	if line.Text == "" && len(line.Tests) == 0 {
 		return Case{}, errors.New("the case has neither text nor tests")
 	}
-	c := Case{Culprit: line.Culprit, Diffs: map[string]ci.Diff{}, Evidence: Evidence{
+	c := Case{Culprit: line.Culprit, Around: line.Around, Diffs: map[string]ci.Diff{}, Evidence: Evidence{
 		Signature: signature.Of(strings.Join(line.Tests[:min(len(line.Tests), 1)], ""), line.Text),
-		Excerpt:   line.Text, Tests: line.Tests, Jobs: line.Jobs,
+		Excerpt:   line.Text, Tests: line.Tests, Jobs: line.Jobs, Source: line.Source,
 	}}
 	for _, change := range line.Changes {
 		if _, known := kindWeights[change.Kind]; !known {

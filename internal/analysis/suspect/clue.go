@@ -16,6 +16,8 @@ type Evidence struct {
 	Excerpt   string   // of one of its failures
 	Tests     []string // the names of the tests that it failed
 	Jobs      []string // the names of the jobs that showed it
+	Source    string   // IMAGE/BINARY of the program that ran its tests, if their results say
+	RunID     int64    // of the stored run that Excerpt is from, if there is one
 	Streams   []Stream
 	Step      Step
 	// Sightings are the runs that showed the signature before the rise.
@@ -27,14 +29,7 @@ type Evidence struct {
 	Chance float64
 }
 
-// Text is what diffs are matched against.
-func (e Evidence) Text() string {
-	return strings.Join(e.Tests[:min(len(e.Tests), maxTests)], "\n") + "\n" + e.Excerpt
-}
-
 const (
-	// One error can fail a thousand tests, and their names then say nothing.
-	maxTests = 5
 	// A word of a subject counts as 1 in the failure's title or test, and as this in its excerpt.
 	excerptWord     = 0.5
 	maxSubjectWords = 2.5
@@ -67,9 +62,11 @@ func (c clue) factor(w *weights) float64 {
 // A matcher holds the evidence in the form in which many changes are matched against it.
 type matcher struct {
 	Evidence
-	hints     []hint
-	words     map[string]float64 // the failure's, each with its strength
-	platforms []string           // of all its jobs; nil if one has none
+	hints        []hint
+	words        map[string]float64 // the failure's, each with its strength
+	usualOverlap float64
+	harness      bool     // the program that runs the tests failed, rather than a test
+	platforms    []string // of all its jobs; nil if one has none
 
 	inRepo   map[string]float64 // how many candidates each repository has, by their fit
 	withWord map[string]int     // how many candidates' subjects have each word
@@ -77,7 +74,7 @@ type matcher struct {
 
 func newMatcher(e Evidence, candidates []*candidate) *matcher {
 	m := &matcher{
-		Evidence: e, hints: hintsOf(e), platforms: jobPlatforms(e.Jobs),
+		Evidence: e, hints: hintsOf(e), usualOverlap: usualOverlap(e.Overlaps), harness: e.failedHarness(), platforms: jobPlatforms(e.Jobs),
 		words: map[string]float64{}, inRepo: map[string]float64{}, withWord: map[string]int{},
 	}
 	for _, w := range words(e.Excerpt) {
@@ -109,8 +106,8 @@ func (m *matcher) clues(c *candidate) []clue {
 	return found
 }
 
-// ownership weighs the best hint that names the change. A hint points at a repository,
-// so the repository's pull requests share its weight.
+// ownership weighs the best hint that names the change. The weight of the
+// failing component is shared by its repository's pull requests.
 func (m *matcher) ownership(c *candidate) clue {
 	names := namesOf(c.Change)
 	var best hint
@@ -120,8 +117,11 @@ func (m *matcher) ownership(c *candidate) clue {
 		}
 	}
 	found := clue{kind: best.kind, strength: 1, tie: hintTies[best.kind], reason: best.reason}
-	if c.Kind == ci.PullRequest {
+	if c.Kind == ci.PullRequest && found.tie == firm {
 		found.rivals = max(0, m.inRepo[c.Repo]-1)
+	}
+	if found.tie == direct && m.Overlaps[c.URL].best >= firmSurprise {
+		found.tie = firm // its diff bears the name out
 	}
 	return found
 }
@@ -132,6 +132,9 @@ var hintTies = map[clueKind]tie{ownComponent: firm, partOfComponent: firm, testO
 func (m *matcher) wording(c *candidate) clue {
 	own := words(c.Repo + " " + strings.Join(c.Images, " "))
 	found := clue{kind: subjectWords}
+	if _, read := m.Overlaps[c.URL]; read {
+		found.kind = subjectBesideDiff // the diff has most of its words too
+	}
 	var shared []string
 	for _, w := range words(c.Subject) {
 		// The repository's own name is ownership's clue, and must not count twice.
@@ -143,7 +146,8 @@ func (m *matcher) wording(c *candidate) clue {
 	if shared == nil {
 		return clue{}
 	}
-	if found.strength >= 1 {
+	// A subject that repeats what the diff matches is no second clue.
+	if found.strength >= 1 && m.Overlaps[c.URL].best < directSurprise {
 		found.tie = firm
 	}
 	found.strength = min(found.strength, maxSubjectWords)

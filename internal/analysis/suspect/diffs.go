@@ -29,6 +29,7 @@ type indexed struct {
 	changed [patch.Inert + 1]int // lines, by the kind of their file
 	modules int
 	files   []string // nil if the digest may lack some
+	extends bool     // it changes a test extension, which the harness loads
 }
 
 type diffLine struct {
@@ -72,6 +73,7 @@ func (d *Diffs) index(c ci.Change, diff ci.Diff) *indexed {
 		if !diff.Partial {
 			x.files = append(x.files, f.Path)
 		}
+		x.extends = x.extends || kind == patch.SuiteTest && patch.InExtension(f.Path)
 		add(diffLine{path: f.Path, kind: kind}, f.Path)
 		for _, text := range f.Lines {
 			add(diffLine{path: f.Path, text: text, kind: kind}, text)
@@ -136,14 +138,11 @@ func wordsIn(text string) iter.Seq2[int, int] {
 // rarity is how surprising it is, in nats, that a diff has a word. The range's other diffs
 // say so if there are many. Ten imagined ones stand in where there are few.
 func (d *Diffs) rarity(id wordID, plain bool) float64 {
-	const imagined = 10
-	share := 0.02
+	const imagined, rareShare, plainShare = 10, 0.02, 0.5
+	share := rareShare
 	if plain {
-		share = 0.5
+		share = plainShare
 	}
 	seen := (float64(d.holders[id]-1) + imagined*share) / (float64(len(d.all)-1) + imagined)
-	if plain {
-		seen = max(seen, 0.4)
-	}
 	return -math.Log(max(seen, share))
 }

@@ -12,6 +12,7 @@ type Case struct {
 	// Culprit is the URL of one of the changes, or empty if none of them was to blame.
 	Culprit  string
 	Evidence Evidence // without streams and overlaps
+	Around   string   // as Around returns it
 	Changes  []ci.Change
 	Diffs    map[string]ci.Diff // by URL
 }
@@ -85,7 +86,7 @@ func Fit(cases []Case) (f Fitting) {
 func (c Case) trial(fold int) trial {
 	e := c.Evidence
 	e.Streams = []Stream{{Payloads: []Payload{{Tag: "the range", Probability: 1, Known: true, Changes: c.Changes}}}}
-	e.Overlaps = NewDiffs(c.Changes, c.Diffs).Match(e.Text())
+	e.Overlaps = NewDiffs(c.Changes, c.Diffs).Match(e.Text(), c.Around)
 	return trial{lineUp(e), e, c.Culprit, fold}
 }
 

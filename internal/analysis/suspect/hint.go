@@ -71,12 +71,17 @@ func hintsOf(e Evidence) []hint {
 				add(name, sameArea, "It changes %s, in the area of the failing test's sig-%s.", name, m[1])
 			}
 		}
-		if strings.HasPrefix(test, "[") {
+		if strings.HasPrefix(test, "[") && e.Source == "" {
 			add(testRepository, sameJobs, "It changes %s, which holds most tests.", testRepository)
 		}
 	}
+	if image, binary := e.source(); generalTests[image] != "" {
+		add(generalTests[image], sameJobs, "It changes %s, which builds the failing test's %s.", generalTests[image], binary)
+	} else {
+		add(short(image), testOwner, "It changes %s, which ships the failing test in %s.", image, binary)
+	}
 	text := strings.Join(append([]string{e.Signature.Title, e.Excerpt}, e.Tests...), "\n")
-	for _, name := range mentions(text) {
+	for _, name := range mentions(boilerplate.ReplaceAllString(text, " ")) {
 		if name == testRunner {
 			add(testRepository, sameArea, "It changes %s, which builds %s.", testRepository, testRunner)
 		} else {

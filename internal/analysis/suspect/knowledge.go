@@ -16,6 +16,10 @@ const (
 	testRunner      = "openshift-tests"
 )
 
+// generalTests maps the images whose tests exercise every component to their repositories.
+// Any other image that ships tests tests its own component.
+var generalTests = map[string]string{"tests": testRepository, "hyperkube": "kubernetes"}
+
 // parts lists what a component runs or is built from, where the name does not say so.
 var parts = map[string][]string{
 	"apiserver":                  {"kubernetes", "kube-apiserver"},

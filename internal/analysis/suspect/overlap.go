@@ -17,21 +17,40 @@ const (
 	maxQuotedRunes  = 300
 )
 
+// How a match's surprise is reckoned, in nats. These are judgements, since the real cases say little about them.
+const (
+	// adjacency is added for each word that follows another in both texts.
+	adjacency = 1.5
+	// wholeName is added if the words make one whole name.
+	wholeName = 4
+	// A diff of many times typicalWords loses sizePenalty for each factor of e, and every match loses chanceMatch.
+	typicalWords, sizePenalty, chanceMatch = 1000, 0.7, 0.5
+	// What a match counts beside a change, in a file that no job runs, and in what the run printed around the failure.
+	besideShare, inertShare, aroundShare = 0.7, 0.6, 0.4
+
+	// A match must be this surprising to be quoted, to name a suspect, and to be a firm clue.
+	quotedSurprise, directSurprise, firmSurprise = 2.5, 5, 8
+	// A change wrote a text if it adds this many of its words in a row, with this surprise.
+	writtenWords, writtenSurprise = 4, 12
+)
+
 // Overlap is what one diff shares with one failure.
 type Overlap struct {
 	shared  float64 // the surprise of all the words and phrases that both have, in nats
-	best    float64 // that of the first quote
+	best    float64 // that of the best match in the failure's own words
 	wrote   bool    // it alone adds a sentence of the failure, or its test's name
 	quotes  []ci.Quote
 	changed [patch.Inert + 1]int
 	modules int
 	files   []string // nil if the digest may lack some
+	extends bool
 }
 
 // A failureWord is one word of what a failure printed.
 type failureWord struct {
 	id       wordID // negative if no diff has it, and between two lines
 	rarity   float64
+	around   bool // the run printed it near the failure
 	line     string
 	from, to int // in line
 }
@@ -56,9 +75,9 @@ type failureText struct {
 	pairs map[pair][]int // where two words follow each other: the index of the second
 }
 
-// Match returns what each diff shares with a failure's text, by URL.
-func (d *Diffs) Match(text string) map[string]Overlap {
-	f := d.read(text)
+// Match returns what each diff shares with a failure's text and with what was printed around it, by URL.
+func (d *Diffs) Match(text, around string) map[string]Overlap {
+	f := d.read(text, around)
 	found := make([][]match, len(d.all))
 	reach := make([][]int, len(d.all)) // for each word of the failure, the longest span up to it that a diff has
 	for i, x := range d.all {
@@ -82,10 +101,11 @@ func (d *Diffs) Match(text string) map[string]Overlap {
 	return overlaps
 }
 
-func (d *Diffs) read(text string) *failureText {
+func (d *Diffs) read(text, around string) *failureText {
 	f := &failureText{first: make([]int, len(d.ids)), pairs: map[pair][]int{}}
 	seen := map[string]bool{}
-	for line := range strings.Lines(text) {
+	own := strings.Count(text, "\n")
+	for n, line := range strings.Split(text+"\n"+around, "\n") {
 		line = strings.TrimSpace(line)
 		// Blanks of the same length keep each word's place in the line that is quoted.
 		telling := boilerplate.ReplaceAllStringFunc(line, func(s string) string { return strings.Repeat(" ", len(s)) })
@@ -98,8 +118,11 @@ func (d *Diffs) read(text string) *failureText {
 			if len(f.words) >= maxFailureWords {
 				return f
 			}
+			if last := f.words[len(f.words)-1]; last.line != "" && strings.Contains(line[last.to:from], "][") {
+				f.words = append(f.words, failureWord{id: -1}) // two tags make no phrase
+			}
 			s := stem(strings.ToLower(line[from:to]))
-			w := failureWord{id: -1, line: line, from: from, to: to}
+			w := failureWord{id: -1, around: n > own, line: line, from: from, to: to}
 			if id, known := d.ids[s]; known {
 				w.id, w.rarity = id, d.rarity(id, common[s] || to-from < 3)
 				f.first[id] = cmp.Or(f.first[id], len(f.words)+1)
@@ -156,15 +179,36 @@ func (f *failureText) matches(x *indexed) (found []match, reach []int) {
 func (l *diffLine) weight() float64 {
 	weight := 1.0
 	switch {
-	case strings.HasPrefix(l.text, " "):
-		weight = 0.7
+	case strings.HasPrefix(l.text, " ") || l.listsTest():
+		weight = besideShare
 	case !strings.HasPrefix(l.text, "+"):
 		weight = 0.99 // so that of two equal lines the added one is quoted
 	}
 	if l.kind == patch.Inert {
-		weight *= 0.6
+		weight *= inertShare
 	}
 	return weight
+}
+
+// listsTest reports whether a line has a test's whole name. The code of a test has
+// only its parts, so such a line is from a list of tests, and lists are long.
+func (l *diffLine) listsTest() bool { return strings.Contains(l.text, "[Suite:") }
+
+// isName reports whether a span is one whole name of several words, such as a namespace, a flag or an alert.
+func (f *failureText) isName(s span) bool {
+	joined := func(i int) bool { // to the word before
+		if i >= len(f.words) || f.words[i].line == "" || f.words[i-1].line == "" {
+			return false
+		}
+		between := f.words[i].line[f.words[i-1].to:f.words[i].from]
+		return between == "" || between == "-" || between == "_"
+	}
+	for i := s.from + 1; i < s.to; i++ {
+		if !joined(i) {
+			return false
+		}
+	}
+	return s.to-s.from > 1 && !joined(s.from) && !joined(s.to)
 }
 
 // surprise is how unlikely a bystander's diff of this size is to have a match, in nats.
@@ -179,15 +223,21 @@ func (f *failureText) surprise(x *indexed, m match, counted map[wordID]bool) flo
 	if words == 0 {
 		return 0
 	}
-	sum += 1.5 * float64(words-1)
-	if m.to-m.from > 1 {
-		sum /= math.Pow(float64(m.holders), 0.5)
+	sum += adjacency * float64(words-1)
+	if f.isName(m.span) {
+		sum += wholeName
 	}
-	return sum*m.line.weight() - 1*math.Log1p(float64(x.words)/1000) - 1
+	if m.to-m.from > 1 {
+		sum /= math.Sqrt(float64(m.holders)) // a single word's rarity has its holders in it already
+	}
+	if f.words[m.from].around {
+		sum *= aroundShare
+	}
+	return sum*m.line.weight() - sizePenalty*math.Log1p(float64(x.words)/typicalWords) - chanceMatch
 }
 
 func (f *failureText) overlap(x *indexed, found []match) Overlap {
-	o := Overlap{files: x.files, changed: x.changed, modules: x.modules}
+	o := Overlap{files: x.files, changed: x.changed, modules: x.modules, extends: x.extends}
 	// A repository's own name is in most of its diffs. That is the component's clue, and must not count twice.
 	counted := map[wordID]bool{}
 	for _, w := range x.own {
@@ -200,20 +250,28 @@ func (f *failureText) overlap(x *indexed, found []match) Overlap {
 	slices.SortFunc(found, func(a, b match) int {
 		return cmp.Or(cmp.Compare(b.surprise, a.surprise), a.from-b.from, a.to-b.to)
 	})
-	decay := 1.0
+	aroundCounted := false
 	for _, m := range found {
 		o.wrote = o.wrote || f.isWritten(m)
 		surprise := f.surprise(x, m, counted)
 		if surprise <= 0 {
 			continue
 		}
-		o.shared, o.best = o.shared+surprise*decay, max(o.best, surprise)
-		decay *= 0.7
+		// A log shares scraps with any diff, so only its best match counts, and only a good one.
+		switch {
+		case !f.words[m.from].around:
+			o.best = max(o.best, surprise)
+		case aroundCounted || surprise < firmSurprise:
+			continue
+		default:
+			aroundCounted = true
+		}
+		o.shared += surprise
 		for _, w := range f.words[m.from:m.to] {
 			counted[w.id] = true
 		}
 		quoted := slices.ContainsFunc(o.quotes, func(q ci.Quote) bool { return q.Path == m.line.path && q.Text == m.line.text })
-		if len(o.quotes) < maxQuotes && surprise >= o.best/2 && !quoted {
+		if len(o.quotes) < maxQuotes && surprise >= max(quotedSurprise, o.best/2) && !quoted {
 			o.quotes = append(o.quotes, f.quote(m))
 		}
 	}
@@ -222,8 +280,9 @@ func (f *failureText) overlap(x *indexed, found []match) Overlap {
 
 // isWritten reports whether a match shows that its diff wrote what failed.
 func (f *failureText) isWritten(m match) bool {
-	added := strings.HasPrefix(m.line.text, "+") && m.line.kind != patch.Inert
-	return added && m.holders == 1 && m.to-m.from >= int(4) && m.surprise >= 9
+	added := strings.HasPrefix(m.line.text, "+") && m.line.kind != patch.Inert && !m.line.listsTest()
+	telling := m.holders == 1 && m.to-m.from >= writtenWords && m.surprise >= writtenSurprise
+	return added && telling && !f.words[m.from].around
 }
 
 func (f *failureText) quote(m match) ci.Quote {

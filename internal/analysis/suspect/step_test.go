@@ -31,7 +31,7 @@ func TestAChangeToAStepIsNamedOnlyIfItFits(t *testing.T) {
 		}}
 		if tc.file != "" {
 			diff := ci.Diff{Files: []ci.DiffFile{{Path: tc.file, Lines: []string{"+sleep 5"}}}}
-			e.Overlaps = NewDiffs(e.Step.Pulls(), map[string]ci.Diff{change.URL: diff}).Match(e.Text())
+			e.Overlaps = NewDiffs(e.Step.Pulls(), map[string]ci.Diff{change.URL: diff}).Match(e.Text(), "")
 		}
 		got := Rank(e)
 		if StepLeads(got) != tc.want || len(got) > 0 && Convicts(got[0], true) {

@@ -68,6 +68,7 @@ type candidate struct {
 type lineup struct {
 	candidates []*candidate
 	breadth    float64 // how many payloads fit the onset
+	read       float64 // the share of the pull requests whose diffs are read
 	listed     float64 // the probability that a stored changelog could list the culprit
 }
 
@@ -81,12 +82,12 @@ func lineUp(e Evidence) lineup {
 	for _, c := range candidates {
 		c.clues = matcher.clues(c)
 	}
-	return lineup{candidates, breadth, (1 - e.Chance) * (1 - unknown) * (1 - unlistedShare)}
+	return lineup{candidates, breadth, shareRead(candidates, e.Overlaps), (1 - e.Chance) * (1 - unknown) * (1 - unlistedShare)}
 }
 
 // probabilities returns each candidate's, under some weights.
 func (l lineup) probabilities(w *weights) []float64 {
-	odds, total := make([]float64, len(l.candidates)), w[unlisted]*l.breadth
+	odds, total := make([]float64, len(l.candidates)), w[unlisted]*math.Pow(w[allDiffsRead], l.read)*l.breadth
 	for i, c := range l.candidates {
 		odds[i] = kindWeights[c.Kind] * c.place
 		for _, clue := range c.clues {

@@ -6,6 +6,7 @@ type clueKind int
 const (
 	noClue clueKind = iota
 	unlisted
+	allDiffsRead
 	ownComponent
 	partOfComponent
 	testOwner
@@ -15,8 +16,10 @@ const (
 	ownStep
 	namedPackage
 	subjectWords
+	subjectBesideDiff
 	diffWords
 	wroteIt
+	harnessCode
 	diffSize
 	shipsNothing
 	samePlatform
@@ -39,20 +42,23 @@ var table = [clueKinds]struct {
 	fitted       bool
 }{
 	noClue:             {"no clue", 1, 1, false},
-	unlisted:           {"none of these", 4, 4, true},
-	ownComponent:       {"the failing component", 150, 150, true},
+	unlisted:           {"none of these", 4, 4, false},
+	allDiffsRead:       {"the same, with all diffs read", 10, 50, true},
+	ownComponent:       {"the failing component", 150, 150, false},
 	partOfComponent:    {"a part of it", 50, 50, false},
 	testOwner:          {"the test's owner", 40, 40, false},
-	named:              {"named by the failure", 20, 20, true},
-	sameArea:           {"the test's area", 10, 10, true},
+	named:              {"named by the failure", 20, 24, true},
+	sameArea:           {"the test's area", 10, 17, true},
 	sameJobs:           {"only these jobs run it", 5, 5, true},
 	ownStep:            {"the failing step", 10, 10, false},
 	namedPackage:       {"a package that it names", 20, 20, false},
-	subjectWords:       {"a word of the subject", 4, 4, true},
-	diffWords:          {"words of the diff", 4, 4, true},
-	wroteIt:            {"wrote the test or text", 10, 10, true},
-	diffSize:           {"ten times the lines", 1.5, 1.5, true},
-	shipsNothing:       {"ships nothing", 0.5, 0.5, true},
+	subjectWords:       {"a word of the subject", 4, 4, false},
+	subjectBesideDiff:  {"the same, with the diff read", 3, 1.4, true},
+	diffWords:          {"words of the diff", 4, 13, true},
+	wroteIt:            {"wrote the test or text", 10, 12, true},
+	harnessCode:        {"code of the failed harness", 20, 20, false},
+	diffSize:           {"ten times the lines", 1.5, 1.2, true},
+	shipsNothing:       {"ships nothing", 0.5, 0.25, true},
 	samePlatform:       {"the only platform", 2, 2, false},
 	otherPlatform:      {"another platform", 0.2, 0.2, false},
 	seenInPresubmit:    {"seen in its presubmit", 60, 60, false},

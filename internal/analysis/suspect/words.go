@@ -14,7 +14,11 @@ var (
 	// boilerplate is the part of a test's name or failure that says nothing about this one.
 	// The owner's tags are hints, and must not count twice.
 	boilerplate = regexp.MustCompile(`\[(?:Suite:|Monitor:|Skipped:|apigroup:|Jira:|sig-|bz-)[^\]]*\]|\[(?:OCPFeatureGate|Feature):|` +
-		`(?m)^(?:Test Failed!|Message: Failed: Passed|=== (?:RUN|PAUSE|CONT)).*`)
+		`(?m)^(?:Test Failed!|Message: Failed: Passed|=== (?:RUN|PAUSE|CONT)).*|` +
+		// Go and its libraries print these, whichever change is to blame.
+		`context deadline exceeded|context canceled|timed out waiting for the condition|connection refused|i/o timeout|` +
+		`no such file or directory|invalid memory address or nil pointer dereference|exit status \d+|Ginkgo exit error.*|` +
+		`github\.com/[\w-]+/[\w.@+-]+`)
 )
 
 // common holds the words that any subject or failure may have.

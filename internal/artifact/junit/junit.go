@@ -39,12 +39,14 @@ type Case struct {
 	// Text is a failed case's message and body, or its output if it has neither.
 	// The middle of a long text is left out. It is not redacted.
 	Text string
+	// Source is IMAGE/BINARY of the program that ran a failed case, if the file says.
+	Source string
 }
 
 // Size estimates the memory that cases take.
 func Size(cases ...Case) (size int) {
 	for _, c := range cases {
-		size += caseCost + len(c.Name) + len(c.Text)
+		size += caseCost + len(c.Name) + len(c.Text) + len(c.Source)
 	}
 	return size
 }
@@ -112,8 +114,9 @@ type parser struct {
 	suites []string
 
 	current         Case
-	caseDepth       int  // 0 outside a case
-	message         clip // of the first failure that has one
+	attributes      []byte // of current
+	caseDepth       int    // 0 outside a case
+	message         clip   // of the first failure that has one
 	failure, output clip
 	into            *clip // where text goes; nil to drop it
 }
@@ -155,6 +158,7 @@ func (p *parser) startCase(attributes []byte) {
 	if len(p.suites) > 0 {
 		p.current.Suite = p.suites[len(p.suites)-1]
 	}
+	p.attributes = append(p.attributes[:0], attributes...)
 	p.message.reset()
 	p.failure.reset()
 	p.output.reset()
@@ -206,6 +210,9 @@ func (p *parser) end(name []byte) error {
 func (p *parser) endCase() {
 	if p.current.Status == Failed {
 		p.current.Text = failureText(p.message.text(), p.failure.text(), p.output.text)
+		if image := attribute(p.attributes, "source-image"); len(image) > 0 {
+			p.current.Source = decodeName(image) + "/" + decodeName(attribute(p.attributes, "source-binary"))
+		}
 		p.observeFailure()
 		// When thousands of tests fail, the text of later ones is shortened, so that all of them can still be counted.
 		if p.kept > maxKept/4 {

@@ -30,3 +30,8 @@ func KindOf(path string) Kind {
 	}
 	return Shipped
 }
+
+var extension = regexp.MustCompile(`tests?-ext\w*/`)
+
+// InExtension reports whether a file belongs to a test extension: a binary of a component's tests that openshift-tests loads.
+func InExtension(path string) bool { return extension.MatchString(path) }

@@ -12,6 +12,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/artifact/buildlog"
 	"github.com/flaketrail/flaketrail/internal/artifact/junit"
 	"github.com/flaketrail/flaketrail/internal/artifact/logline"
+	"github.com/flaketrail/flaketrail/internal/artifact/redact"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -200,6 +201,7 @@ func (e *evidence) testFindings() (found []finding) {
 			continue
 		}
 		f := testFinding(r.TestKey, r.File, r.Text)
+		f.Source = redact.Text(r.Source)
 		if f.kind == interrupted {
 			f = e.explainInterruption(f)
 		}
