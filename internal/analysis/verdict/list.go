@@ -21,6 +21,8 @@ const (
 	caution = 5
 	// leastContrast is what the plain counts before and during a rise must differ by: 100 to 1.
 	leastContrast = 4.6
+	// nearlyAlways is the rate from which a failure is no flake.
+	nearlyAlways = 0.9
 	// sameOnset is how far apart two causes may first be seen and still be one fault.
 	sameOnset = 2 * 24 * time.Hour
 	// sameMoment is how near they must be if their ranges have no payload in common.
@@ -34,10 +36,12 @@ type entry struct {
 
 func (e entry) runsLed() int { return e.LedBy[e.signature] }
 
-// rank is lower for the rise that is to speak for an event: a signature's own before a test's, and a minor one last.
+// rank is lower for the rise that is to speak for an event: a cause's own, then a test's, an effect's, and a minor one.
 func (e entry) rank() int {
 	switch {
 	case e.Minor != "":
+		return 3
+	case 2*e.AsEffect >= e.During.Shown:
 		return 2
 	case e.Test != "":
 		return 1
@@ -62,6 +66,15 @@ func List(rises map[string][]Rise, tested int) {
 		return cmp.Or(a.rank()-b.rank(), b.runsLed()-a.runsLed(), cmp.Compare(b.Evidence, a.Evidence))
 	})
 
+	for _, e := range entries {
+		if former := e.formerRise(rises); former != nil {
+			former.extend(e.Rise)
+			// Only its end made it look like a regression, unless it failed nearly every run.
+			former.standing = former.OpenLeft && former.During.Rate() < nearlyAlways
+			e.continues = former
+		}
+	}
+
 	var evidence []float64
 	for _, e := range entries {
 		if e.stands() {
@@ -72,7 +85,8 @@ func List(rises map[string][]Rise, tested int) {
 
 	var listed []entry
 	for _, e := range entries {
-		if e.Minor == ci.MinorShift && e.carryOn(rises[e.ShiftFrom]) {
+		if e.continues != nil && e.continues.Listed {
+			entry{e.ShiftFrom, e.continues}.addEffects(e.signature)
 			continue
 		}
 		if e.stands() && e.Evidence >= threshold && len(e.causes(listed)) == 0 {
@@ -105,17 +119,16 @@ func (e entry) addEffects(signatures ...string) {
 	}
 }
 
-// carryOn lets a shift continue the listed rise of its former wording, if one ended as it began,
-// and reports whether it did. That regression was reworded, not fixed.
-func (e entry) carryOn(former []Rise) bool {
+// formerRise returns, for a shift, the rise of its former wording that ended as it began. That was reworded, not fixed.
+func (e entry) formerRise(rises map[string][]Rise) *Rise {
+	former := rises[e.ShiftFrom]
 	for i := range former {
-		if r := &former[i]; r.Ended && r.Minor == "" && r.sharesStream(e.Rise) && e.BeganAt.Sub(r.LastSeenAt).Abs() <= sameOnset {
-			r.extend(e.Rise)
-			entry{e.ShiftFrom, r}.addEffects(e.signature)
-			return r.Listed
+		r := &former[i]
+		if r.Ended && r.Minor == "" && r.sharesStream(e.Rise) && e.BeganAt.Sub(r.LastSeenAt).Abs() <= sameOnset {
+			return r
 		}
 	}
-	return false
+	return nil
 }
 
 // discoveryThreshold is Benjamini and Hochberg's procedure, on odds: the k strongest of
@@ -150,7 +163,7 @@ func (e entry) stands() bool {
 	half := (e.During.Shown + 1) / 2
 	if e.OpenLeft {
 		// Without an onset, a rise is told from a flake only if it is the leading cause and fails half of its runs.
-		return e.Test == "" && e.During.Shown >= LeastSightings && e.runsLed() >= half && e.During.Rate() >= 0.5
+		return e.Test == "" && !e.standing && e.During.Shown >= LeastSightings && e.runsLed() >= half && e.During.Rate() >= 0.5
 	}
 	if e.AsEffect >= half {
 		// Skip an effect whose runs are mostly led by one cause that is not listed, such as a

@@ -58,9 +58,11 @@ type Rise struct {
 
 	Reruns []Rerun `json:"-"` // the most useful first
 
-	runs     []int             // that showed it, as ascending indexes into the window's
-	tests    []int32           // that reported it in many of them
-	troubled [during + 1][]int // by side, the runs in which to look for a shift
+	runs      []int             // that showed it, as ascending indexes into the window's
+	tests     []int32           // that reported it in many of them
+	troubled  [during + 1][]int // by side, the runs in which to look for a shift
+	continues *Rise             // of a shift: the rise of its former wording
+	standing  bool              // it is a standing flake that was reworded
 }
 
 var verdicts = [...]ci.Verdict{byPayload: ci.VerdictRegression, bySource: ci.VerdictSourceVersion, byClock: ci.VerdictOutage}
