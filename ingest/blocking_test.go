@@ -106,7 +106,7 @@ func TestAPassWithNothingNewOnlyLists(t *testing.T) {
 	expired := ci.JobResult{Name: "expired", Blocking: true, State: ci.ResultFailed, Attempts: []ci.Attempt{{Job: metalJob, BuildID: "7"}}}
 	r.AddPayload(citest.Payload{Tag: nightly(4), Results: []ci.JobResult{expired}})
 	r.AddPayload(citest.Payload{Tag: nightly(5), Phase: ci.Ready})
-	if s := r.sync(); !s.Complete() {
+	if s := r.sync(); !s.Complete() || s.NewRuns != 18 {
 		t.Fatalf("sync: %+v", s)
 	}
 	r.TakeStats()

@@ -31,6 +31,10 @@ func (p *pass) collectRuns(ctx context.Context) error {
 		p.log.Info("the first sync starts with the newest rejected payloads; with the default settings it downloads an estimated 20 to 40 GB, "+
 			"and a shorter --since downloads less", "since", p.since.Format(time.DateOnly))
 	}
+	before, err := p.store.Backlog(ctx)
+	if err != nil {
+		return err
+	}
 	if err := p.queueUnfinished(ctx); err != nil {
 		return err
 	}
@@ -54,7 +58,10 @@ func (p *pass) collectRuns(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.update(func(s *Summary) { s.SetAside, s.Unstored = backlog.Troubled, backlog.SetAside })
+	p.update(func(s *Summary) {
+		s.SetAside, s.Unstored = backlog.Troubled, backlog.SetAside
+		s.NewRuns = max(0, s.NewRuns-max(0, backlog.Gone-before.Gone)) // a run that is named and not held is no new run
+	})
 	return p.recordSource(ctx, store.BucketSource, p.bucketSource(), &upstream)
 }
 

@@ -14,6 +14,7 @@ import (
 type Backlog struct {
 	Queued   int
 	SetAside int
+	Gone     int // sought, and not in the bucket
 	// Troubled are the newest 200 runs whose last reading failed.
 	Troubled []TroubledRun
 }
@@ -30,7 +31,8 @@ type TroubledRun struct {
 func (s *Store) Backlog(ctx context.Context) (Backlog, error) {
 	var b Backlog
 	err := s.pool.QueryRow(ctx, `
-		SELECT count(*) FILTER (WHERE state = 'queued'), count(*) FILTER (WHERE state = 'set-aside') FROM backlog`).Scan(&b.Queued, &b.SetAside)
+		SELECT count(*) FILTER (WHERE state = 'queued'), count(*) FILTER (WHERE state = 'set-aside'), count(*) FILTER (WHERE state = 'gone')
+		FROM backlog`).Scan(&b.Queued, &b.SetAside, &b.Gone)
 	if err != nil {
 		return b, fmt.Errorf("count the backlog: %w", err)
 	}
