@@ -24,6 +24,7 @@ type PayloadPage struct {
 
 	Advice        ci.Advice      `json:"advice" enum:"revert,investigate,revert-nothing"`
 	Summary       string         `json:"summary" doc:"The advice and its reason"`
+	Brief         string         `json:"brief" doc:"At most five lines: the advice, the cause, the suspect, the bug and the link"`
 	ForceAccept   bool           `json:"force_accept" doc:"It may be accepted by hand: few blocking jobs failed, through passing trouble beyond the payload, and the stream has long accepted nothing"`
 	Causes        []PayloadCause `json:"causes" doc:"The weightiest first; those that failed no blocking job last"`
 	OmittedCauses int            `json:"omitted_causes" doc:"Further causes of a mass failure, which were not weighed"`

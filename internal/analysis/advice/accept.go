@@ -29,8 +29,8 @@ func (e Evidence) forceAccept(a Answer) string {
 	if a.Advice != ci.RevertNothing || !tested || unforgiven || len(failed) == 0 || len(failed) > mostForgivenJobs {
 		return ""
 	}
-	drought := e.drought()
-	if drought < longestDrought {
+	drought := e.Drought().Length
+	if drought < longestDrought || e.superseded() {
 		return ""
 	}
 	return fmt.Sprintf("It can be force-accepted: only %s failed, and the stream has accepted nothing built in %s.",
@@ -43,26 +43,38 @@ func (c Cause) passing() bool {
 	return c.beyondPayload() && (ended || !c.lasting)
 }
 
-// drought returns for how long, at least, the stream has built nothing that it accepted. It
-// runs until now for a recent payload, and for an older one until its last run started.
-func (e Evidence) drought() time.Duration {
+// superseded reports whether a newer payload may have been accepted, or is the one to judge by now.
+func (e Evidence) superseded() bool {
+	newer := e.Stream[len(e.earlier())+1:]
+	return len(newer) > mostNewer || slices.ContainsFunc(newer, Neighbour.mayBeAccepted)
+}
+
+func (n Neighbour) mayBeAccepted() bool { return n.Phase == ci.Accepted || n.Phase == ci.UnknownPhase }
+
+// Drought is the time in which a stream built nothing that it accepted.
+type Drought struct {
+	// LastAccepted is empty if it is not known, and the drought is then at least Length.
+	LastAccepted string
+	// Length is zero for a stable stream, whose tags hold no time.
+	Length time.Duration
+}
+
+// Drought returns the drought before the payload. It runs until now for a recent payload
+// that is not superseded, and for any other until its last run started.
+func (e Evidence) Drought() (d Drought) {
 	self, _ := ci.ParseTag(e.Payload.Tag)
-	since, newer := self.BuiltAt, 0
-	for _, n := range slices.Backward(e.Stream) {
+	since := self.BuiltAt
+	for _, n := range slices.Backward(e.earlier()) {
 		tag, _ := ci.ParseTag(n.Tag)
-		mayBeAccepted := n.Phase == ci.Accepted || n.Phase == ci.UnknownPhase
-		if tag.Order > self.Order {
-			if newer++; mayBeAccepted || newer > mostNewer {
-				return 0
-			}
-			continue
+		if n.Phase == ci.Accepted {
+			d.LastAccepted = n.Tag
 		}
-		if since = tag.BuiltAt; mayBeAccepted {
+		if since = tag.BuiltAt; n.mayBeAccepted() {
 			break
 		}
 	}
 	if since.IsZero() {
-		return 0 // the tags of a stable stream hold no time
+		return d
 	}
 	until := self.BuiltAt
 	for _, run := range e.Runs {
@@ -70,8 +82,9 @@ func (e Evidence) drought() time.Duration {
 			until = run.StartedAt
 		}
 	}
-	if e.Now.After(until) && e.Now.Sub(self.BuiltAt) < longestTesting {
+	if e.Now.After(until) && e.Now.Sub(self.BuiltAt) < longestTesting && !e.superseded() {
 		until = e.Now
 	}
-	return until.Sub(since)
+	d.Length = until.Sub(since)
+	return d
 }

@@ -15,8 +15,7 @@ import (
 const longestTesting = 48 * time.Hour
 
 func (e Evidence) decide(a Answer) (ci.Advice, string) {
-	blocking := slices.DeleteFunc(slices.Clone(a.Causes), func(c Cause) bool { return c.Weight == 0 })
-	open := slices.DeleteFunc(slices.Clone(blocking), func(c Cause) bool { return !c.Open() })
+	blocking, open := a.Blocking()
 	var advice ci.Advice
 	var summary string
 	switch {
@@ -61,11 +60,8 @@ func (a Answer) OtherRunsExplained(result ci.JobResult) bool {
 
 // blame advises on the causes that a change may be behind.
 func (e Evidence) blame(open []Cause, suspects []ci.Suspect) (ci.Advice, string) {
-	for _, c := range open {
-		if !c.convicts() || len(suspects) == 0 || c.Suspects[0].URL != suspects[0].URL {
-			continue
-		}
-		s := c.Suspects[0]
+	if at := convicted(open, suspects); at >= 0 {
+		c, s := open[at], open[at].Suspects[0]
 		if tag := e.later(func(later ci.Change) bool { return suspect.Reverts(later, s.Change) }); tag != "" {
 			return ci.Investigate, fmt.Sprintf("Investigate whether %s still shows %s: it already reverts the first suspect, %s.", tag, c.name(), s.Name())
 		}
@@ -73,24 +69,19 @@ func (e Evidence) blame(open []Cause, suspects []ci.Suspect) (ci.Advice, string)
 			return ci.Investigate, fmt.Sprintf("Investigate before reverting %s: a fix for %s has merged, and is not in this payload.", s.Name(), c.name())
 		}
 		return ci.Revert, fmt.Sprintf("Revert %s: it is %s likely to have caused %s, which %s.%s",
-			s.Name(), phrase.Probability(s.Probability), c.name(), c.describe(), others(open))
+			s.Name(), phrase.Probability(s.Probability), c.name(), c.describe(), OtherOpen(open))
 	}
-	return ci.Investigate, fmt.Sprintf("Investigate %s, which %s.%s %s", open[0].name(), open[0].describe(), others(open), startWith(open))
+	return ci.Investigate, fmt.Sprintf("Investigate %s, which %s.%s %s", open[0].name(), open[0].describe(), OtherOpen(open), startWith(open))
 }
 
 // startWith names the change to look at first, if one is likely enough.
 func startWith(open []Cause) string {
-	best, most := -1, 0.0
-	for i, c := range open {
-		if c.namedSuspect() != "" && c.Suspects[0].Probability*c.Weight > most {
-			best, most = i, c.Suspects[0].Probability*c.Weight
-		}
-	}
+	best := likeliest(open)
 	if best < 0 {
 		return "No change stands out."
 	}
 	s, what := open[best].Suspects[0], "it"
-	if others(open) != "" {
+	if OtherOpen(open) != "" {
 		what = "the first"
 	}
 	if best > 0 {
@@ -175,11 +166,7 @@ var excuseOf = map[Standing]string{
 func excuses(causes []Cause) string {
 	var parts []string
 	for _, c := range causes[:min(len(causes), 2)] {
-		if c.FixedIn != "" {
-			parts = append(parts, fmt.Sprintf("%s was a regression, and is already fixed in %s", c.name(), c.FixedIn))
-		} else {
-			parts = append(parts, c.name()+" is "+excuseOf[c.Standing])
-		}
+		parts = append(parts, c.name()+" "+c.Excuse())
 	}
 	if len(causes) > len(parts) {
 		parts = append(parts, "no other cause calls for a revert either")
@@ -212,10 +199,11 @@ func (c Cause) describe() string {
 	return failed
 }
 
-func others(open []Cause) string {
+// OtherOpen is a sentence, with a space before it, that counts the distinct open causes beyond the first. It may be empty.
+func OtherOpen(open []Cause) string {
 	distinct := len(slices.DeleteFunc(slices.Clone(open), func(c Cause) bool { return c.Beside != "" }))
 	switch distinct {
-	case 1:
+	case 0, 1:
 		return ""
 	case 2:
 		return " One other cause is open."

@@ -36,6 +36,7 @@ var subjects = map[string][]string{
 	"search":   {"artifact"},
 	"classify": {"artifact", "upstream", "search"},
 	"analysis": {"artifact", "upstream", "classify"},
+	"brief":    {"artifact", "analysis"},
 	"testkit":  {"artifact", "upstream", "classify", "search", "analysis"},
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/advice"
+	"github.com/flaketrail/flaketrail/internal/brief"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/internal/upstream/release"
@@ -61,6 +62,9 @@ func (r Views) Payload(ctx context.Context, q view.PayloadQuery) (view.PayloadPa
 		return page, err
 	}
 	if page.Reruns, err = r.payloadReruns(ctx, d, answer); err != nil {
+		return page, err
+	}
+	if page.Brief, err = brief.Write(ctx, r.Store, d.Evidence, answer, r.BaseURL+web.PayloadURL(tag.Name)); err != nil {
 		return page, err
 	}
 	page.Text = payloadText(page)

@@ -1,0 +1,161 @@
+// Package brief words the advice on a payload in at most five lines. The page,
+// the API, the feed and Slack all carry this one text.
+package brief
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flaketrail/flaketrail/internal/analysis/advice"
+	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
+)
+
+// How much of what others wrote a line quotes, in characters, and how many bugs it names.
+const (
+	longestTitle   = 160
+	longestSubject = 80
+	longestSummary = 400
+	mostBugs       = 3
+)
+
+// Bugs reads the bugs that are linked to signatures.
+type Bugs interface {
+	BugsOf(ctx context.Context, signatureIDs []string) (map[string][]ci.LinkedBug, error)
+}
+
+// Write returns the brief: the advice, the cause, the suspect, the bug and the link, a line each.
+// Without a known cause the advice's reason takes the place of those three. An empty link is left out.
+func Write(ctx context.Context, db Bugs, e advice.Evidence, a advice.Answer, link string) (string, error) {
+	lines := []string{headline(e, a), phrase.Clip(a.Summary, longestSummary)}
+	if lead, known := a.Lead(); known {
+		bugs, err := db.BugsOf(ctx, []string{lead.Signature.ID})
+		if err != nil {
+			return "", err
+		}
+		lines = []string{lines[0], causeLine(a, lead), suspectLine(a, lead), bugLine(bugs[lead.Signature.ID])}
+	}
+	if link != "" {
+		lines = append(lines, link)
+	}
+	for i, line := range lines {
+		// Each line begins with our own words, so nothing quoted can pose as a line or a command.
+		lines[i] = strings.Join(strings.Fields(textfile.Clean(line)), " ")
+	}
+	return strings.Join(lines, "\n"), nil
+}
+
+// Action is the advice in a few words. It differs between two answers only if they call for different things.
+func Action(a advice.Answer) string {
+	blamed, _, found := a.Blamed()
+	switch {
+	case a.Advice == ci.Revert && found:
+		return "Revert " + blamed.Suspects[0].Name()
+	case a.Advice == ci.RevertNothing:
+		return "Revert nothing"
+	}
+	return "Investigate"
+}
+
+var states = map[ci.PayloadPhase]string{
+	ci.Pending: "is being built", ci.Ready: "is under test", ci.Accepted: "was accepted", ci.Rejected: "was rejected",
+	ci.NeverBuilt: "could not be built", ci.UnknownPhase: "is listed by no release controller",
+}
+
+func headline(e advice.Evidence, a advice.Answer) string {
+	line := e.Payload.Tag + " " + states[e.Payload.Phase]
+	if failed := e.FailedJobs(a); len(failed) > 0 && e.Payload.Phase != ci.UnknownPhase {
+		line += ": " + phrase.Count(len(failed), "blocking job") + " failed"
+		if unexplained := len(slices.DeleteFunc(failed, func(j advice.FailedJob) bool { return j.Cause != nil })); unexplained > 0 {
+			line += fmt.Sprintf(", %d with no known cause", unexplained)
+		}
+	}
+	line += ". " + Action(a)
+	if a.ForceAccept {
+		line += "; it can be force-accepted"
+	}
+	return line + "."
+}
+
+var novelty = map[advice.Standing]string{
+	advice.New:        "is new",
+	advice.Ongoing:    "is not new: it came with an earlier payload",
+	advice.Unclear:    "may be new: too little history tells",
+	advice.StepChange: "came with a change to CI",
+}
+
+func quoted(text string, most int) string { return "“" + phrase.Clip(text, most) + "”" }
+
+func causeLine(a advice.Answer, lead advice.Cause) string {
+	standing := novelty[lead.Standing]
+	if !lead.Open() {
+		standing = lead.Excuse()
+	}
+	where := phrase.Count(len(lead.Blocked), "job")
+	if len(lead.Blocked) == 1 {
+		where = phrase.Clip(lead.Blocked[0], longestSubject)
+	}
+	_, open := a.Blocking()
+	return fmt.Sprintf("Cause: %s, in %s, %s.%s", quoted(lead.Signature.Title, longestTitle), where, standing, advice.OtherOpen(open))
+}
+
+func suspectLine(a advice.Answer, lead advice.Cause) string {
+	blamed, convicts, found := a.Blamed()
+	if !found {
+		return "No suspect: " + whyNone(lead) + "."
+	}
+	s := blamed.Suspects[0]
+	line := "Suspect: " + s.Name() + " " + quoted(s.Subject, longestSubject)
+	if s.Author != "" {
+		line += " by " + s.Author
+	}
+	line += ", " + phrase.Probability(s.Probability) + " likely"
+	if blamed.Signature.ID != lead.Signature.ID {
+		line += " for another cause, " + quoted(blamed.Signature.Title, longestSubject)
+	}
+	switch {
+	case s.OpenRevert != "":
+		return line + ". A revert is open: " + s.OpenRevert
+	case a.Advice == ci.Revert:
+		return line + "."
+	case convicts:
+		return line + ". A revert or a fix has merged since."
+	}
+	return line + ". The evidence does not carry a revert."
+}
+
+func whyNone(lead advice.Cause) string {
+	switch {
+	case lead.FixedIn != "":
+		return "nothing is left to revert"
+	case !lead.Open():
+		return "no change in this payload is tied to it"
+	case len(lead.Ranges) == 0:
+		return "its failures are too scattered to tell where it came in"
+	case lead.Ranges[0].LastGood == "":
+		return "no good payload is known, and no change stands out"
+	case len(lead.Suspects) == 0:
+		return "no stored changelog lists a change after " + lead.Ranges[0].LastGood + " that could be behind it"
+	}
+	return "no change after " + lead.Ranges[0].LastGood + " stands out"
+}
+
+func bugLine(bugs []ci.LinkedBug) string {
+	var names []string
+	for _, bug := range bugs {
+		name := bug.End().Key
+		if status := bug.End().Status; status != "" {
+			name += " (" + phrase.Clip(status, longestSubject) + ")"
+		}
+		if !slices.Contains(names, name) && len(names) < mostBugs {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return "No bug is linked."
+	}
+	return "Bug: " + strings.Join(names, ", ") + "."
+}
