@@ -337,3 +337,27 @@ func TestOutsideErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestOneClueWillDoIfTheDiffAddsTheError(t *testing.T) {
+	t.Parallel()
+	const missing = "shop-tests-ext.gz"
+	for name, tc := range map[string]struct {
+		jobs  int
+		quote ci.Quote
+		want  bool
+	}{
+		"in three jobs":       {3, ci.Quote{Text: "+" + missing, Shared: missing}, true},
+		"in two":              {2, ci.Quote{Text: "+" + missing, Shared: missing}, false},
+		"it stands beside":    {3, ci.Quote{Text: " " + missing, Shared: missing}, false},
+		"a short word":        {3, ci.Quote{Text: "+shop", Shared: "shop"}, false},
+		"printed only nearby": {3, ci.Quote{Text: "+starting the extraction", Shared: "starting the extraction"}, false},
+	} {
+		c := Cause{
+			Fault:    Fault{Signature: ci.Signature{Title: missing + " is missing"}, Blocked: make([]string, tc.jobs)},
+			Standing: New, Suspects: []ci.Suspect{{Change: culprit, Probability: 0.8, Clues: 1, Quotes: []ci.Quote{tc.quote}}},
+		}
+		if c.convicts() != tc.want {
+			t.Errorf("%s: got %v", name, !tc.want)
+		}
+	}
+}

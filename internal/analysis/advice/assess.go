@@ -35,7 +35,7 @@ const (
 	flakeAge      = 3 * 24 * time.Hour
 )
 
-// widespread is how many blocking jobs a new failure of the CI system must strike to put the payload in doubt.
+// widespread is how many blocking jobs a new failure must strike to be no mishap. One of the CI system then puts the payload in doubt.
 const widespread = 3
 
 // Cause is a fault, with what its history says.

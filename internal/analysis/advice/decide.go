@@ -95,7 +95,17 @@ func (c Cause) convicts() bool {
 	if len(c.Suspects) == 0 || c.external || c.Standing == Unclear {
 		return false
 	}
-	return suspect.Convicts(c.Suspects[0], c.established && c.payloads > 1)
+	lasted := c.established && c.payloads > 1
+	return suspect.Convicts(c.Suspects[0], lasted || len(c.Blocked) >= widespread && c.addedByFirstSuspect())
+}
+
+// addedByFirstSuspect reports whether that suspect's diff adds a long name or phrase of the error itself, and
+// not only of what was printed around it. Like a rise that lasts, that tells a change from an outage that came with it.
+func (c Cause) addedByFirstSuspect() bool {
+	const tellingLength = 16
+	return slices.ContainsFunc(c.Suspects[0].Quotes, func(q ci.Quote) bool {
+		return strings.HasPrefix(q.Text, "+") && len(q.Shared) >= tellingLength && strings.Contains(c.Signature.Title, q.Shared)
+	})
 }
 
 // withoutFailures advises on a payload that no blocking job is known to have failed.
