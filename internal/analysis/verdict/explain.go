@@ -84,7 +84,8 @@ func (t *trial) strongestIn(scopes []scope, narrow bool, searched int) (*seed, i
 	for _, in := range scopes {
 		for _, a := range searchedAxes(narrow) {
 			for _, s := range t.series(a, in) {
-				if searched++; narrow && !s.uneven() {
+				// Only the payloads of a broad scope are worth fitting for a weak rise; the clock's history is ten times as long.
+				if searched++; (narrow || a == byClock) && !s.uneven() {
 					continue
 				}
 				for _, e := range bisect.Find(s.history) {
@@ -188,7 +189,11 @@ func (t *trial) compete(s *seed) (best, rival *explanation) {
 		return t.explain(byPayload, s), nil
 	}
 	var all []*explanation
+	endless := s.axis == byPayload && s.Likeliest == 0 && s.FixedIn == bisect.None
 	for _, a := range axes {
+		if a == byClock && endless {
+			continue // without a beginning or an end it is no outage
+		}
 		if e := t.explain(a, s); e != nil {
 			all = append(all, e)
 		}
