@@ -1,8 +1,12 @@
 package redact
 
 import (
+	"html"
+	"net/url"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 )
 
@@ -55,7 +59,43 @@ var leaks = []string{
 	"«AI" + "za" + random + "»",
 	"«ATA" + "TT" + random + "»",
 	"«hv" + "s." + random + "»",
+	"«do" + "p_v1_" + strings.Repeat("0a", 32) + "»",
+	"no key tells of «" + random + "» here",
+	"GET /a/long/path/of/ordinary/words/that/leads/to/the/hook/«" + random + "»",
+	"node sh[1]: " + begin + "«\nnode sh[1]: " + keyLine + "\nnode sh[1]: abcd»\nnode sh[1]: -----END",
+	begin + `«\r\n` + keyLine + `\r\nabcd»\r\n-----END`,
+	"node sh[1]: «aBc=»\nnode sh[1]: -----END PRIVATE KEY-----",
+	"auths:\n  example.com:\n    auth: «bWU6c3dvcmQ=»",
+	"- name: DB_PASSWORD\n  value: «swordfish»",
+	"12:00 a | - name: CLIENT_SECRET\n12:00 a |   value: «swordfish»",
+	`{"name":"API_TOKEN","value":"«swordfish»"}`,
+	"EnvVar{Name:DB_PASSWORD,Value:«swordfish»,ValueFrom:nil,}",
+	`<add key="Password" value="«swordfish»"/>`,
+	"<password>«two words»</password>",
+	"password: |\n  «swordfish»\nnext",
+	"data:\n  anything: «c3dvcmRmaXNo»\nkind: Secret",
+	"stringData:\n  anything: «swordfish»\nkind: Secret",
+	"map[password:[«115 119 111 114 100»]]",
+	`Header{"Authorization":[]string{"Basic «dXNlcg==»"}}`,
+	`Header{"X-Auth-Token":[]string{"«swordfish»"}}`,
+	"map[Accept:[*/*] Cookie:[«session=abc»]]",
+	`["run", "--password", "«swordfish»"]`,
+	"copy --src-creds «me:swordfish» a b",
+	"export ADMIN_PASS=«swordfish»",
+	"Server=db;Uid=me;Pwd=«swordfish»",
+	"SIGNING_KEY=«0123456789abcdef0123»",
+	"configure set aws_secret_access_key «0a1b2c3d4e5f6a7b8c9d»",
+	"sshpass -p «swordfish» ssh host",
+	"mysql -u me -p«swordfish» db",
+	"ipmitool -U me -P «swordfish» power on",
+	"htpasswd -c -B -b users me «swordfish»",
+	"echo «swordfish» | podman login -u me --password-stdin",
+	"machine example.com login me password «swordfish»",
+	"https://example.com/a?Expires=1&Signature=«0a1b~2c3d4e5f6a7b8c9d»&Id=K",
+	"https://me:«sword@fish»@example.com/x",
 }
+
+var unmarked = strings.NewReplacer("«", "", "»", "")
 
 var prose = []string{
 	"unable to get token: connection refused",
@@ -71,6 +111,16 @@ var prose = []string{
 	"https://example.com:6443/api@v1 and quay.io/a/b@sha256:" + strings.Repeat("0a", 32),
 	strings.Repeat("0a", 32),
 	"TestCreateClusterPrivateWithRoute/ValidateHostedCluster/EnsureNo",
+	"--- PASS: TestAWSEBSVolumeV2IsAttachedToTheNewNode (0.01s)",
+	"pass=12 fail=0 bypass=cache PWD=/go/src",
+	`secret "kubeadmin-password" not found`,
+	`podKey="0a1b2c3d-0a1b-4c3d-8e9f-0a1b2c3d4e5f" key=node.kubernetes.io/not-ready`,
+	"- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:",
+	"{Name:DB_PASSWORD Value: ValueFrom:nil}",
+	"the flag --password is required with --pull-secret pull",
+	"module v1.0.0 h1:" + random + "=",
+	"data:\n  replicas: three",
+	"basic authentication failed, auth: denied",
 }
 
 func TestCredentialsAreReplaced(t *testing.T) {
@@ -82,6 +132,66 @@ func TestCredentialsAreReplaced(t *testing.T) {
 			t.Errorf("got  %q\nwant %q", got, want)
 		}
 	}
+}
+
+func TestEncodingsHideNoCredential(t *testing.T) {
+	t.Parallel()
+	quote := func(s string) string { q := strconv.Quote(s); return q[1 : len(q)-1] }
+	encodings := map[string]func(string) string{
+		"quoted": quote, "quoted twice": func(s string) string { return quote(quote(s)) },
+		"in a URL": url.PathEscape, "in HTML": html.EscapeString,
+		"quoted in a URL": func(s string) string { return url.PathEscape(quote(s)) },
+	}
+	for name, encode := range encodings {
+		for _, leak := range leaks {
+			before, rest, _ := strings.Cut(leak, "«")
+			secret, after, _ := strings.Cut(rest, "»")
+			if got := Text(encode(before + secret + after)); strings.Contains(got, encode(secret)) {
+				t.Errorf("%s: %q is still in %q", name, secret, got)
+			}
+		}
+	}
+}
+
+func TestRedactingAgainChangesNothing(t *testing.T) {
+	t.Parallel()
+	for _, leak := range leaks {
+		if once := Text(unmarked.Replace(leak)); Text(once) != once {
+			t.Errorf("%q became %q", once, Text(once))
+		}
+	}
+}
+
+// BenchmarkLinearity reports how much more a byte costs in a text 16 times as long: about 1 if
+// the time is linear, and 16 if it is quadratic. Each text repeats what starts a search for a credential.
+func BenchmarkLinearity(b *testing.B) {
+	units := []string{`\`, `\n`, "%25", "&amp;", "a", "aB3", " ", begin, begin + "\n" + keyLine, "name: token\n", `password="`, "password=", "data: a: b ", "token:["}
+	for _, shape := range shapes {
+		units = append(units, shape.starts[0], shape.starts[0]+" a=")
+	}
+	cost := func(unit string, size int) float64 {
+		text, least := strings.Repeat(unit, size/len(unit)), time.Hour
+		for range 3 {
+			began := time.Now()
+			Text(text)
+			least = min(least, time.Since(began))
+		}
+		return float64(least) / float64(len(text))
+	}
+	var growth, slowest float64
+	var worst string
+	for b.Loop() {
+		for _, unit := range units {
+			long := cost(unit, 128<<10)
+			if ratio := long / cost(unit, 8<<10); ratio > growth {
+				growth, worst = ratio, unit
+			}
+			slowest = max(slowest, long)
+		}
+	}
+	b.Logf("the cost grows most for %q", worst)
+	b.ReportMetric(growth, "worst-growth")
+	b.ReportMetric(slowest, "worst-ns/byte")
 }
 
 func TestAKeyCutShortDoesNotHideTheNextCredential(t *testing.T) {
@@ -103,7 +213,7 @@ func TestProseStaysWhole(t *testing.T) {
 // FuzzText holds two promises: whatever lines surround a credential, it goes, and valid text stays valid.
 func FuzzText(f *testing.F) {
 	for i, text := range append(leaks[:len(leaks):len(leaks)], prose...) {
-		f.Add(strings.NewReplacer("«", "", "»", "").Replace(text), uint8(i))
+		f.Add(unmarked.Replace(text), uint8(i))
 	}
 	f.Fuzz(func(t *testing.T, around string, pick uint8) {
 		if got := Text(around); utf8.ValidString(around) && !utf8.ValidString(got) {

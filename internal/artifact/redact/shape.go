@@ -1,0 +1,150 @@
+package redact
+
+import (
+	"encoding/base64"
+	"regexp"
+	"strings"
+)
+
+// A finder returns the credentials that belong to the literal text[at:end].
+type finder func(text string, at, end int) []span
+
+// A shape is one way in which a credential shows in text.
+type shape struct {
+	find finder
+	// starts are lower-case literals of three or more bytes. find is tried only where the text has one, in any case.
+	starts []string
+}
+
+func on(find finder, starts ...string) shape { return shape{find, starts} }
+
+// matching finds the first group of a pattern that matches from the start of the literal.
+func matching(pattern string) finder {
+	re := regexp.MustCompile(`^(?:` + pattern + `)`)
+	return func(text string, at, _ int) []span {
+		if m := re.FindStringSubmatchIndex(text[at:]); m != nil {
+			return []span{{at + m[2], at + m[3]}}
+		}
+		return nil
+	}
+}
+
+const (
+	// headerValue leads from a header's name to its value, as HTTP, JSON, Go and Python print it.
+	headerValue = `["']?\]? *[:=,] *(?:\[\]string\{|\[)?["']?`
+	// arguments passes over some of a command's arguments, which may be continued on further lines.
+	arguments = `(?:(?:[^\n]|\\\n){0,200}?[ "',])??`
+	// argument is a credential given to a command. One that starts with $ is only a variable's name.
+	argument = `["']?([^\s"'$\\-][^\s"']*)`
+	// flagValue leads from a flag to its value, in a shell or in a list of arguments.
+	flagValue = `(?:[ =]+|["'], ?)`
+)
+
+var shapes = []shape{
+	on(strong.assigned, "password", "passwd", "passphrase"),
+	on(weak.assigned, "token", "secret", "credential", "credentials", "creds", "apikey", "api_key", "api-key",
+		"accesskey", "access_key", "access-key", "secretkey", "secret_key", "secret-key", "accountkey", "account_key", "account-key",
+		"privatekey", "private_key", "private-key", "key-data", "dockerconfigjson", "dockercfg"),
+	on(short.assigned, "pass", "pwd", "_pw", "psk"),
+	on(faint.assigned, "key", "auth", "_pat", "signature", "hmac", "sessionid", "session_id", "_session"),
+	on(secretData, "data:", `data":`),
+
+	on(matching(`(?i)bearer +([\w.~+/=-]*\d[\w.~+/=-]{6,}|[\w.~+/=-]{20,})`), "bearer "),
+	on(matching(`(?i)authorization`+headerValue+`(?:basic|bearer|token|negotiate|ntlm|apikey|splunk|sharedkey|aws) +([\w.~+/=:-]+)`), "authorization"),
+	on(matching(`(?i)cookie`+headerValue+`([\w.-]+=[^\r\n"'\]\\]+)`), "cookie"),
+	on(userAndPassword, "basic ", "auth:", `auth":`, "auth':", "auth="),
+	on(matching(`"auth" *: *"([\w+/=-]+)`), `"auth"`),
+	on(matching(`://[^\s/:"']*:([^\s/"']+)@`), "://"),
+	on(matching(`://([0-9a-f]{32,})@`), "://"),
+	on(matching(`(?i)(?:[?&]sig|[?&-]signature)=([\w%+/=~-]{16,})`), "?sig=", "&sig=", "?signature=", "&signature=", "-signature="),
+	on(matching(`(?:hooks\.slack\.com/(?:services|workflows|triggers)|webhook\.office\.com/webhookb2|discord\.com/api/webhooks)/([\w/@-]+)`),
+		"hooks.slack.com/", "webhook.office.com/", "discord.com/"),
+
+	on(matching(`(?:login|sshpass)[ "]`+arguments+`-p`+flagValue+argument), "login ", `login"`, "sshpass "),
+	on(matching(`(?:mysql|mysqldump|mariadb|sshpass) `+arguments+`-p`+argument), "mysql ", "mysqldump ", "mariadb ", "sshpass "),
+	on(matching(`ipmitool `+arguments+`-P`+flagValue+argument), "ipmitool "),
+	on(matching(`redis-cli `+arguments+`-a`+flagValue+argument), "redis-cli "),
+	on(matching(`curl `+arguments+`(?:-[a-zA-Z]*[uU] *|--(?:proxy-)?user[ =]+)["']?[^\s:]*:([^\s"'$/][^\s"']*)`), "curl "),
+	on(matching(`htpasswd (?:-\w+ )*-\w*b\w* (?:-\w+ )*(?:[^\s|>]+ ){1,2}["']?([^\s"'$|>][^\s"']*)`), "htpasswd "),
+	on(matching(`echo (?:-n )?`+argument+`["']? *\|[^\n]{0,200}--password-stdin`), "echo "),
+	on(matching(`login \S+\s+password ([^\s"']+)(?:[\r\n"']|$)`), "login "), // .netrc
+	on(matching(`(?i)identified by '([^'\n]+)`), "identified by "),
+
+	on(privateKey, "-----begin "),
+	on(lastKeyLine, "-----end "),
+	on(matching(`(LS0tLS1CRUdJT[A-Za-z0-9+/=]{20,})`), "ls0tls1crudjt"),                                    // a PEM file in base64
+	on(matching(`(eyJ[\w+/=-]{17,}(?:\.[\w-]+){0,4})`), "eyj"),                                             // a JWT, or JSON in base64 such as a pull secret
+	on(matching(`(\$(?:2[aby]|apr1|[56])\$[\w./$]{20,})`), "$2a$", "$2b$", "$2y$", "$apr1$", "$5$", "$6$"), // a password's hash
+	on(matching(`sha256~([\w-]{20,})`), "sha256~"),                                                         // an OpenShift access token
+	on(matching(`((?:AKIA|ASIA|ABIA|ACCA|A3T[A-Z0-9])[A-Z0-9]{16})`), "akia", "asia", "abia", "acca", "a3t"),
+	on(matching(`((?:xox[abeoprs]|xapp)-[\w-]{10,})`), "xox", "xapp-"),
+	on(matching(`(AIza[\w-]{30,}|ya29\.[\w.-]{20,})`), "aiza", "ya29."), // Google
+	on(matching(`\dQ~([\w~.-]{31,})`), "7q~", "8q~"),                    // an Azure client secret
+	on(matching(`((?:gh[opsur]_|github_pat_|gl[a-z]{2,5}-|GR1348941|ATATT|hv[sb]\.|LTAI|AGE-SECRET-KEY-)[\w=-]{20,})`),
+		"ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-", "gldt-", "glrt-", "glft-", "glcbt-", "glptt-", "glimt-", "gloas-",
+		"glsoat-", "glffct-", "gr1348941", "atatt", "hvs.", "hvb.", "ltai", "age-secret-key-"),
+	// The tokens of these vendors can be too short, or too much like a digest, for generatedWords.
+	on(vendorToken, "dapi", "doo_v1_", "dop_v1_", "dor_v1_", "dp.pt.", "dt0c01.", "glsa_", "hf_", "npm_", "pmak-", "pul-", "pscale_",
+		"rdme_", "rubygems_", "sg.", "sgp_", "shpat_", "shpca_", "shppa_", "shpss_", "shippo_", "sk-", "sk_", "rk_", "sm_aat_", "sm_pat_",
+		"sm_sat_", "sntryu_", "sq0atp-", "xkeysib-", "flwseck_"),
+}
+
+var (
+	tokenBody = regexp.MustCompile(`^[\w.=-]{0,40}?[A-Za-z0-9]{16}[\w.=-]{0,200}`)
+	base64Run = regexp.MustCompile(`^ *["']?([A-Za-z0-9+/]{6,200}={0,2})`)
+)
+
+// vendorToken finds a word that begins with a vendor's prefix and goes on at random.
+func vendorToken(text string, at, end int) []span {
+	if at > 0 && classes[text[at-1]] != 0 {
+		return nil
+	}
+	if body := tokenBody.FindString(text[end:]); count(body).breaks >= max(4, len(body)/6) {
+		return []span{{at, end + len(body)}}
+	}
+	return nil
+}
+
+// userAndPassword finds user:password in base64, however short.
+func userAndPassword(text string, _, end int) []span {
+	if m := base64Run.FindStringSubmatchIndex(text[end:]); m != nil && strings.Contains(decodedText(text[end+m[2]:end+m[3]]), ":") {
+		return []span{{end + m[2], end + m[3]}}
+	}
+	return nil
+}
+
+// decodedText returns the printable ASCII that a word holds in base64, if it does.
+func decodedText(word string) string {
+	plain, err := base64.StdEncoding.DecodeString(word)
+	if err != nil || strings.ContainsFunc(string(plain), func(r rune) bool { return r > '~' || r < ' ' && r != '\n' }) {
+		return ""
+	}
+	return string(plain)
+}
+
+// maxEntries bounds the work for one Secret.
+const maxEntries = 32
+
+var dataEntry = regexp.MustCompile(`^[\s{,]{1,80}"?[\w.-]{1,80}"?: ?["']?([^\s"',{}]{1,200})["']?`)
+
+// secretData finds the values of a Kubernetes Secret, whatever their keys: all of stringData, and those of data that are text in base64.
+func secretData(text string, at, end int) (found []span) {
+	plain := strings.HasSuffix(text[:at], "string")
+	indent := -1
+	for range maxEntries {
+		m := dataEntry.FindStringSubmatchIndex(text[end:])
+		if m == nil {
+			break
+		}
+		entry, value := text[end:end+m[1]], text[end+m[2]:end+m[3]]
+		depth := len(entry) - len(strings.TrimLeft(entry, " \r\n{,"))
+		if plain && depth < indent && strings.Contains(entry, "\n") {
+			break
+		}
+		if plain && !isPlaceholder(value) || len(value) >= 8 && decodedText(value) != "" {
+			found = append(found, span{end + m[2], end + m[3]})
+		}
+		end, indent = end+m[1], depth
+	}
+	return found
+}
