@@ -6,6 +6,9 @@ import (
 	"fmt"
 )
 
+// excerptUnused is a condition on excerpts e.
+const excerptUnused = `NOT EXISTS (SELECT FROM failures WHERE excerpt_id = e.id) AND NOT EXISTS (SELECT FROM run_logs WHERE excerpt_id = e.id)`
+
 // internExcerpts returns the id of each body, and stores the bodies that are new.
 func (s *Store) internExcerpts(ctx context.Context, bodies []string) ([]int64, error) {
 	hashes := make([]contentHash, len(bodies))

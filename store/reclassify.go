@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/flaketrail/flaketrail/internal/artifact/redact"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -17,9 +18,10 @@ type Classifier struct {
 	Of      func(test, excerpt string) ci.Signature
 }
 
-// Reclassify redoes the signatures of a batch of runs that an older classifier
-// saw, and returns their number: zero once none is left. Old ids, rules and bug
-// links follow the failures. Callers must not run it concurrently.
+// Reclassify redoes the signatures of a batch of runs that an older classifier or
+// redactor saw, after redacting their text again, and returns their number: zero once
+// none is left. Old ids, rules and bug links follow the failures.
+// Callers must not run it concurrently.
 func (s *Store) Reclassify(ctx context.Context, c Classifier) (int, error) {
 	var runs []int64
 	err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) (err error) {
@@ -28,8 +30,16 @@ func (s *Store) Reclassify(ctx context.Context, c Classifier) (int, error) {
 		}
 		runs, err = queryColumn[int64](ctx, tx, `
 			UPDATE runs SET classifier = $1, analysed = false
-			WHERE id IN (SELECT id FROM runs WHERE classifier < $1 LIMIT $2 FOR NO KEY UPDATE) RETURNING id`, c.Version, reclassifyBatch)
-		if err != nil || len(runs) == 0 {
+			WHERE id IN (SELECT id FROM runs WHERE classifier < $1 OR classifier = $1 AND redactor < $3 LIMIT $2 FOR NO KEY UPDATE)
+			RETURNING id`, c.Version, reclassifyBatch, redact.Version)
+		if err != nil {
+			return err
+		}
+		if len(runs) == 0 {
+			return redactShared(ctx, tx)
+		}
+		redacted, err := redactRuns(ctx, tx, runs)
+		if err != nil {
 			return err
 		}
 		failures, err := classifyStored(ctx, tx, runs, c)
@@ -42,7 +52,10 @@ func (s *Store) Reclassify(ctx context.Context, c Classifier) (int, error) {
 		if err := s.applyRules(ctx, tx, runs); err != nil {
 			return err
 		}
-		return followReclassified(ctx, tx, failures, c.Version)
+		if err := followReclassified(ctx, tx, failures, c.Version); err != nil {
+			return err
+		}
+		return retitleEmptied(ctx, tx, failures, redacted)
 	})
 	if err != nil {
 		return 0, fmt.Errorf("reclassify: %w", err)
@@ -71,7 +84,7 @@ func classifyStored(ctx context.Context, tx pgx.Tx, runs []int64, c Classifier) 
 	err := eachRow(rows, []any{&run, &position, &before, &formerly, &test, &text}, func() {
 		r.runs, r.positions = append(r.runs, run), append(r.positions, position)
 		r.before, r.formerly = append(r.before, before), append(r.formerly, formerly)
-		r.computed = append(r.computed, c.Of(test, text))
+		r.computed = append(r.computed, c.Of(redact.Text(test), text)) // the names of tests are redacted last
 	})
 	return r, err
 }

@@ -55,9 +55,7 @@ func dropOldestRuns(ctx context.Context, tx pgx.Tx, before time.Time) (int, erro
 	batch := &pgx.Batch{}
 	batch.Queue(`DELETE FROM runs WHERE id = ANY($1)`, runs)
 	batch.Queue(`DELETE FROM test_sets s WHERE id = ANY($1) AND NOT EXISTS (SELECT FROM runs WHERE test_set_id = s.id)`, sets)
-	batch.Queue(`
-		DELETE FROM excerpts e WHERE id = ANY($1)
-			AND NOT EXISTS (SELECT FROM failures WHERE excerpt_id = e.id) AND NOT EXISTS (SELECT FROM run_logs WHERE excerpt_id = e.id)`, excerpts)
+	batch.Queue(`DELETE FROM excerpts e WHERE id = ANY($1) AND `+excerptUnused, excerpts)
 	// The cursors no longer cover the dropped runs, so a pass that looks that far back lists them again.
 	batch.Queue(`UPDATE job_cursors SET listed_from = $1 WHERE listed_from < $1`, before)
 	// The baseline is at most half of what is retained, so that a short retention leaves new regressions free to narrow.

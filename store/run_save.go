@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/flaketrail/flaketrail/internal/artifact/redact"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -209,17 +210,17 @@ func upsertRun(ctx context.Context, tx pgx.Tx, row runRow) (id int64, err error)
 	}
 	err = tx.QueryRow(ctx, `
 		INSERT INTO runs AS r (job_id, build_id, bucket, path, kind, outcome, aggregator, started_at, finished_at, stream, payload,
-			from_payload, counts, phase, cause_id, test_set_id, tests_passed, failed_tests, flaked_tests, sample, settled, classifier, followed)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)
+			from_payload, counts, phase, cause_id, test_set_id, tests_passed, failed_tests, flaked_tests, sample, settled, classifier, followed, redactor)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24)
 		ON CONFLICT (job_id, build_id) DO UPDATE SET
 			(bucket, path, kind, outcome, aggregator, started_at, finished_at, stream, payload, from_payload, counts, phase,
-				cause_id, test_set_id, tests_passed, failed_tests, flaked_tests, sample, settled, classifier, followed, analysed)
-			= ($3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, false)
+				cause_id, test_set_id, tests_passed, failed_tests, flaked_tests, sample, settled, classifier, followed, redactor, analysed)
+			= ($3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, false)
 		RETURNING id`,
 		row.jobID, run.BuildID, run.Bucket, storable(run.Path), storable(string(run.Kind)), run.Outcome, run.Aggregator,
 		run.StartedAt, orNull(run.FinishedAt.UTC()), orNull(row.stream), orNull(run.Payload), orNull(run.FromPayload),
 		run.Counts(), orNull(row.Report.Phase), orNull(cause), orNull(row.tests.setID), row.tests.passed,
-		row.tests.failed, row.tests.flaked, row.Sample, run.Settled, row.Classifier, !run.Unfollowed).Scan(&id)
+		row.tests.failed, row.tests.flaked, row.Sample, run.Settled, row.Classifier, !run.Unfollowed, redact.Version).Scan(&id)
 	return id, err
 }
 

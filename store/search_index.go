@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"time"
@@ -18,6 +19,8 @@ const (
 	firstBlockSource = -2
 	// sealEvery is how many sketches arrive between two looks at whether a segment is full.
 	sealEvery = 256
+	// indexLock is the key of the lock that is held to change segments.
+	indexLock = `hashtextextended('search index', 0)`
 )
 
 // sketchRun returns the sketches of a run's text as it is stored, and the source of each.
@@ -63,12 +66,56 @@ func indexRun(ctx context.Context, tx pgx.Tx, id int64, startedAt time.Time, rep
 	return wrap(err, "index its text")
 }
 
+// freedSlots are, by segment, the slots that stand for no text any more.
+type freedSlots map[int32][]int32
+
+// unindexRun takes a run's sketches out of the index, and adds the slots that they had to freed.
+func unindexRun(ctx context.Context, tx pgx.Tx, id int64, startedAt time.Time, freed freedSlots) error {
+	batch := &pgx.Batch{}
+	// With the lock, no sketch is on its way from the pending ones to a segment.
+	batch.Queue(`SELECT pg_advisory_xact_lock(` + indexLock + `)`)
+	batch.Queue(`DELETE FROM search_pending WHERE run_id = $1`, id)
+	batch.Queue(`
+		DELETE FROM search_chunks WHERE run_id = $1 AND segment IN (SELECT id FROM search_segments WHERE $2 BETWEEN oldest AND newest)
+		RETURNING segment, slot`, id, startedAt).Query(func(rows pgx.Rows) error {
+		var segment, slot int32
+		return eachRow(rows, []any{&segment, &slot}, func() { freed[segment] = append(freed[segment], slot) })
+	})
+	return tx.SendBatch(ctx, batch).Close()
+}
+
+// erase clears the slots' bits, so that nothing of their former text can be told from the index.
+// It rewrites most of each segment, so it is called once for many runs.
+func (freed freedSlots) erase(ctx context.Context, tx pgx.Tx) error {
+	for segment, slots := range freed {
+		var bit int32
+		var slice []byte
+		var bits []int32
+		var erased [][]byte
+		rows, _ := tx.Query(ctx, `SELECT bit, slots FROM search_slices WHERE segment = $1`, segment)
+		err := eachRow(rows, []any{&bit, &slice}, func() {
+			if without := search.Slice(slice).Without(slots); !bytes.Equal(without, slice) {
+				bits, erased = append(bits, bit), append(erased, without)
+			}
+		})
+		if err == nil {
+			_, err = tx.Exec(ctx, `
+				UPDATE search_slices s SET slots = n.slots FROM unnest($2::int[], $3::bytea[]) AS n (bit, slots)
+				WHERE s.segment = $1 AND s.bit = n.bit`, segment, bits, erased)
+		}
+		if err != nil {
+			return wrap(err, "erase text from the index")
+		}
+	}
+	return nil
+}
+
 // sealSegments turns pending sketches into segments while there are enough,
 // unless another transaction is doing so. Whole text has segments of its own, which go when it does.
 func sealSegments(ctx context.Context, tx pgx.Tx) error {
 	var full map[bool]int
 	var mine bool
-	err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(hashtextextended('search index', 0))`).Scan(&mine)
+	err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(`+indexLock+`)`).Scan(&mine)
 	if err == nil && mine {
 		full, err = queryMap[bool, int](ctx, tx, `
 			SELECT source <= $1, count(*) / $2 FROM search_pending GROUP BY 1`, firstBlockSource, search.SegmentSize)

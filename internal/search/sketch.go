@@ -78,6 +78,15 @@ func Slices(sketches []Sketch) []Slice {
 	return slices.Collect(slices.Chunk(Slice(all), width))
 }
 
+// Without returns a copy of the slice in which the slots are clear.
+func (s Slice) Without(slots []int32) Slice {
+	s = slices.Clone(s)
+	for _, slot := range slots {
+		s[slot/8] &^= 1 << (slot % 8)
+	}
+	return s
+}
+
 func ones(bitmap []byte) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for i, b := range bitmap {

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -28,6 +29,9 @@ var classes = func() (classes [256]uint8) {
 // digestLabels come before a digest in base64, which is random but no secret.
 var digestLabels = []string{"h1:", "SHA256:", "sha256:", "sha256-", "sha384-", "sha512-"}
 
+// leadingPath is the plain start of a path that ends in a token.
+var leadingPath = regexp.MustCompile(`^/?(?:[a-z][a-z0-9-]{2,15}/)+`)
+
 // generatedWords returns the long words of random base64, wherever they stand. They are
 // the lines of a key behind any prefix, encoded files, and most vendors' tokens.
 func generatedWords(text string) (found []span) {
@@ -36,6 +40,7 @@ func generatedWords(text string) (found []span) {
 		case isDigest(text, word.from):
 		case looksGenerated(text[word.from:word.to]):
 			padding := text[word.to:min(len(text), word.to+2)]
+			word.from += len(leadingPath.FindString(text[word.from:word.to]))
 			found = append(found, span{word.from, word.to + len(padding) - len(strings.TrimLeft(padding, "="))})
 		default: // a path may have a token as one of its parts
 			for _, part := range longWords(text, word, digit) {

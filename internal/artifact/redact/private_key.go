@@ -23,7 +23,7 @@ func privateKey(text string, _, end int) []span {
 	}
 	from := end + len(label)
 	body, next, _ := strings.Cut(text[from:min(len(text), from+maxPrivateKey)], "-----")
-	if !strings.HasPrefix(next, "END ") {
+	if !strings.HasPrefix(next, "END") {
 		return []span{{from, from + len(cutKey.FindString(text[from:]))}}
 	}
 	if lines := withoutLastLine(body); keyText.MatchString(lines) && !keyText.MatchString(body[len(lines):]) {
