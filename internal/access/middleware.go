@@ -14,6 +14,8 @@ type Routes struct {
 	Reads []string
 	// SignIn are the exact paths of signing in and out: open to anybody, but only from our own pages.
 	SignIn []string
+	// Ended reports whether the Session with an ID was signed out of. With nil, none is.
+	Ended func(ctx context.Context, id string) (bool, error)
 	// Refuse answers a refused request; nil answers in plain text. It must show
 	// no stored data, since the request may come from a hostile page.
 	Refuse func(w http.ResponseWriter, r *http.Request, status int, message string)
@@ -36,7 +38,7 @@ func (p *Policy) Middleware(routes Routes) func(http.Handler) http.Handler {
 					http.StatusForbidden)
 				return
 			}
-			v := p.identify(r)
+			v := p.identify(r, routes.Ended)
 			r = r.WithContext(context.WithValue(r.Context(), visitorKey{}, v))
 			switch {
 			case isSafe(r) || isPostTo(r, routes.Reads):
@@ -49,6 +51,8 @@ func (p *Policy) Middleware(routes Routes) func(http.Handler) http.Handler {
 			case v.CanSignIn:
 				w.Header().Set("WWW-Authenticate", `Bearer realm="flaketrail"`)
 				refuse(w, r, http.StatusUnauthorized, v.Reason)
+			case v.Reason == unchecked:
+				refuse(w, r, http.StatusServiceUnavailable, v.Reason)
 			default:
 				refuse(w, r, http.StatusForbidden, v.Reason)
 			}

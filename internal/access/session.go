@@ -2,6 +2,7 @@ package access
 
 import (
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
@@ -26,11 +27,11 @@ func (p *Policy) SignIn(w http.ResponseWriter, r *http.Request, secret string) e
 	if !ok {
 		return ci.Errorf(ci.ErrNoAccess, "%s", unknownToken)
 	}
-	http.SetCookie(w, p.cookie(r, t.session(time.Now().Add(sessionLifetime).Unix()), int(sessionLifetime.Seconds())))
+	http.SetCookie(w, p.cookie(r, t.session(time.Now().Add(sessionLifetime).Unix(), rand.Text()), int(sessionLifetime.Seconds())))
 	return nil
 }
 
-// SignOut removes the cookie.
+// SignOut removes the cookie. A copy of it works until Routes.Ended knows its Session.
 func (p *Policy) SignOut(w http.ResponseWriter, r *http.Request) {
 	http.SetCookie(w, p.cookie(r, "", -1))
 }
@@ -44,29 +45,47 @@ func (p *Policy) cookie(r *http.Request, value string, maxAge int) *http.Cookie 
 	}
 }
 
-// session is an expiry time signed with the token. So the cookie does not hold
-// the token, works on every replica, and dies when the token is removed.
-func (t token) session(expires int64) string {
-	mac := hmac.New(sha256.New, t.digest[:])
-	fmt.Fprintf(mac, "session %d %s", expires, t.name)
-	return fmt.Sprintf("%d.%x", expires, mac.Sum(nil))
+// A Session is one sign-in.
+type Session struct {
+	// ID tells it from other sessions, and is of no use as a cookie.
+	ID      string
+	Expires time.Time
 }
 
-// signedIn returns the token that the request's cookie stands for.
-func (p *Policy) signedIn(r *http.Request) (token, bool) {
+// session is an expiry time and a nonce, signed with the token. So the cookie does not hold
+// the token, works on every replica, dies when the token is removed, and can be ended alone.
+func (t token) session(expires int64, nonce string) string {
+	claim := strconv.FormatInt(expires, 10)
+	if nonce != "" { // the cookies of the first release have none
+		claim += "-" + nonce
+	}
+	mac := hmac.New(sha256.New, t.digest[:])
+	fmt.Fprintf(mac, "session %s %s", claim, t.name)
+	return fmt.Sprintf("%s.%x", claim, mac.Sum(nil))
+}
+
+// signedIn returns the name and the session that the request's cookie stands for.
+func (p *Policy) signedIn(r *http.Request) (name string, session Session, ok bool) {
 	cookie, err := r.Cookie(cookieName)
 	if err != nil {
-		return token{}, false
+		return "", Session{}, false
 	}
-	seconds, _, _ := strings.Cut(cookie.Value, ".")
+	claim, _, _ := strings.Cut(cookie.Value, ".")
+	seconds, nonce, _ := strings.Cut(claim, "-")
 	expires, err := strconv.ParseInt(seconds, 10, 64)
 	if err != nil || expires <= time.Now().Unix() {
-		return token{}, false
+		return "", Session{}, false
 	}
 	for _, t := range p.tokens {
-		if hmac.Equal([]byte(cookie.Value), []byte(t.session(expires))) {
-			return t, true
+		if hmac.Equal([]byte(cookie.Value), []byte(t.session(expires, nonce))) {
+			return t.name, Session{fmt.Sprintf("%x", sha256.Sum256([]byte(cookie.Value))), time.Unix(expires, 0)}, true
 		}
 	}
-	return token{}, false
+	return "", Session{}, false
+}
+
+// Session returns the session of the request's cookie, if it has a valid one.
+func (p *Policy) Session(r *http.Request) (Session, bool) {
+	_, session, ok := p.signedIn(r)
+	return session, ok
 }

@@ -16,8 +16,8 @@ func TestASessionExpires(t *testing.T) {
 	}
 	for left, want := range map[time.Duration]bool{time.Hour: true, -time.Hour: false} {
 		r := httptest.NewRequest(http.MethodGet, "/", nil)
-		r.AddCookie(p.cookie(r, p.tokens[0].session(time.Now().Add(left).Unix()), 0))
-		if _, got := p.signedIn(r); got != want {
+		r.AddCookie(p.cookie(r, p.tokens[0].session(time.Now().Add(left).Unix(), ""), 0))
+		if _, got := p.Session(r); got != want {
 			t.Errorf("with %s left: signed in is %t", left, got)
 		}
 	}

@@ -18,6 +18,7 @@ const (
 	needsToken   = "Sign in to make changes. A program sends its token as \"Authorization: Bearer TOKEN\"."
 	needsProxy   = "To make changes, come through this service's login proxy."
 	needsPublic  = "The proxy passes on a host that this service does not know. Its owner must set --public-url."
+	unchecked    = "Your session cannot be checked, since the database does not answer. Try again soon."
 	readOnly     = "This service is read-only. To allow changes, its owner must set FLAKETRAIL_TOKENS, --token-file or --trusted-proxy."
 )
 
@@ -44,7 +45,7 @@ func From(ctx context.Context) Visitor {
 	return Visitor{Reason: readOnly}
 }
 
-func (p *Policy) identify(r *http.Request) Visitor {
+func (p *Policy) identify(r *http.Request, ended func(context.Context, string) (bool, error)) Visitor {
 	if !p.authenticates() {
 		if p.loopback && !arrivedOffLoopback(r) {
 			return Visitor{Name: localUser, CanWrite: true}
@@ -71,10 +72,19 @@ func (p *Policy) identify(r *http.Request) Visitor {
 		}
 		stranger.Reason = unknownToken
 	}
-	if t, ok := p.signedIn(r); ok {
-		return Visitor{Name: t.name, CanWrite: true, SignedIn: true}
+	name, session, ok := p.signedIn(r)
+	if !ok {
+		return stranger
 	}
-	return stranger
+	if ended != nil {
+		switch over, err := ended(r.Context(), session.ID); {
+		case err != nil:
+			return Visitor{Reason: unchecked}
+		case over:
+			return stranger
+		}
+	}
+	return Visitor{Name: name, CanWrite: true, SignedIn: true}
 }
 
 // proxyUser returns the name that a trusted proxy vouches for. The proxy is

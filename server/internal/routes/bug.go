@@ -48,14 +48,23 @@ func linkForm[Q any](s *site, refused string, change func(context.Context, Q) (v
 			next = web.SignatureURL(id)
 		}
 		changed, err := change(r.Context(), query(id, r.PostFormValue("ref")))
-		if back, badURL := url.Parse(next); err != nil && refused != "" && badURL == nil {
-			parameters := back.Query()
-			parameters.Set(refused, phrase.Clip(r.PostFormValue("ref"), longestKeptRef))
-			back.RawQuery = parameters.Encode()
-			next = back.String()
+		if err != nil && refused != "" {
+			next = withRefused(next, refused, r.PostFormValue("ref"))
 		}
 		return next, changed.Message, err
 	})
+}
+
+// withRefused returns the address of a page whose form shows a reference again.
+func withRefused(page, parameter, ref string) string {
+	back, err := url.Parse(page)
+	if err != nil {
+		return page
+	}
+	parameters := back.Query()
+	parameters.Set(parameter, phrase.Clip(ref, longestKeptRef))
+	back.RawQuery = parameters.Encode()
+	return back.String()
 }
 
 func (s *site) bugPage(r *http.Request, q view.BugQuery) (_ templ.Component, err error) {

@@ -58,8 +58,12 @@ func Mount(r chi.Router, opts Options, reference func(*huma.OpenAPI) view.Refere
 	s := &site{Options: opts, pages: r}
 	r.Use(securityHeaders, s.recoverPanics, middleware.GetHead, middleware.Compress(1))
 	r.Use(opts.Access.Middleware(access.Routes{
-		Reads: readingPosts, SignIn: []string{"/sign-in", "/sign-out"},
+		Reads: readingPosts, SignIn: []string{"/sign-in", "/sign-out"}, Ended: opts.Report.Store.SessionEnded,
 		Refuse: func(w http.ResponseWriter, r *http.Request, status int, message string) {
+			if status == http.StatusUnauthorized && isForm(r) {
+				s.render(w, r, status, web.SignIn(s.typedPage(w, r)))
+				return
+			}
 			s.refuse(w, r, problem.New(status, message))
 		},
 	}))
