@@ -9,8 +9,10 @@ ARG VERSION=devel
 RUN go build -trimpath -buildvcs=false -ldflags "-s -w -X main.version=$VERSION" -o /flaketrail ./cmd/flaketrail
 
 FROM alpine:3.22
-# Postgres's client is for backup and restore. OpenShift runs an image as any user of group 0.
-RUN apk add --no-cache ca-certificates postgresql17-client && install -d -o 65532 -g 0 -m 770 /data
+# Postgres's client is for backup and restore, and must be of the server's major version.
+ARG POSTGRES=17
+# OpenShift runs an image as any user of group 0.
+RUN apk add --no-cache ca-certificates "postgresql$POSTGRES-client" && install -d -o 65532 -g 0 -m 770 /data
 COPY --from=build /flaketrail /usr/local/bin/flaketrail
 USER 65532:0
 WORKDIR /data

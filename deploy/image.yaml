@@ -16,6 +16,8 @@ spec:
     type: Docker
     dockerStrategy:
       dockerfilePath: deploy/Dockerfile
+      buildArgs:
+        - {name: POSTGRES, value: "15"} # the server's version, in postgres.yaml
   output:
     to:
       kind: ImageStreamTag

@@ -16,7 +16,7 @@ kind: Route
 metadata:
   name: flaketrail
   annotations:
-    haproxy.router.openshift.io/timeout: 2m
+    haproxy.router.openshift.io/timeout: 5m
 spec:
   host: taken-from-the-public-url
   to: {kind: Service, name: flaketrail}

@@ -75,6 +75,8 @@ spec:
             - --https-address=:8443
             - --http-address=
             - --upstream=http://127.0.0.1:8080
+            # As long as the route and flaketrail's commands wait. The default would cut off the saving of a rule.
+            - --upstream-timeout=5m
             - --pass-user-headers=true
             - --pass-basic-auth=false
             - --tls-cert=/etc/proxy/tls/tls.crt

@@ -40,6 +40,9 @@ func connect(ctx context.Context, opts Options) (*database, error) {
 func (db *database) close(ctx context.Context) { _ = db.conn.Close(context.WithoutCancel(ctx)) }
 
 func (db *database) run(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	if err := db.checkVersions(ctx); err != nil {
+		return err
+	}
 	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, db.program, append(args, "--no-password", "--dbname="+db.target)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
