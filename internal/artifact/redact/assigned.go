@@ -39,7 +39,7 @@ var (
 	keySuffix = regexp.MustCompile(`^(?i:[_-]?(?:b64|base64|value|data|hash|\d{1,2}))\b`)
 	nameLabel = regexp.MustCompile(`(?i)(?:name|key)["']? ?[:=] ?["']?$`)
 	// valueLabel follows the name of a pod's variable, on its line or behind any prefix on the next.
-	valueLabel = regexp.MustCompile(`^["']?,? ?(?:\r?\n(?:[^\n]{0,200}?\s)??)?["']?[vV]alue["']? ?[:=] *`)
+	valueLabel = regexp.MustCompile(`^["']?,? {0,40}(?:\r?\n(?:[^\n]{0,200}?\s)??)?["']?[vV]alue["']? ?[:=] *`)
 	// wrapper is what Go, Python and YAML put before a value.
 	wrapper  = regexp.MustCompile(`^(?:\[\]string\{|\[|[|>][+-]?\r?\n[ \t]{1,80})`)
 	byteList = regexp.MustCompile(`^(?:\[\](?:byte|uint8)\{|\[)((?:0x[0-9a-f]{1,2}, |\d{1,3} ){3,}\w+)`)

@@ -37,7 +37,7 @@ var leadingPath = regexp.MustCompile(`^/?(?:[a-z][a-z0-9-]{2,15}/)+`)
 func generatedWords(text string) (found []span) {
 	for _, word := range longWords(text, span{0, len(text)}, joiner) {
 		switch {
-		case isDigest(text, word.from):
+		case !hasCapitals(text[word.from:word.to]), isDigest(text, word.from):
 		case looksGenerated(text[word.from:word.to]):
 			padding := text[word.to:min(len(text), word.to+2)]
 			word.from += len(leadingPath.FindString(text[word.from:word.to]))
@@ -51,6 +51,17 @@ func generatedWords(text string) (found []span) {
 		}
 	}
 	return found
+}
+
+// hasCapitals is the quick test that rules out nearly all long words: the names of objects, paths and digests.
+func hasCapitals(word string) bool {
+	capitals := 0
+	for i := range len(word) {
+		if word[i]-'A' < 26 {
+			capitals++
+		}
+	}
+	return capitals >= minGenerated/5
 }
 
 func isDigest(text string, word int) bool {

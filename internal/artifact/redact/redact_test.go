@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 	"unicode/utf8"
+
+	"github.com/flaketrail/flaketrail/internal/testkit/benchtest"
 )
 
 // The made-up credentials are put together here, so that no scanner takes this file for a leak.
@@ -172,9 +174,7 @@ func BenchmarkLinearity(b *testing.B) {
 	cost := func(unit string, size int) float64 {
 		text, least := strings.Repeat(unit, size/len(unit)), time.Hour
 		for range 3 {
-			began := time.Now()
-			Text(text)
-			least = min(least, time.Since(began))
+			least = min(least, benchtest.CPUTime(b, func() { Text(text) }))
 		}
 		return float64(least) / float64(len(text))
 	}

@@ -29,9 +29,19 @@ func matching(pattern string) finder {
 	}
 }
 
+// near spares a costly finder where the next 400 bytes lack a text that it needs.
+func near(needed string, find finder) finder {
+	return func(text string, at, end int) []span {
+		if !strings.Contains(text[end:min(len(text), end+400)], needed) {
+			return nil
+		}
+		return find(text, at, end)
+	}
+}
+
 const (
 	// headerValue leads from a header's name to its value, as HTTP, JSON, Go and Python print it.
-	headerValue = `["']?\]? *[:=,] *(?:\[\]string\{|\[)?["']?`
+	headerValue = `["']?\]? *[:=,][ \t]*(?:\[\]string\{|\[)?["']?`
 	// arguments passes over some of a command's arguments, which may be continued on further lines.
 	arguments = `(?:(?:[^\n]|\\\n){0,200}?[ "',])??`
 	// argument is a credential given to a command. One that starts with $ is only a variable's name.
@@ -50,12 +60,11 @@ var shapes = []shape{
 	on(secretData, "data:", `data":`),
 
 	on(matching(`(?i)bearer +([\w.~+/=-]*\d[\w.~+/=-]{6,}|[\w.~+/=-]{20,})`), "bearer "),
-	on(matching(`(?i)authorization`+headerValue+`(?:basic|bearer|token|negotiate|ntlm|apikey|splunk|sharedkey|aws) +([\w.~+/=:-]+)`), "authorization"),
+	on(matching(`(?i)authorization`+headerValue+`(?:basic|bearer|token|negotiate|ntlm|apikey|splunk|sharedkey|aws)[ \t]+([\w.~+/=:-]+)`), "authorization"),
 	on(matching(`(?i)cookie`+headerValue+`([\w.-]+=[^\r\n"'\]\\]+)`), "cookie"),
 	on(userAndPassword, "basic ", "auth:", `auth":`, "auth':", "auth="),
 	on(matching(`"auth" *: *"([\w+/=-]+)`), `"auth"`),
-	on(matching(`://[^\s/:"']*:([^\s/"']+)@`), "://"),
-	on(matching(`://([0-9a-f]{32,})@`), "://"),
+	on(userInfo, "://"),
 	on(matching(`(?i)(?:[?&]sig|[?&-]signature)=([\w%+/=~-]{16,})`), "?sig=", "&sig=", "?signature=", "&signature=", "-signature="),
 	on(matching(`(?:hooks\.slack\.com/(?:services|workflows|triggers)|webhook\.office\.com/webhookb2|discord\.com/api/webhooks)/([\w/@-]+)`),
 		"hooks.slack.com/", "webhook.office.com/", "discord.com/"),
@@ -66,7 +75,7 @@ var shapes = []shape{
 	on(matching(`redis-cli `+arguments+`-a`+flagValue+argument), "redis-cli "),
 	on(matching(`curl `+arguments+`(?:-[a-zA-Z]*[uU] *|--(?:proxy-)?user[ =]+)["']?[^\s:]*:([^\s"'$/][^\s"']*)`), "curl "),
 	on(matching(`htpasswd (?:-\w+ )*-\w*b\w* (?:-\w+ )*(?:[^\s|>]+ ){1,2}["']?([^\s"'$|>][^\s"']*)`), "htpasswd "),
-	on(matching(`echo (?:-n )?`+argument+`["']? *\|[^\n]{0,200}--password-stdin`), "echo "),
+	on(near("--password-stdin", matching(`echo (?:-n )?`+argument+`["']? *\|[^\n]{0,200}--password-stdin`)), "echo "),
 	on(matching(`login \S+\s+password ([^\s"']+)(?:[\r\n"']|$)`), "login "), // .netrc
 	on(matching(`(?i)identified by '([^'\n]+)`), "identified by "),
 
@@ -78,19 +87,20 @@ var shapes = []shape{
 	on(matching(`sha256~([\w-]{20,})`), "sha256~"),                                                         // an OpenShift access token
 	on(matching(`((?:AKIA|ASIA|ABIA|ACCA|A3T[A-Z0-9])[A-Z0-9]{16})`), "akia", "asia", "abia", "acca", "a3t"),
 	on(matching(`((?:xox[abeoprs]|xapp)-[\w-]{10,})`), "xox", "xapp-"),
-	on(matching(`(AIza[\w-]{30,}|ya29\.[\w.-]{20,})`), "aiza", "ya29."), // Google
-	on(matching(`\dQ~([\w~.-]{31,})`), "7q~", "8q~"),                    // an Azure client secret
+	on(matching(`(AIza[\w-]{30,}|ya29\.[\w.-]{20,})`), "aiza", "ya29."),                                      // Google
+	on(matching(`\dQ~([\w~.-]{31,})`), "0q~", "1q~", "2q~", "3q~", "4q~", "5q~", "6q~", "7q~", "8q~", "9q~"), // an Azure client secret
 	on(matching(`((?:gh[opsur]_|github_pat_|gl[a-z]{2,5}-|GR1348941|ATATT|hv[sb]\.|LTAI|AGE-SECRET-KEY-)[\w=-]{20,})`),
 		"ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-", "gldt-", "glrt-", "glft-", "glcbt-", "glptt-", "glimt-", "gloas-",
 		"glsoat-", "glffct-", "gr1348941", "atatt", "hvs.", "hvb.", "ltai", "age-secret-key-"),
 	// The tokens of these vendors can be too short, or too much like a digest, for generatedWords.
-	on(vendorToken, "dapi", "doo_v1_", "dop_v1_", "dor_v1_", "dp.pt.", "dt0c01.", "glsa_", "hf_", "npm_", "pmak-", "pul-", "pscale_",
+	on(vendorToken, "dapi", "doo_v1_", "dop_v1_", "dor_v1_", "dp.pt.", "dt0c01.", "glsa_", "npm_", "pmak-", "pul-", "pscale_",
 		"rdme_", "rubygems_", "sg.", "sgp_", "shpat_", "shpca_", "shppa_", "shpss_", "shippo_", "sk-", "sk_", "rk_", "sm_aat_", "sm_pat_",
-		"sm_sat_", "sntryu_", "sq0atp-", "xkeysib-", "flwseck_"),
+		"sm_sat_", "sntryu_", "sq0atp-", "xkeysib-", "flwseck_", "glc_", "ntn_", "pat.", "sat.", "s-s4t2", "duffel_"),
+	on(matching(`((?:hf|api_org)_[A-Za-z]{34}|v1\.0-[0-9a-f]{24}-[0-9a-f]{146})`), "hf_", "api_org_", "v1.0-"),
 }
 
 var (
-	tokenBody = regexp.MustCompile(`^[\w.=-]{0,40}?[A-Za-z0-9]{16}[\w.=-]{0,200}`)
+	tokenBody = regexp.MustCompile(`^[\w.=+/-]{0,40}?[A-Za-z0-9]{12}[\w.=+/-]{0,200}`)
 	base64Run = regexp.MustCompile(`^ *["']?([A-Za-z0-9+/]{6,200}={0,2})`)
 )
 
@@ -101,6 +111,22 @@ func vendorToken(text string, at, end int) []span {
 	}
 	if body := tokenBody.FindString(text[end:]); count(body).breaks >= max(4, len(body)/6) {
 		return []span{{at, end + len(body)}}
+	}
+	return nil
+}
+
+// userInfo finds a URL's password, or a token that stands in the place of its user.
+func userInfo(text string, _, end int) []span {
+	authority := text[end:]
+	if i := strings.IndexAny(authority, "/ \t\r\n\"'"); i >= 0 {
+		authority = authority[:i]
+	}
+	info := authority[:max(0, strings.LastIndexByte(authority, '@'))]
+	if user, _, ok := strings.Cut(info, ":"); ok {
+		return []span{{end + len(user) + 1, end + len(info)}}
+	}
+	if len(info) >= minGenerated && looksRandom(info) {
+		return []span{{end, end + len(info)}}
 	}
 	return nil
 }
