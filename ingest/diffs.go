@@ -23,6 +23,8 @@ const (
 	diffReaders     = 4
 	// missingPause is how long a pull request that GitHub does not have is left alone.
 	missingPause = 24 * time.Hour
+	// So many diffs in a pass may be refused, each for refusedDiffPause, before GitHub counts as down.
+	maxRefused, refusedDiffPause = 3, time.Hour
 	// GitHub's quota lasts an hour. Of it, diffs leave a request for each linked GitHub bug in each
 	// of the default schedule's passes, some for bugs that people paste, and some for the leading suspects.
 	passesPerHour, keptForPastes, keptForLeading = 6, 5, 5
@@ -77,9 +79,10 @@ func (p *pass) readDiffs(ctx context.Context, github tracker.Pulls, wanted []ci.
 	timer := time.AfterFunc(budget, func() { stop(ci.Errorf(ci.ErrUnavailable, "The last sync ran out of time, and the next reads on.")) })
 	defer timer.Stop()
 	var (
-		group  errgroup.Group
-		mu     sync.Mutex
-		unread []string
+		group   errgroup.Group
+		mu      sync.Mutex
+		unread  []string
+		refused int
 	)
 	// Without a token the few requests go one by one, so that none is spent past the reserve.
 	if group.SetLimit(1); github.HasToken() {
@@ -93,6 +96,10 @@ func (p *pass) readDiffs(ctx context.Context, github tracker.Pulls, wanted []ci.
 			}
 			mu.Lock()
 			defer mu.Unlock()
+			if tracker.Refused(err) && refused < maxRefused {
+				refused++
+				return p.store.NoteUnreadDiffs(ctx, []string{c.URL}, err, refusedDiffPause)
+			}
 			if err != nil {
 				stop(err)
 				unread = append(unread, c.URL)

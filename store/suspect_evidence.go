@@ -39,6 +39,14 @@ func (r reads) Printed(ctx context.Context, run int64, signature string) (logs, 
 	return logs, effects, wrap(err, "read what run %d printed", run)
 }
 
+func (r reads) UnexplainedRun(ctx context.Context, jobs []string, tag string) (id int64, err error) {
+	err = r.pool.QueryRow(ctx, `
+		SELECT coalesce((SELECT r.id FROM runs r JOIN jobs j ON j.id = job_id
+		                 WHERE payload = $2 AND j.name = ANY ($1) AND outcome = $3 AND cause_id IS NULL ORDER BY started_at LIMIT 1), 0)`,
+		jobs, tag, ci.Failed).Scan(&id)
+	return id, wrap(err, "look for an unexplained run of %s", tag)
+}
+
 func (r reads) Changelogs(ctx context.Context, tags []string) ([]analysis.Changelog, error) {
 	// A payload that was pruned after its changelog was stored keeps its own pull requests.
 	logs, err := queryStructs[analysis.Changelog](ctx, r.pool, `

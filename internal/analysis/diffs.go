@@ -216,6 +216,11 @@ func (w wishes) addPayload(ctx context.Context, tag string, weight float64) erro
 	seen := map[string]suspect.Evidence{}
 	answer, err := advice.Give(e, func(g ci.Regression, own suspect.Evidence) ([]ci.Suspect, error) {
 		seen[g.Signature.ID] = own
+		if g.Signature.ID == "" { // a blocking job without a cause, which the answer does not list as one
+			if err := w.add(ctx, g, own, weight); err != nil {
+				return nil, err
+			}
+		}
 		e, err := w.evidence(ctx, g, own)
 		return suspect.Rank(e), err
 	})

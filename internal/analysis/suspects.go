@@ -13,6 +13,8 @@ import (
 type suspectReads interface {
 	// FirstFailures returns the excerpt, the tests and the jobs of a regression's first failures.
 	FirstFailures(ctx context.Context, g ci.Regression) (suspect.Evidence, error)
+	// UnexplainedRun returns the id of a failed run of some jobs on a payload that has no cause, or zero.
+	UnexplainedRun(ctx context.Context, jobs []string, tag string) (int64, error)
 	// Changelogs returns, for each of the payloads, its own changelog or else the next one that is stored.
 	Changelogs(ctx context.Context, tags []string) ([]Changelog, error)
 	// ChangesAround returns the changes of a payload and of the one on either side.
@@ -76,6 +78,9 @@ func (r ranking) evidence(ctx context.Context, g ci.Regression, fallback suspect
 		e = fallback
 	}
 	e.Signature, e.Chance, e.Step = g.Signature, g.Chance, step
+	if err := r.addLastWords(ctx, &e, g); err != nil {
+		return e, err
+	}
 	for _, rng := range g.Ranges {
 		if err := r.readChangelogs(ctx, r.logs, rng); err != nil {
 			return e, err
@@ -93,6 +98,21 @@ func (r ranking) evidence(ctx context.Context, g ci.Regression, fallback suspect
 	}
 	err = r.addDiffs(ctx, &e, append(pullsIn(e.Streams), step.Pulls()...))
 	return e, err
+}
+
+// addLastWords completes, from its run's log, the excerpt of a failure that is no test's, or of a run that is unexplained.
+func (r ranking) addLastWords(ctx context.Context, e *suspect.Evidence, g ci.Regression) (err error) {
+	if len(e.Tests) > 0 {
+		return nil
+	}
+	if e.Excerpt == "" && len(g.Ranges) > 0 {
+		if e.RunID, err = r.db.UnexplainedRun(ctx, e.Jobs, g.Ranges[0].FirstBad); err != nil {
+			return err
+		}
+	}
+	logs, _, err := r.db.Printed(ctx, e.RunID, "")
+	e.Excerpt = suspect.WithLastWords(e.Excerpt, logs)
+	return err
 }
 
 func (a *Analyst) readChangelogs(ctx context.Context, logs changelogs, rng ci.Range) error {

@@ -50,7 +50,7 @@ var table = [clueKinds]struct {
 	named:              {"named by the failure", 20, 24, true},
 	sameArea:           {"the test's area", 10, 17, true},
 	sameJobs:           {"only these jobs run it", 5, 5, true},
-	ownStep:            {"the failing step", 10, 10, false},
+	ownStep:            {"the failing step", 50, 50, false},
 	namedPackage:       {"a package that it names", 20, 20, false},
 	subjectWords:       {"a word of the subject", 4, 4, false},
 	subjectBesideDiff:  {"the same, with the diff read", 3, 1.4, true},

@@ -16,7 +16,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/phrase"
 )
 
-// The bounds of a digest. Nine in ten real diffs fit whole.
+// The bounds of a digest.
 const (
 	maxBytes     = 96 << 10 // of all lines
 	maxFiles     = 300

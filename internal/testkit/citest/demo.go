@@ -45,6 +45,8 @@ type DemoCI struct {
 	// StepChange is a change to CI, which breaks a step in two releases at once. StepChanges are what GitHub lists, by step.
 	StepChange  *Incident
 	StepChanges map[string][]ci.StepChange
+	// Diffs are those of its pull requests, by URL.
+	Diffs map[string]string
 }
 
 // OpenBug is the bug of the open regression, for whoever tries the demo to link.
@@ -103,6 +105,7 @@ func Demo(now time.Time) *DemoCI {
 	p.runPresubmits()
 	p.planStepChange()
 	p.recordAnswers()
+	p.planDiffs()
 	return p.DemoCI
 }
 

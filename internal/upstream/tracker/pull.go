@@ -23,7 +23,8 @@ const (
 )
 
 // Pulls reads pull requests from GitHub. It shares the quota with bugs, and leaves some of it to them.
-// An error that is ci.ErrNotFound concerns one pull request; any other will meet the next request too.
+// An error that is ci.ErrNotFound concerns one pull request, and one that is Refused may.
+// Any other will meet the next request too.
 type Pulls struct {
 	*gitHub
 	reserve int
@@ -105,6 +106,12 @@ func (p Pulls) Read(ctx context.Context, c ci.Change) (d ci.Diff, author string,
 		}
 	}
 	return d, author, err
+}
+
+// Refused reports whether GitHub answered with an error's status, which may concern only that request.
+func Refused(err error) bool {
+	f, ok := errors.AsType[*fault](err)
+	return ok && f.status != 0
 }
 
 // tooLarge reports whether GitHub declined to make a diff, or made one past our own limit.

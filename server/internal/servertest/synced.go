@@ -18,6 +18,7 @@ import (
 // Upstream is a made-up outside world.
 type Upstream struct {
 	StepChanges map[string][]ci.StepChange
+	Diffs       map[string]string // of pull requests, by URL
 	CI          *citest.CI
 	Jobs        string   // the jobs to follow; all by default
 	Bugs        []ci.Bug // what its trackers hold
@@ -28,6 +29,7 @@ func Synced(t testing.TB, up Upstream) *Site {
 	t.Helper()
 	held := trackertest.Holding(up.Bugs)
 	held.SetStepChanges(up.StepChanges)
+	held.SetPulls(up.Diffs)
 	url, fake := up.CI.Serve(t), httptest.NewServer(held)
 	t.Cleanup(fake.Close)
 	trackers, err := tracker.New(tracker.Options{JiraURL: fake.URL, JiraProject: "OCPBUGS", BugzillaURL: fake.URL, GitHubURL: fake.URL})

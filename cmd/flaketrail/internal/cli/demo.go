@@ -64,6 +64,7 @@ func (c *demoCmd) Run(ctx context.Context, proc Process) error {
 	demo := citest.Demo(now)
 	fake := trackertest.Holding(demo.Bugs)
 	fake.SetStepChanges(demo.StepChanges)
+	fake.SetPulls(demo.Diffs)
 	upstream, trackers := httptest.NewServer(demo), httptest.NewServer(fake)
 	defer upstream.Close()
 	defer trackers.Close()

@@ -69,6 +69,8 @@ type Fake struct {
 	mu       sync.Mutex
 	bugs     map[string]Bug
 	steps    map[string][]ci.StepChange
+	diffs    map[string]string
+	open     []ci.Change
 	limit    Limit
 	requests int
 }
