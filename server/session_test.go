@@ -6,15 +6,26 @@ import (
 	"net/url"
 	"regexp"
 	"testing"
+	"time"
 
 	"github.com/flaketrail/flaketrail/internal/access"
+	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/server"
 	"github.com/flaketrail/flaketrail/server/internal/servertest"
+	"github.com/flaketrail/flaketrail/store"
 )
 
 func TestAnEndedSessionWritesNothingAndLosesNoTyping(t *testing.T) {
 	t.Parallel()
 	g := newGuarded(t)
+	// Only a signature with a run that counts has a form to name its fix.
+	g.must(g.db.SaveRun(t.Context(), store.RunRecord{
+		Run: ci.Run{
+			Location: ci.Location{RunKey: ci.RunKey{Job: "job", BuildID: "2"}}, Outcome: ci.Failed,
+			StartedAt: time.Now(), Payload: "4.22.0-0.nightly-2026-03-01-000000",
+		},
+		Report: ci.Report{Failures: []ci.Failure{{Signature: ci.Signature{ID: "sig"}, Role: ci.Cause, Excerpt: "it broke"}}},
+	}))
 	policy, err := access.New(access.Options{Tokens: "watcher:" + ownerToken})
 	g.must(err)
 	site := servertest.New(t, server.Options{Store: g.db, Access: policy})
