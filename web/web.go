@@ -10,6 +10,7 @@ import (
 	"context"
 	"io"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/a-h/templ"
@@ -93,11 +94,17 @@ func (p pageInfo) twin(f Frame) string {
 
 type navEntry struct{ path, name string }
 
-// navigation is in groups: the watch itself, what is stored, and tools.
-var navigation = [][]navEntry{
-	{{"/", "Watch"}, {"/streams", "Streams"}, {"/regressions", "Regressions"}, {"/triage", "Bugs"}},
+// navigation is what the watch needs every day.
+var navigation = []navEntry{{"/", "Watch"}, {"/streams", "Streams"}, {"/regressions", "Regressions"}, {"/triage", "Bugs"}, {SearchPath, "Search"}}
+
+// menu holds the other pages, in two groups: what is stored, and tools.
+var menu = [][]navEntry{
 	{{"/signatures", "Signatures"}, {"/flakes", "Flakes"}, {"/upgrades", "Upgrades"}, {"/jobs", "Jobs"}, {"/runs", "Runs"}},
-	{{SearchPath, "Search"}, {"/classify", "Classify"}, {"/rules", "Rules"}, {"/status", "Status"}},
+	{{"/classify", "Classify"}, {"/rules", "Rules"}, {"/status", "Status"}},
+}
+
+func inMenu(section string) bool {
+	return slices.ContainsFunc(slices.Concat(menu...), func(e navEntry) bool { return e.path == section })
 }
 
 // Tone is what a badge or a note means. Each has a symbol as well as a colour.

@@ -31,9 +31,11 @@ async function copy(button) {
   }
 }
 
+const openMenus = () => document.querySelectorAll(".menu[open], .dropdown[open]");
+
 addEventListener("click", ({ target }) => {
   if (target.closest("[data-theme-switch]")) switchTheme();
-  for (const open of document.querySelectorAll(".dropdown[open]")) open.open = open.contains(target);
+  for (const open of openMenus()) open.open = open.contains(target);
   const button = target.closest("[data-copy]");
   if (button) copy(button);
 });
@@ -46,6 +48,11 @@ addEventListener("keydown", (event) => {
   } else if (event.key === "/" && !event.ctrlKey && !event.metaKey && !event.target.closest("input, textarea, select")) {
     event.preventDefault();
     box.focus();
+  } else if (event.key === "Escape") {
+    for (const open of openMenus()) {
+      if (open.contains(event.target)) open.querySelector("summary").focus();
+      open.open = false;
+    }
   }
 });
 
@@ -61,3 +68,10 @@ addEventListener("formdata", ({ target, formData }) => {
 addEventListener("DOMContentLoaded", () => {
   for (const chart of document.querySelectorAll(".newest")) chart.scrollLeft = chart.scrollWidth;
 });
+
+// A date that has slid partly under a heat map's names would read as another: "12 Dec" as "2 Dec".
+addEventListener("scroll", ({ target }) => {
+  const edge = target.querySelector(":scope > .heat th")?.getBoundingClientRect().right;
+  if (edge === undefined) return;
+  for (const day of target.querySelectorAll(".day")) day.classList.toggle("covered", day.getBoundingClientRect().left < edge - 1);
+}, true);
