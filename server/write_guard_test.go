@@ -27,7 +27,7 @@ import (
 
 // openToAll are the routes that take a POST and change nothing. Every other
 // route that is no GET, today's or a later one, must refuse a stranger.
-var openToAll = []string{"/go", "/search", "/v2/search", "/classify", "/api/v1/classify", "/sign-in", "/sign-out"}
+var openToAll = []string{"/go", "/search", "/v2/search", "/classify", "/api/v1/classify", "/mcp", "/sign-in", "/sign-out"}
 
 const (
 	guardedHost  = "trail.test"

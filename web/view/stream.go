@@ -131,3 +131,13 @@ type HeatCell struct {
 	Runs     int `json:"runs"`
 	Failures int `json:"failures"`
 }
+
+// NewestRejected returns the tag of the first rejected payload among a stream's newest.
+func NewestRejected(stream string, newest []PayloadRate) (string, error) {
+	for _, p := range newest {
+		if p.Phase == ci.Rejected {
+			return p.Tag, nil
+		}
+	}
+	return "", ci.Errorf(ci.ErrNotFound, "none of the newest %d payloads of %s was rejected", len(newest), stream)
+}

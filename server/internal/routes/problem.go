@@ -21,7 +21,7 @@ func (s *site) fail(w http.ResponseWriter, r *http.Request, err error) {
 }
 
 func (s *site) refuse(w http.ResponseWriter, r *http.Request, p problem.Problem) {
-	if strings.HasPrefix(r.URL.Path, APIPrefix) {
+	if strings.HasPrefix(r.URL.Path, APIPrefix) || r.URL.Path == mcpPath {
 		p.WriteJSON(w)
 		return
 	}

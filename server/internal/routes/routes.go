@@ -14,6 +14,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/access"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/server/internal/mcptools"
 	"github.com/flaketrail/flaketrail/server/internal/problem"
 	"github.com/flaketrail/flaketrail/server/internal/report"
 	"github.com/flaketrail/flaketrail/web"
@@ -45,11 +46,15 @@ type site struct {
 	api   huma.API
 }
 
-// readingPosts are the routes that take a POST only because their input is long. They need no right to write.
+// mcpPath is where agents reach the Model Context Protocol.
+const mcpPath = "/mcp"
+
+// readingPosts are the routes that take a POST only because their input is long, or their protocol asks for it. They need no right to write.
 var readingPosts = []string{
 	"/go",
 	"/search", "/v2/search",
 	"/classify", APIPrefix + "/classify",
+	mcpPath,
 }
 
 // Mount adds the middleware, the pages and the API to a router that has no routes yet.
@@ -74,6 +79,7 @@ func Mount(r chi.Router, opts Options, reference func(*huma.OpenAPI) view.Refere
 		r.Get(asset.Path, serveAsset(asset))
 	}
 	r.Get("/api/docs", s.fixedPage(web.Reference(reference(s.register(r)))))
+	r.Method(http.MethodPost, mcpPath, mcptools.Handler(s.Report, s.Logger, readTimeout))
 }
 
 // MountAPI adds only the JSON routes to a router, and returns their description.

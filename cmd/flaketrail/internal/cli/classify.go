@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
@@ -136,7 +134,7 @@ func (c *classifyCmd) details(s view.PastedSignature) []string {
 	if s.Test != nil {
 		lines = append(lines, "test: "+*s.Test)
 	}
-	for _, line := range tellingLines(s) {
+	for _, line := range signature.TellingLines(view.Value(s.Test), s.Excerpt, excerptLines) {
 		lines = append(lines, "| "+phrase.Clip(line, excerptWidth))
 	}
 	if h := s.History; h != nil {
@@ -160,18 +158,4 @@ func (c *classifyCmd) details(s view.PastedSignature) []string {
 		lines = append(lines, fmt.Sprintf("bug: %s (%s) %s", bug.Key, status, bug.URL))
 	}
 	return lines
-}
-
-// tellingLines returns a few lines of an excerpt, from the one that states the failure.
-func tellingLines(s view.PastedSignature) []string {
-	statement, _, _ := strings.Cut(signature.Find(view.Value(s.Test), s.Excerpt).Statement, "\n")
-	var lines []string
-	for line := range strings.Lines(s.Excerpt) {
-		if line = strings.TrimSpace(line); line != "" {
-			lines = append(lines, line)
-		}
-	}
-	from := max(0, slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, statement) }))
-	from = max(0, min(from, len(lines)-excerptLines))
-	return lines[from:min(len(lines), from+excerptLines)]
 }

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -51,10 +50,6 @@ func (c *explainCmd) path(ctx context.Context, api *client) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for _, p := range newest.Items {
-		if p.Phase == ci.Rejected {
-			return "/payloads/" + url.PathEscape(p.Tag), nil
-		}
-	}
-	return "", fmt.Errorf("none of the newest %d payloads of %s was rejected", len(newest.Items), c.Payload)
+	tag, err := view.NewestRejected(c.Payload, newest.Items)
+	return "/payloads/" + url.PathEscape(tag), err
 }
