@@ -10,7 +10,7 @@ import (
 
 // Named is what a text is the name of. A field is empty if nothing of its kind has that name.
 type Named struct {
-	Payload   string // by its tag, the end of its tag, or the URL of a pull request that it brought
+	Payload   string // by its tag, a short tag that no other shares, or the URL of a pull request that it brought
 	Stream    string
 	Signature string
 	Job       string // by its name, or its name without a prefix
@@ -22,8 +22,7 @@ type Named struct {
 func (s *Store) Named(ctx context.Context, text string) (Named, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT
 		coalesce((SELECT tag FROM payloads WHERE tag = $1),
-			(SELECT tag FROM changes JOIN payloads ON tag = payload WHERE url = $1 AND url <> '' ORDER BY built_at, tag LIMIT 1),
-			(SELECT min(tag) FROM payloads WHERE $1 ~ '^[0-9-]+-[0-9]{6}$' AND tag LIKE '%-' || $1), ''),
+			(SELECT tag FROM changes JOIN payloads ON tag = payload WHERE lower(url) = lower($1) AND url <> '' ORDER BY built_at, tag LIMIT 1), ''),
 		coalesce((SELECT stream FROM payloads WHERE stream = $1 LIMIT 1), ''),
 		coalesce((SELECT id FROM signatures WHERE id = $1), ''),
 		coalesce((SELECT name FROM jobs WHERE name = $1 OR $1 ~ '[0-9]\.[0-9].*-' AND right(name, length($1) + 1) = '-' || $1 ORDER BY length(name), id DESC LIMIT 1), ''),
@@ -31,7 +30,28 @@ func (s *Store) Named(ctx context.Context, text string) (Named, error) {
 		coalesce((SELECT min(name) FROM runs JOIN jobs ON jobs.id = job_id WHERE $1 ~ '^[0-9]{8,}$' AND build_id = $1), '')`,
 		storable(text))
 	named, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[Named])
-	return named, wrap(err, "look up a name")
+	short, isShort := ci.ParseShortTag(text)
+	if err != nil || !isShort {
+		return named, wrap(err, "look up a name")
+	}
+	tags, err := s.PayloadsEndingIn(ctx, short)
+	if len(tags) == 1 {
+		named.Payload = tags[0]
+	}
+	return named, err
+}
+
+// PayloadsEndingIn returns the stored tags for which a short one may stand.
+func (s *Store) PayloadsEndingIn(ctx context.Context, short ci.ShortTag) ([]string, error) {
+	tags, err := queryColumn[string](ctx, s.pool, `SELECT tag FROM payloads WHERE tag LIKE '%-' || $1 AND $2 IN ('', stream) ORDER BY tag`, short.End, short.Stream)
+	return tags, wrap(err, "look up the payloads that end in %s", short.End)
+}
+
+// TestsBehindSuite returns the names of the tests that a text spells behind a suite, as "suite.name" or "suite: name".
+func (s *Store) TestsBehindSuite(ctx context.Context, text string) ([]string, error) {
+	names, err := queryColumn[string](ctx, s.pool, `SELECT DISTINCT name FROM tests WHERE name IN (
+		SELECT ltrim(substr($1, length(suite) + 1), ' .:') FROM (SELECT DISTINCT suite FROM tests) suites WHERE starts_with($1, suite)) ORDER BY name`, storable(text))
+	return names, wrap(err, "look up a test behind its suite")
 }
 
 // TestsNamedLike returns a few names of tests that hold a text.

@@ -71,3 +71,24 @@ func CompareReleases(a, b string) int {
 		return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
 	})
 }
+
+// ShortTag is a payload's tag as pages print it: 07-13-041249, or 4.22 nightly 07-13-041249.
+type ShortTag struct {
+	Stream string // empty if the text leaves it out
+	End    string // the end of the tag, after a hyphen
+}
+
+var shortTag = regexp.MustCompile(`^(?:(\d+\.\d+)(\.\d+)?(?: |-0\.)([a-z0-9-]+) )?((?:(?:\d{4}-)?[01]\d-)?[0-3]\d-[0-2]\d[0-5]\d[0-5]\d)$`)
+
+// ParseShortTag reports whether a text is a short tag. Only the store can say whose it is.
+func ParseShortTag(text string) (ShortTag, bool) {
+	m := shortTag.FindStringSubmatch(strings.Join(strings.Fields(text), " "))
+	if m == nil {
+		return ShortTag{}, false
+	}
+	short := ShortTag{End: m[4]}
+	if m[1] != "" {
+		short.Stream = m[1] + cmp.Or(m[2], ".0") + "-0." + m[3]
+	}
+	return short, true
+}

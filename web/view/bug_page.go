@@ -49,6 +49,7 @@ type BugPage struct {
 	Window  Window          `json:"window"`
 	Streams []SignatureRate `json:"streams" doc:"The rate of any of its signatures, in the streams that show them most"`
 	History []AuditEntry    `json:"history" doc:"The latest changes to its links"`
+	Payload *string         `json:"payload" doc:"If the key names a pull request: the first stored payload that brought it"`
 }
 
 // TriageQuery asks for the day's work.

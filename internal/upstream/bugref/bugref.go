@@ -85,6 +85,15 @@ func FromKey(key string) (ci.BugRef, bool) {
 	return jira(key)
 }
 
+// PullURL returns, in lower case, the URL of the pull request that a person named. org/repo#12 may equally be an issue.
+func PullURL(ref string) (string, bool) {
+	bugs, _ := Parse(ref)
+	if len(bugs) != 1 || bugs[0].Tracker != ci.GitHub || strings.Contains(ref, "/issues/") {
+		return "", false
+	}
+	return "https://github.com/" + strings.Replace(bugs[0].Key, "#", "/pull/", 1), true
+}
+
 func bounded(bugs []ci.BugRef) ([]ci.BugRef, error) {
 	if len(bugs) > maxPerRef {
 		return nil, ci.Errorf(ci.ErrInvalid, "%d bugs are named, and the limit is %d at a time", len(bugs), maxPerRef)

@@ -15,14 +15,7 @@ var bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]$`)
 // go on to a file or a line. The host is ignored and must never be fetched. A link
 // into pr-logs/directory gives no Path, which Bucket.Open finds.
 func ParseRunURL(text string) (ci.Location, error) {
-	link := strings.Trim(text, " \t\r\n<>\"'`()\ufeff")
-	if end := strings.IndexAny(link, "?#;"); end >= 0 {
-		link = link[:end]
-	}
-	if unescaped, err := url.PathUnescape(link); err == nil {
-		link = unescaped
-	}
-	segments := strings.FieldsFunc(strings.TrimRight(link, ".,:!"), func(r rune) bool { return r == '/' })
+	segments := segmentsOf(text)
 	// The JSON API puts the bucket at b/BUCKET/o.
 	if i := slices.Index(segments, "o"); i >= 2 && segments[i-2] == "b" {
 		segments = slices.Delete(segments, i, i+1)
@@ -40,6 +33,56 @@ func ParseRunURL(text string) (ci.Location, error) {
 		}
 	}
 	return ci.Location{}, ci.Errorf(ci.ErrInvalid, "%q is not a link to a run, such as %s/view/gs/BUCKET/logs/JOB/BUILD", plain(text), deck)
+}
+
+// segmentsOf splits a pasted link at its slashes, without its query or the punctuation around it.
+func segmentsOf(text string) []string {
+	link := strings.Trim(text, " \t\r\n<>\"'`()\ufeff")
+	if end := strings.IndexAny(link, "?#;"); end >= 0 {
+		link = link[:end]
+	}
+	if unescaped, err := url.PathUnescape(link); err == nil {
+		link = unescaped
+	}
+	return strings.FieldsFunc(strings.TrimRight(link, ".,:!"), func(r rune) bool { return r == '/' })
+}
+
+// segmentsAfter returns those that follow a segment, in a text that is one link.
+func segmentsAfter(text, segment string) []string {
+	segments := segmentsOf(text)
+	at := slices.Index(segments, segment)
+	if at < 0 || len(strings.Fields(text)) != 1 {
+		return nil
+	}
+	return segments[at+1:]
+}
+
+// ParseJobHistoryURL finds the job in a link to Prow's list of its runs.
+func ParseJobHistoryURL(text string) (job string, ok bool) {
+	rest := segmentsAfter(text, "job-history")
+	if len(rest) < 3 { // at least BUCKET/logs/JOB
+		return "", false
+	}
+	job, root := rest[len(rest)-1], rest[len(rest)-2]
+	return job, (root == "logs" || root == "directory") && validJob(job)
+}
+
+// ParseSippyRunURL finds the run in a link to Sippy's job_runs/BUILD/JOB/ORG_REPO/PULL/intervals.
+// If the link leaves out the job, only BuildID is set.
+func ParseSippyRunURL(text string) (ci.Location, bool) {
+	rest := slices.DeleteFunc(segmentsAfter(text, "job_runs"), func(s string) bool { return s == "intervals" })
+	var path []string
+	switch len(rest) {
+	case 1:
+		return ci.Location{RunKey: ci.RunKey{BuildID: rest[0]}}, validBuildID(rest[0])
+	case 2:
+		path = []string{"logs", rest[1], rest[0]}
+	case 4:
+		path = []string{"pr-logs", "pull", rest[2], rest[3], rest[1], rest[0]}
+	}
+	at, ok := runAt(path)
+	at.Bucket = DefaultBucket
+	return at, ok
 }
 
 // runAt reads a path from its logs or pr-logs segment on, by position.

@@ -90,19 +90,22 @@ func (r Links) UnlinkBug(ctx context.Context, q view.RemoveBug) (view.LinkChange
 }
 
 // parseFix returns a payload's tag, or a pull request's URL in lower case.
-func parseFix(ref string) (string, error) {
-	if tag, ok := runs.TagIn(strings.TrimSpace(ref)); ok {
+func (r Links) parseFix(ctx context.Context, ref string) (string, error) {
+	if err := r.ExpandTags(ctx, "", &ref); err != nil {
+		return "", err
+	}
+	if tag, ok := runs.TagIn(ref); ok {
 		return tag, nil
 	}
-	if refs, _ := bugref.Parse(ref); len(refs) == 1 && refs[0].Tracker == ci.GitHub && !strings.Contains(ref, "/issues/") {
-		return "https://github.com/" + strings.Replace(refs[0].Key, "#", "/pull/", 1), nil
+	if url, ok := bugref.PullURL(ref); ok {
+		return url, nil
 	}
 	return "", ci.Errorf(ci.ErrInvalid, "%.80q is neither a pull request, such as org/repo#12 or its URL, nor a payload's tag", ref)
 }
 
 // NameFix takes a person's word that a pull request or a payload holds the fix.
 func (r Links) NameFix(ctx context.Context, q view.AddReference) (view.LinkChange, error) {
-	target, err := parseFix(q.Body.Ref)
+	target, err := r.parseFix(ctx, q.Body.Ref)
 	if err == nil {
 		err = r.checkStored(ctx, target)
 	}
@@ -151,7 +154,7 @@ func (r Links) checkStored(ctx context.Context, target string) error {
 
 // UnnameFix withdraws a named fix.
 func (r Links) UnnameFix(ctx context.Context, q view.RemoveFix) (view.LinkChange, error) {
-	target, err := parseFix(q.Ref)
+	target, err := r.parseFix(ctx, q.Ref)
 	if err == nil {
 		err = r.Store.UnnameFix(ctx, store.NamedFix{SignatureID: q.ID, Target: target, Actor: access.From(ctx).Name})
 	}

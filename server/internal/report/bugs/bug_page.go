@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
 	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
@@ -114,6 +115,13 @@ func (r Views) Bug(ctx context.Context, q view.BugQuery) (view.BugPage, error) {
 	}
 	if page.Streams, err = r.bugRates(ctx, ids, scope); err != nil {
 		return page, err
+	}
+	if url, ok := bugref.PullURL(bug.Key); ok {
+		named, err := r.Store.Named(ctx, url)
+		if err != nil {
+			return page, err
+		}
+		page.Payload = view.OrNil(named.Payload)
 	}
 	page.History, err = r.RecentAudit(ctx, store.AuditFilter{Subject: bug.Key})
 	return page, err

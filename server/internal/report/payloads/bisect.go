@@ -17,8 +17,9 @@ import (
 // Bisect explains the history of a signature, a test, a job or a search.
 func (r Views) Bisect(ctx context.Context, q view.BisectQuery) (view.Bisection, error) {
 	var b view.Bisection
-	for _, pasted := range []*string{&q.Signature, &q.Good, &q.Bad, &q.From, &q.To} {
-		*pasted = strings.TrimSpace(*pasted)
+	q.Signature = strings.TrimSpace(q.Signature)
+	if err := r.ExpandTags(ctx, q.Stream, &q.Good, &q.Bad, &q.From, &q.To); err != nil {
+		return b, err
 	}
 	signature, err := r.bisectedSignature(ctx, q)
 	if err != nil {

@@ -44,6 +44,9 @@ func (r Views) BisectWindow(ctx context.Context, q view.BisectQuery) (string, er
 
 // timesOfInterest returns the span that a query is about, or zero times.
 func (r Views) timesOfInterest(ctx context.Context, q view.BisectQuery) (first, last time.Time, err error) {
+	if err := r.ExpandTags(ctx, q.Stream, &q.Good, &q.Bad, &q.From, &q.To); err != nil {
+		return first, last, err
+	}
 	good, _ := ci.ParseTag(cmp.Or(q.Good, q.Bad))
 	bad, _ := ci.ParseTag(cmp.Or(q.Bad, q.Good))
 	if !good.BuiltAt.IsZero() && !bad.BuiltAt.Before(good.BuiltAt) {

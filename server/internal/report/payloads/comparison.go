@@ -16,6 +16,9 @@ const comparedCauses = 100
 
 // Comparison sets two payloads side by side, over the jobs that both ran and whatever the window.
 func (r Views) Comparison(ctx context.Context, q view.ComparisonQuery) (view.Comparison, error) {
+	if err := r.ExpandTags(ctx, q.Stream, &q.Good, &q.Bad); err != nil {
+		return view.Comparison{}, err
+	}
 	c := view.Comparison{Good: view.ComparedPayload{Tag: q.Good}, Bad: view.ComparedPayload{Tag: q.Bad}}
 	tags := []string{q.Good, q.Bad}
 	if q.Good == q.Bad {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/advice"
@@ -23,7 +22,10 @@ import (
 
 // Payload says why a payload was rejected, and what to do about it.
 func (r Views) Payload(ctx context.Context, q view.PayloadQuery) (view.PayloadPage, error) {
-	tag, ok := ci.ParseTag(strings.TrimSpace(q.Tag))
+	if err := r.ExpandTags(ctx, "", &q.Tag); err != nil {
+		return view.PayloadPage{}, err
+	}
+	tag, ok := ci.ParseTag(q.Tag)
 	if !ok {
 		return view.PayloadPage{}, ci.Errorf(ci.ErrNotFound, "%.100q is not the tag of a payload, such as 4.22.0-0.nightly-2026-03-20-053450", q.Tag)
 	}

@@ -41,7 +41,10 @@ func (r Views) Resolve(ctx context.Context, q view.BoxQuery) (view.Destination, 
 		func() (view.Destination, error) { return r.resolveName(ctx, text) },
 		func() (view.Destination, error) { return r.resolveName(ctx, strings.TrimPrefix(bare, "#")) },
 		func() (view.Destination, error) { return r.resolveRun(ctx, bare) },
+		func() (view.Destination, error) { return r.resolveSippyRun(ctx, bare) },
+		func() (view.Destination, error) { return r.resolvePull(ctx, bare) },
 		func() (view.Destination, error) { return resolveReference(bare), nil },
+		func() (view.Destination, error) { return r.resolveTestBehindSuite(ctx, text) },
 		func() (view.Destination, error) { return r.resolveTest(ctx, text) },
 	} {
 		if to, err := resolve(); err != nil || to.Kind != "" {
@@ -108,6 +111,31 @@ func (r Views) resolveRun(ctx context.Context, text string) (view.Destination, e
 	return view.Destination{Kind: "run", Path: web.RunURL(at.Job, at.BuildID)}, err
 }
 
+// resolveSippyRun finds a run by its build id, since Sippy's link may leave out the job.
+func (r Views) resolveSippyRun(ctx context.Context, text string) (view.Destination, error) {
+	at, ok := prow.ParseSippyRunURL(text)
+	if !ok {
+		return view.Destination{}, nil
+	}
+	if at.Path != "" {
+		return r.resolveRun(ctx, prow.RunURL(at))
+	}
+	to, err := r.resolveName(ctx, at.BuildID)
+	if err == nil && to.Kind == "" {
+		err = ci.Errorf(ci.ErrNotFound, "run %s is not stored; to ingest it, paste its link in Prow", at.BuildID)
+	}
+	return to, err
+}
+
+// resolvePull finds the first payload that brought a pull request. One that no payload holds is left to the page of a bug, which says so.
+func (r Views) resolvePull(ctx context.Context, text string) (view.Destination, error) {
+	url, ok := bugref.PullURL(text)
+	if !ok || strings.Contains(text, " ") {
+		return view.Destination{}, nil
+	}
+	return r.resolveName(ctx, url)
+}
+
 // TagIn finds a payload's tag alone, in a pull spec, or in a link to the release controller or Sippy.
 func TagIn(text string) (string, bool) {
 	for part := range strings.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune("/:?#", c) }) {
@@ -118,8 +146,14 @@ func TagIn(text string) (string, bool) {
 	return "", false
 }
 
-// resolveReference knows a payload or a bug by its shape. Their pages say so if it is not stored.
+// resolveReference knows a job, a payload or a bug by its shape. Their pages say so if it is not stored, or is ambiguous.
 func resolveReference(text string) view.Destination {
+	if job, ok := prow.ParseJobHistoryURL(text); ok {
+		return view.Destination{Kind: "job", Path: web.JobURL(job)}
+	}
+	if _, ok := ci.ParseShortTag(text); ok {
+		return view.Destination{Kind: "payload", Path: web.PayloadURL(text)}
+	}
 	if tag, ok := TagIn(text); ok && (tag == text || strings.Contains(text, "/") && !strings.Contains(text, " ")) {
 		return view.Destination{Kind: "payload", Path: web.PayloadURL(tag)}
 	}
@@ -129,6 +163,14 @@ func resolveReference(text string) view.Destination {
 		return view.Destination{}
 	}
 	return view.Destination{Kind: "bug", Path: web.BugURL(bugs[0].Key)}
+}
+
+func (r Views) resolveTestBehindSuite(ctx context.Context, text string) (view.Destination, error) {
+	names, err := r.Store.TestsBehindSuite(ctx, text)
+	if len(names) != 1 {
+		return view.Destination{}, err
+	}
+	return view.Destination{Kind: "test", Path: web.TestURL(names[0])}, nil
 }
 
 // resolveTest finds a test by a name that was cut short or copied without its labels.

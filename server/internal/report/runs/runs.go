@@ -18,6 +18,12 @@ func (r Views) selectRuns(ctx context.Context, q view.RunsQuery) (s store.RunSel
 	if (q.FirstPayload == "") != (q.LastPayload == "") {
 		return s, table, ci.Errorf(ci.ErrInvalid, "give both first_payload and last_payload, or neither")
 	}
+	if err = r.ExpandTags(ctx, q.Stream, &q.Payload, &q.FirstPayload, &q.LastPayload); err == nil {
+		err = r.ExpandTags(ctx, "", &q.FromPayload) // it may be of any stream
+	}
+	if err != nil {
+		return s, table, err
+	}
 	s = store.RunSelection{
 		Payload: q.Payload, FirstPayload: q.FirstPayload, LastPayload: q.LastPayload, FromPayload: q.FromPayload,
 		Role: q.Role, Test: q.Test, Outcome: q.Outcome, Phase: q.Phase, Reached: q.Reached,
