@@ -148,6 +148,12 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.readPulls(ctx, diffBudget); err != nil {
 		return err
 	}
+	if err := p.store.Analyst().KeepAdvice(ctx, p.now()); err != nil {
+		return err
+	}
+	if err := p.store.Analyst().FindCures(ctx, p.now()); err != nil {
+		return err
+	}
 	return p.announce(ctx)
 }
 

@@ -23,7 +23,11 @@ func (in *Ingester) workWatch(ctx context.Context, job *river.Job[watchArgs]) er
 	if time.Since(job.Args.Due) > watchInterval {
 		return nil // it waited behind a slow one, and the next is due
 	}
-	if err := in.watch(ctx); err != nil && ctx.Err() == nil {
+	err := in.watch(ctx)
+	if err == nil {
+		err = in.store.Analyst().KeepAdvice(ctx, in.now())
+	}
+	if err != nil && ctx.Err() == nil {
 		in.log.Error("could not look at the payloads under test", "error", err)
 	}
 	return nil // the next one takes up its work

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/jackc/pgx/v5"
@@ -30,9 +31,10 @@ import (
 var openToAll = []string{"/go", "/search", "/v2/search", "/classify", "/api/v1/classify", "/mcp", "/sign-in", "/sign-out"}
 
 const (
-	guardedHost  = "trail.test"
-	guardedProxy = "10.1.1.1"
-	ownerToken   = "the-token-of-the-owner"
+	guardedHost    = "trail.test"
+	guardedProxy   = "10.1.1.1"
+	guardedPayload = "4.22.0-0.nightly-2026-06-01-080000"
+	ownerToken     = "the-token-of-the-owner"
 )
 
 type countingQueue struct{ calls atomic.Int32 }
@@ -43,14 +45,16 @@ func (q *countingQueue) Ingest(context.Context, string) (ci.RunKey, error) {
 }
 func (q *countingQueue) Retry(context.Context, ci.RunKey) error { q.calls.Add(1); return nil }
 func (q *countingQueue) Reanalyse(context.Context) error        { q.calls.Add(1); return nil }
+func (q *countingQueue) SyncNow(context.Context) error          { q.calls.Add(1); return nil }
+func (q *countingQueue) NextPass() time.Time                    { return time.Time{} }
 
 // guarded is a database with something for each route to change. Its requests
 // go straight to a handler, so that they can come from any address.
 type guarded struct {
-	t      *testing.T
-	db     *store.Store
-	queue  countingQueue
-	ruleID int64
+	t                    *testing.T
+	db                   *store.Store
+	queue                countingQueue
+	ruleID, conclusionID int64
 }
 
 func newGuarded(t *testing.T) *guarded {
@@ -59,6 +63,8 @@ func newGuarded(t *testing.T) *guarded {
 		Run:    ci.Run{Location: ci.Location{RunKey: ci.RunKey{Job: "job", BuildID: "1"}}, Outcome: ci.Failed},
 		Report: ci.Report{Failures: []ci.Failure{{Signature: ci.Signature{ID: "sig"}, Role: ci.Cause, Excerpt: "it broke"}}},
 	}))
+	_, err := g.db.SavePayload(t.Context(), ci.Payload{Tag: guardedPayload, Phase: ci.Rejected})
+	g.must(err)
 	g.stock()
 	return g
 }
@@ -70,7 +76,7 @@ func (g *guarded) must(err error) {
 	}
 }
 
-// stock leaves one link, one named fix and one rule to remove, and none of those that the requests add.
+// stock leaves one link, one named fix, one rule and one conclusion to remove, and none of those that the requests add.
 func (g *guarded) stock() {
 	ctx := g.t.Context()
 	_, err := g.db.Pool().Exec(ctx, `
@@ -87,6 +93,9 @@ func (g *guarded) stock() {
 	saved, err := g.db.SaveRule(ctx, 0, rule.Rule{Title: "old", Text: "never seen"}, "")
 	g.must(err)
 	g.ruleID = saved.ID
+	note, _, err := g.db.Conclude(ctx, ci.Conclusion{Payload: guardedPayload, Kind: ci.LeaveNote, Note: "old"})
+	g.must(err)
+	g.conclusionID = note.ID
 }
 
 // state is every row of every table, and the calls of the queue.
@@ -103,7 +112,7 @@ func (g *guarded) handler(opts access.Options) http.Handler {
 	opts.Logger = slog.New(slog.DiscardHandler)
 	policy, err := access.New(opts)
 	g.must(err)
-	handler, err := server.New(server.Options{Store: g.db, Queue: &g.queue, Access: policy, Logger: opts.Logger})
+	handler, err := server.New(server.Options{Store: g.db, Queue: &g.queue, Schedule: &g.queue, Access: policy, Logger: opts.Logger})
 	g.must(err)
 	return handler
 }
@@ -129,7 +138,10 @@ func (g *guarded) request(route writingRoute) *http.Request {
 	if strings.Contains(route.pattern, "/rules") {
 		id = strconv.FormatInt(g.ruleID, 10)
 	}
-	path := strings.NewReplacer("{id}", id, "{key}", "OCPBUGS-1").Replace(route.pattern)
+	if strings.Contains(route.pattern, "/conclusions") {
+		id = strconv.FormatInt(g.conclusionID, 10)
+	}
+	path := strings.NewReplacer("{id}", id, "{tag}", guardedPayload, "{key}", "OCPBUGS-1").Replace(route.pattern)
 	path = pathParameter.ReplaceAllString(path, "1")
 	ref, number := "OCPBUGS-", "2"
 	if strings.Contains(path, "/fixes") {
@@ -139,7 +151,7 @@ func (g *guarded) request(route writingRoute) *http.Request {
 		number = "1"
 	}
 	const rules = "rules:\n  - {title: new, text: also never seen}\n"
-	form := url.Values{"ref": {ref + number}, "title": {"new"}, "text": {"also never seen"}, "url": {"gs://b/logs/job/1"}}
+	form := url.Values{"kind": {"note"}, "note": {"new"}, "ref": {ref + number}, "title": {"new"}, "text": {"also never seen"}, "url": {"gs://b/logs/job/1"}}
 	kind, body := "application/x-www-form-urlencoded", form.Encode()
 	switch api := strings.HasPrefix(path, "/api/"); {
 	case !api && strings.HasSuffix(path, "/import"):
@@ -151,6 +163,8 @@ func (g *guarded) request(route writingRoute) *http.Request {
 		kind, body = "application/json", `{"title": "new", "text": "also never seen"}`
 	case api && strings.Contains(path, "/runs"):
 		kind, body = "application/json", `{"url": "gs://b/logs/job/1"}`
+	case api && strings.Contains(path, "/conclusions"):
+		kind, body = "application/json", `{"kind": "note", "note": "new"}`
 	case api:
 		kind, body = "application/json", `{"ref": "`+ref+number+`"}`
 	}
@@ -228,7 +242,7 @@ func TestTheSameRequestsWorkForTheOwner(t *testing.T) {
 			t.Errorf("%s %s changed nothing: %d %.200s", route.method, route.pattern, reply.Code, reply.Body)
 		}
 		changes, err := g.db.Audit(t.Context(), store.AuditFilter{Limit: 1})
-		audited := strings.Contains(route.pattern, "/rules") || strings.Contains(route.pattern, "/signatures")
+		audited := strings.Contains(route.pattern, "/rules") || strings.Contains(route.pattern, "/signatures") || strings.Contains(route.pattern, "/conclusions")
 		if g.must(err); audited && changes[0].Actor != "owner" {
 			t.Errorf("%s %s did not record who did it: %+v", route.method, route.pattern, changes[0])
 		}

@@ -13,8 +13,16 @@ import (
 // RegressionFilter narrows a list of regressions. The zero filter matches all but the minor ones.
 type RegressionFilter = analysis.RegressionFilter
 
-// Regressions lists regressions, the latest to begin first.
+// Regressions lists regressions, the latest to begin first, as people's conclusions leave them.
 func (s *Store) Regressions(ctx context.Context, f RegressionFilter) ([]ci.Regression, error) {
+	found, err := s.storedRegressions(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	return found, s.Analyst().Heed(ctx, found)
+}
+
+func (s *Store) storedRegressions(ctx context.Context, f RegressionFilter) ([]ci.Regression, error) {
 	found, err := queryWith(ctx, s.pool, scanRegression, `
 		SELECT r.id, s.id, s.title, s.component, r.verdict, r.summary, r.began_at, r.ended_at,
 		       r.runs_lost, r.streams, r.ranges, r.confined_to, r.suspects,

@@ -12,7 +12,7 @@ import (
 // SaveRegressions replaces the regressions of the given signatures. One that
 // overlaps a stored one takes over its id, and only what changed is written.
 func (s *Store) SaveRegressions(ctx context.Context, signatures []string, regressions []ci.Regression) error {
-	old, err := s.Regressions(ctx, RegressionFilter{Signatures: orEmpty(signatures), Minor: true})
+	old, err := s.storedRegressions(ctx, RegressionFilter{Signatures: orEmpty(signatures), Minor: true})
 	if err != nil {
 		return err
 	}

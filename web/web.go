@@ -100,7 +100,7 @@ var navigation = []navEntry{{"/", "Watch"}, {"/streams", "Streams"}, {"/regressi
 // menu holds the other pages, in two groups: what is stored, and tools.
 var menu = [][]navEntry{
 	{{"/signatures", "Signatures"}, {"/flakes", "Flakes"}, {"/upgrades", "Upgrades"}, {"/jobs", "Jobs"}, {"/runs", "Runs"}},
-	{{"/classify", "Classify"}, {"/rules", "Rules"}, {"/status", "Status"}},
+	{{"/classify", "Classify"}, {"/rules", "Rules"}, {TrackRecordPath, "Track record"}, {"/status", "Status"}},
 }
 
 func inMenu(section string) bool {

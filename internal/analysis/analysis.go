@@ -15,6 +15,7 @@ import (
 // Reads is all that an Analyst asks of the database. Each subject declares its
 // part in its own file, and embeds it here.
 type Reads interface {
+	conclusionReads
 	diffReads
 	fixReads
 	flakeReads
@@ -27,6 +28,7 @@ type Reads interface {
 	stepReads
 	suspectReads
 	testRiseReads
+	trackReads
 }
 
 // Analyst makes claims from what is stored. It is safe for concurrent use.

@@ -68,7 +68,7 @@ func (a *Analyst) Advise(ctx context.Context, e advice.Evidence) (advice.Answer,
 }
 
 // causeOn assesses one signature as the advice on a payload does, or returns nil if the advice does not weigh it.
-// Unless instead is nil, it does so as if those were all the regressions stored.
+// Unless instead is nil, it does so as if those were all the regressions stored, and nobody had concluded anything.
 func (a *Analyst) causeOn(ctx context.Context, tag, signature string, instead []ci.Regression) (*advice.Cause, error) {
 	e, err := a.db.PayloadRuns(ctx, tag)
 	if err != nil {
@@ -82,7 +82,7 @@ func (a *Analyst) causeOn(ctx context.Context, tag, signature string, instead []
 		return nil, err
 	}
 	if instead != nil {
-		e.Regressions = instead
+		e.Regressions, e.Conclusions = instead, nil
 	}
 	cause, err := e.Assess(faults[0], a.ranker(ctx))
 	return &cause, err
@@ -90,6 +90,13 @@ func (a *Analyst) causeOn(ctx context.Context, tag, signature string, instead []
 
 func (a *Analyst) gather(ctx context.Context, e *advice.Evidence, faults []advice.Fault) (err error) {
 	e.Records, e.Now = map[string]advice.Record{}, time.Now()
+	var signatures []string
+	for _, f := range faults {
+		signatures = append(signatures, f.Signature.ID)
+	}
+	if e.Conclusions, err = a.db.Conclusions(ctx, []string{e.Payload.Tag}, signatures); err != nil {
+		return err
+	}
 	if e.Stream, err = a.db.Neighbours(ctx, e.Payload.Tag); err != nil || len(faults) == 0 {
 		return err
 	}

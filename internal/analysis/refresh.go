@@ -202,6 +202,6 @@ func (a *Analyst) complete(ctx context.Context, signature ci.Signature, rise ver
 		return g, err
 	}
 	g = rise.Regression(signature)
-	g.Suspects, err = a.Suspects(ctx, g)
+	g.Suspects, err = a.ownSuspects(ctx, g)
 	return g, err
 }

@@ -35,8 +35,17 @@ const weighedSightings = 50
 
 // Suspects ranks the changes in a regression's ranges. An outage has none unless a change to CI stands out, nor has
 // a cause that the advice puts outside. The regression need not be stored, and its signature has no id when a test, a job or a search was bisected.
-func (a *Analyst) Suspects(ctx context.Context, g ci.Regression) ([]ci.Suspect, error) {
-	var err error
+func (a *Analyst) Suspects(ctx context.Context, g ci.Regression) (_ []ci.Suspect, err error) {
+	if g.Suspects, err = a.ownSuspects(ctx, g); err != nil {
+		return nil, err
+	}
+	heeded := []ci.Regression{g}
+	err = a.Heed(ctx, heeded)
+	return heeded[0].Suspects, err
+}
+
+// ownSuspects is Suspects without people's conclusions.
+func (a *Analyst) ownSuspects(ctx context.Context, g ci.Regression) (_ []ci.Suspect, err error) {
 	if g.Suspects, err = a.ranker(ctx)(g, suspect.Evidence{}); err != nil || len(g.Suspects) == 0 {
 		return nil, err
 	}

@@ -105,14 +105,18 @@ func causeLine(a advice.Answer, lead advice.Cause) string {
 func suspectLine(a advice.Answer, lead advice.Cause) string {
 	blamed, convicts, found := a.Blamed()
 	if !found {
-		return "No suspect: " + whyNone(lead) + "."
+		return "No suspect: " + whyNone(lead) + "." + a.ConclusionRemark()
 	}
 	s := blamed.Suspects[0]
 	line := "Suspect: " + s.Name() + " " + quoted(s.Subject, longestSubject)
 	if s.Author != "" {
 		line += " by " + s.Author
 	}
-	line += ", " + phrase.Probability(s.Probability) + " likely"
+	if s.ConfirmedBy != "" {
+		line += ", confirmed by " + s.ConfirmedBy
+	} else {
+		line += ", " + phrase.Probability(s.Probability) + " likely"
+	}
 	if blamed.Signature.ID != lead.Signature.ID {
 		line += " for another cause, " + quoted(blamed.Signature.Title, longestSubject)
 	}
@@ -121,6 +125,8 @@ func suspectLine(a advice.Answer, lead advice.Cause) string {
 		return line + ". A revert is open: " + s.OpenRevert
 	case a.Advice == ci.Revert:
 		return line + "."
+	case s.ConfirmedBy != "" && !convicts:
+		return line + ". It is no pull request that could be reverted."
 	case convicts:
 		return line + ". A revert or a fix has merged since."
 	}

@@ -123,15 +123,18 @@ const (
 	RuleCreated AuditAction = "rule-created"
 	RuleChanged AuditAction = "rule-changed"
 	RuleDeleted AuditAction = "rule-deleted"
+
+	Concluded        AuditAction = "concluded"
+	ConclusionUndone AuditAction = "conclusion-undone"
 )
 
-// AuditEntry records who changed a link or a rule, and when.
+// AuditEntry records who changed a link, a rule or a conclusion, and when.
 type AuditEntry struct {
 	ID          int64
 	At          time.Time
 	Actor       string
 	Action      AuditAction
 	SignatureID string // empty if the change concerns no one signature
-	Subject     string // a bug's key, a fix's URL or tag, or a rule's id
+	Subject     string // a bug's key, a fix's URL or tag, a rule's id, or a conclusion's payload
 	Detail      string // for people, such as a rule's name and pattern
 }

@@ -112,15 +112,17 @@ type Suspect struct {
 	// Wrote says that its diff, and no other in the range, adds the failing test or the failure's text.
 	Wrote  bool    `json:"wrote,omitempty"`
 	Quotes []Quote `json:"quotes,omitempty"` // the most telling first
+	// ConfirmedBy is the person who concluded that it is the culprit, if one has.
+	ConfirmedBy string `json:"confirmed_by,omitempty"`
 	PullFacts
 }
 
 // namedProbability is how likely a suspect must be for a page or a message to name it.
 const namedProbability = 0.1
 
-// StandsOut reports whether a page or a message may name the suspect: it has a real clue, and is likely enough.
+// StandsOut reports whether a page or a message may name the suspect: a person confirmed it, or it has a real clue and is likely enough.
 func (s Suspect) StandsOut() bool {
-	return (s.Tied || s.Clues > 0) && s.Probability >= namedProbability
+	return s.ConfirmedBy != "" || (s.Tied || s.Clues > 0) && s.Probability >= namedProbability
 }
 
 // Advice is what to do about a payload.

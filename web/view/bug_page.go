@@ -87,7 +87,7 @@ type AuditEntry struct {
 	Actor       string         `json:"actor"`
 	Action      ci.AuditAction `json:"action"`
 	SignatureID *string        `json:"signature_id"`
-	Subject     string         `json:"subject" doc:"A bug's key, a fix's URL or tag, or a rule's id"`
+	Subject     string         `json:"subject" doc:"A bug's key, a fix's URL or tag, a rule's id, or a conclusion's payload"`
 	Detail      *string        `json:"detail"`
 }
 

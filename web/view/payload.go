@@ -33,6 +33,9 @@ type PayloadPage struct {
 	Unread        []UnreadJob    `json:"unread" doc:"Blocking jobs that failed, and nothing stored says why"`
 	Reruns        []Rerun        `json:"reruns" doc:"What to run next, the most useful first"`
 
+	Conclusions []Conclusion `json:"conclusions" doc:"Drawn on it, or on another payload of the same regression; the oldest first"`
+	KeptAdvice  *KeptAdvice  `json:"kept_advice" doc:"The advice as it stood at its verdict; null if none was kept then"`
+
 	Rate      Rate         `json:"rate" doc:"Of its runs that count"`
 	Results   []JobResult  `json:"results" doc:"The release controller's: blocking before informing, failed first"`
 	Runs      []RunSummary `json:"runs" doc:"Those that did not pass first"`

@@ -100,6 +100,7 @@ type Suspect struct {
 	Subject     string        `json:"subject"`
 	Payload     *string       `json:"payload" doc:"The first payload known to hold it"`
 	StandsOut   bool          `json:"stands_out" doc:"The failure points at it, and it is at least 10% likely. Pages and text name no other suspect."`
+	ConfirmedBy *string       `json:"confirmed_by" doc:"Who concluded that it is the culprit"`
 	Evidence    []DiffLine    `json:"evidence" doc:"Lines of its diff that share rare words with the failure, the most telling first"`
 	Author      *string       `json:"author" doc:"A GitHub login; null until it is read"`
 	RevertOpen  *bool         `json:"revert_open" doc:"Whether an open pull request reverts it; null if none was sought"`

@@ -82,7 +82,7 @@ func (e Evidence) Drought() (d Drought) {
 			until = run.StartedAt
 		}
 	}
-	if e.Now.After(until) && e.Now.Sub(self.BuiltAt) < longestTesting && !e.superseded() {
+	if e.Now.After(until) && e.Now.Sub(self.BuiltAt) < LongestTesting && !e.superseded() {
 		until = e.Now
 	}
 	d.Length = until.Sub(since)

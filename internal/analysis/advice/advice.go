@@ -26,6 +26,8 @@ type Evidence struct {
 	// Records has an entry for each signature that Weigh returns.
 	Records     map[string]Record
 	Regressions []ci.Regression // of those signatures, as causes or as effects
+	// Conclusions are those drawn on the payload or about those signatures, oldest first.
+	Conclusions []ci.Conclusion
 	// StoredSince is when the oldest stored run started.
 	StoredSince time.Time
 	Now         time.Time
@@ -106,6 +108,8 @@ type Answer struct {
 	Suspects []ci.Suspect
 	Unread   []ci.JobResult // blocking jobs that failed, and nothing says why
 	Rerun    *verdict.Rerun
+
+	unread []Cause // one for each unread job
 }
 
 // OpenRanges returns the ranges of the causes that a change may be behind.
@@ -137,13 +141,14 @@ func Give(e Evidence, rank Ranker) (Answer, error) {
 			return a, err
 		}
 	}
-	a.Causes = causes[:len(w.Faults)]
+	a.Causes, a.unread = causes[:len(w.Faults)], causes[len(w.Faults):]
 	foldFollowers(a.Causes)
 	blamed := e.foldEffects(&a)
 	slices.SortStableFunc(a.Causes, func(x, y Cause) int { return cmp.Compare(y.Weight, x.Weight) })
 	markRepeats(a.Causes)
-	a.Suspects = apportion(append(blamed, causes[len(w.Faults):]...))
+	a.Suspects = apportion(append(blamed, a.unread...))
 	a.Advice, a.Summary = e.decide(a)
+	a.Summary += a.ConclusionRemark()
 	if why := e.forceAccept(a); why != "" {
 		a.ForceAccept, a.Summary = true, a.Summary+" "+why
 	}
@@ -239,9 +244,9 @@ func apportion(causes []Cause) []ci.Suspect {
 			}
 			part := s.Probability * c.Weight / total
 			probability := sum.Probability + part
-			if part > sum.largest {
+			if sum.ConfirmedBy == "" && (part > sum.largest || s.ConfirmedBy != "") {
 				sum.Suspect, sum.largest = s, part
-				if len(causes) > 1 {
+				if len(causes) > 1 && s.ConfirmedBy == "" {
 					sum.Reasons = append([]string{fmt.Sprintf("%s likely for %s.", phrase.Probability(s.Probability), c.name())}, s.Reasons...)
 				}
 			}
@@ -252,5 +257,8 @@ func apportion(causes []Cause) []ci.Suspect {
 	for i, s := range shares {
 		suspects[i] = s.Suspect
 	}
-	return suspect.Shortlist(suspects)
+	// The first suspect is the one to revert, so a person's word goes before any share of the blame.
+	confirmed := slices.DeleteFunc(slices.Clone(suspects), func(s ci.Suspect) bool { return s.ConfirmedBy == "" })
+	others := slices.DeleteFunc(suspects, func(s ci.Suspect) bool { return s.ConfirmedBy != "" })
+	return append(suspect.Shortlist(confirmed), suspect.Shortlist(others)...)
 }

@@ -55,6 +55,8 @@ type Cause struct {
 	Effects   []ci.Signature
 	// Beside is the id of a weightier cause that tells the same story, if one does.
 	Beside string
+	// Conclusions are those that hold for it, oldest first.
+	Conclusions []ci.Conclusion
 
 	established bool // the analysis found the rise, and its beginning
 	payloads    int  // of this stream that showed it
@@ -117,6 +119,7 @@ func (e Evidence) Assess(f Fault, rank Ranker) (Cause, error) {
 		return c, err
 	}
 	e.excuse(&c, text)
+	e.heed(&c, t)
 	return c, nil
 }
 
@@ -232,15 +235,23 @@ func (e Evidence) regressionOf(f Fault) (found *ci.Regression) {
 		own := g.Signature.ID == f.Signature.ID
 		// An effect has many causes, so this one must be among those that lead its runs.
 		effect := slices.Contains(g.Effects, f.Signature) && slices.Contains(f.ledBy, g.Signature.ID)
-		if (own || effect && found == nil) && e.covers(g, f) {
+		if (own || effect && found == nil) && covers(g, e.Payload.Tag, f.starts()...) {
 			found = &e.Regressions[i]
 		}
 	}
 	return found
 }
 
-func (e Evidence) covers(g ci.Regression, f Fault) bool {
-	self, _ := ci.ParseTag(e.Payload.Tag)
+func (f Fault) starts() (times []time.Time) {
+	for _, run := range f.Runs {
+		times = append(times, run.StartedAt)
+	}
+	return times
+}
+
+// covers reports whether a regression explains the failure of a payload's runs that started at some times.
+func covers(g ci.Regression, tag string, starts ...time.Time) bool {
+	self, _ := ci.ParseTag(tag)
 	sameRelease := false
 	for _, r := range g.Ranges {
 		if g.Verdict == ci.VerdictRegression && r.Stream == self.Stream {
@@ -251,7 +262,7 @@ func (e Evidence) covers(g ci.Regression, f Fault) bool {
 	if g.Verdict == ci.VerdictRegression && !sameRelease || g.Verdict != ci.VerdictRegression && !slices.Contains(g.Streams, self.Stream) {
 		return false
 	}
-	return slices.ContainsFunc(f.Runs, func(r Run) bool { return g.LastedInto(r.StartedAt, r.StartedAt) })
+	return slices.ContainsFunc(starts, func(at time.Time) bool { return g.LastedInto(at, at) })
 }
 
 // later returns the first payload that surely brought, after this one, a change which passes the test.

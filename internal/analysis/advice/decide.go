@@ -11,16 +11,19 @@ import (
 	"github.com/flaketrail/flaketrail/internal/phrase"
 )
 
-// longestTesting is how long a payload's jobs can take, with their retries.
-const longestTesting = 48 * time.Hour
+// LongestTesting is how long a payload's jobs can take, with their retries.
+const LongestTesting = 48 * time.Hour
 
 func (e Evidence) decide(a Answer) (ci.Advice, string) {
 	blocking, open := a.Blocking()
+	open = append(open, a.confirmedUnread()...)
 	var advice ci.Advice
 	var summary string
 	switch {
 	case len(open) > 0:
 		advice, summary = e.blame(open, a.Suspects)
+	case len(a.Unread)+a.Omitted > 0 && e.wholeOutage():
+		return ci.RevertNothing, "Revert nothing: an outage failed the payload." + e.remark()
 	case len(a.Unread) > 0:
 		return ci.Investigate, fmt.Sprintf("Investigate %s.%s%s", jobNames(a.Unread), a.unreadRemark(), e.remark())
 	case a.Omitted > 0:
@@ -68,8 +71,8 @@ func (e Evidence) blame(open []Cause, suspects []ci.Suspect) (ci.Advice, string)
 		if e.Records[c.Signature.ID].FixMerged {
 			return ci.Investigate, fmt.Sprintf("Investigate before reverting %s: a fix for %s has merged, and is not in this payload.", s.Name(), c.name())
 		}
-		return ci.Revert, fmt.Sprintf("Revert %s: it is %s likely to have caused %s, which %s.%s",
-			s.Name(), phrase.Probability(s.Probability), c.name(), c.describe(), OtherOpen(open))
+		return ci.Revert, fmt.Sprintf("Revert %s: %s %s, which %s.%s",
+			s.Name(), charge(s), c.name(), c.describe(), OtherOpen(open))
 	}
 	return ci.Investigate, fmt.Sprintf("Investigate %s, which %s.%s %s", open[0].name(), open[0].describe(), OtherOpen(open), startWith(open))
 }
@@ -87,11 +90,18 @@ func startWith(open []Cause) string {
 	if best > 0 {
 		what = open[best].name()
 	}
-	return fmt.Sprintf("Start with %s: it is %s likely to have caused %s, but the evidence does not carry a revert.", s.Name(), phrase.Probability(s.Probability), what)
+	but := "the evidence does not carry a revert"
+	if s.ConfirmedBy != "" {
+		but = "it is no pull request that could be reverted"
+	}
+	return fmt.Sprintf("Start with %s: %s %s, but %s.", s.Name(), charge(s), what, but)
 }
 
 // convicts reports whether the evidence against a cause's first suspect carries a revert.
 func (c Cause) convicts() bool {
+	if c.confirmed() {
+		return c.Suspects[0].Kind == ci.PullRequest
+	}
 	if len(c.Suspects) == 0 || c.external || c.Standing == Unclear {
 		return false
 	}
@@ -135,7 +145,7 @@ func (e Evidence) withoutFailures() (ci.Advice, string) {
 func (e Evidence) resultsOverdue() bool {
 	self, _ := ci.ParseTag(e.Payload.Tag)
 	newest, _ := ci.ParseTag(e.Stream[len(e.Stream)-1].Tag)
-	return newest.BuiltAt.Sub(self.BuiltAt) > longestTesting
+	return newest.BuiltAt.Sub(self.BuiltAt) > LongestTesting
 }
 
 // remark is what a payload's phase adds to any advice.

@@ -29,6 +29,7 @@ func (a Answer) Lead() (Cause, bool) {
 // that the evidence carries a revert, which a merged fix or an earlier revert can still hold back.
 func (a Answer) Blamed() (c Cause, convicts, found bool) {
 	_, open := a.Blocking()
+	open = append(open, a.confirmedUnread()...)
 	if at := convicted(open, a.Suspects); at >= 0 {
 		return open[at], true, true
 	}

@@ -75,7 +75,7 @@ func (c Cause) beyondPayload() bool {
 // for an aggregator's verdict on a test that the other failed, and for a failure of the same component
 // that also came with the other in some run. A cause with a clue or a rise of its own stands alone.
 func (c Cause) follows(other Cause) bool {
-	if !c.Open() || c.tied() || c.established || other.effect || !other.beyondPayload() {
+	if !c.Open() || c.tied() || c.confirmed() || c.established || other.effect || !other.beyondPayload() {
 		return false
 	}
 	onlyJudged := len(c.tests) > 0 && !slices.ContainsFunc(c.Runs, func(r Run) bool { return !r.Aggregator })

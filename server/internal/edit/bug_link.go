@@ -1,4 +1,4 @@
-// Package edit makes the changes that a visitor asks for, through a form or the API: to links, named fixes and rules.
+// Package edit makes the changes that a visitor asks for, through a form or the API: to links, named fixes, rules and conclusions.
 package edit
 
 import (

@@ -21,7 +21,7 @@ func (s *site) bugRoutes() {
 	twin(s, route{"/bugs", "list-bugs", tag, "List the linked bugs, by runs lost"}, s.Report.Bugs, web.Bugs)
 	twinWithHandler(s, route{"/bugs/{key}", "get-bug", tag, "Get a bug with its signatures and rates"}, s.Report.Bug, pageWith(s, s.bugPage))
 	twin(s, route{"/triage", "get-triage", tag, "Get the day's work"}, s.Report.Triage, web.Triage)
-	twin(s, route{"/audit", "list-audit", tag, "List the changes of links and rules, newest first"}, s.Report.Audit, web.Audit)
+	twin(s, route{"/audit", "list-audit", tag, "List the changes of links, rules and conclusions, newest first"}, s.Report.Audit, web.Audit)
 	twin(s, route{"/events", "list-events", tag, "List what was announced, newest first"}, s.Report.Events, web.Events)
 	twin(s, route{"/signatures/{id}/bugs", "get-signature-bugs", tag, "Get a signature's bugs, fix states and suggestions"}, s.Report.SignatureBugs, web.FindBug)
 	twin(s, route{"/signatures/{id}/draft", "draft-bug", tag, "Draft a bug for a person to file"}, s.Report.Draft, web.Draft)

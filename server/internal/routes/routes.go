@@ -97,6 +97,7 @@ func (s *site) register(api chi.Router) *huma.OpenAPI {
 	s.runRoutes()
 	s.signatureRoutes()
 	s.bugRoutes()
+	s.conclusionRoutes()
 	s.searchRoutes()
 	s.ruleRoutes()
 	s.classifyRoutes()

@@ -30,7 +30,7 @@ type ruleUpload struct {
 	RawBody []byte `contentType:"application/yaml"`
 }
 
-type ruleDownload struct {
+type download struct {
 	ContentType string `header:"Content-Type"`
 	Disposition string `header:"Content-Disposition"`
 	Body        []byte
@@ -54,9 +54,9 @@ func (s *site) ruleRoutes() {
 	send(s, route{"/rules/{id}", "delete-rule", tag, "Delete a rule and undo it"}.operation(http.MethodDelete), editor.Delete)
 
 	handle(s, route{"/rules/export", "export-rules", tag, "Get all rules as YAML"}.operation(http.MethodGet),
-		func(ctx context.Context, _ *struct{}) (*ruleDownload, error) {
+		func(ctx context.Context, _ *struct{}) (*download, error) {
 			file, err := s.Report.ExportRules(ctx)
-			return &ruleDownload{ContentType: "application/yaml", Disposition: "attachment; filename=rules.yaml", Body: file}, err
+			return &download{ContentType: "application/yaml", Disposition: "attachment; filename=rules.yaml", Body: file}, err
 		})
 	upload := route{"/rules/import", "import-rules", tag, "Add and update rules from YAML: all of them or none"}.operation(http.MethodPost)
 	upload.MaxBodyBytes = rule.MaxFile

@@ -60,6 +60,9 @@ func (r Views) Payload(ctx context.Context, q view.PayloadQuery) (view.PayloadPa
 	}
 	page.Causes = view.Map(answer.Causes, func(c advice.Cause) view.PayloadCause { return payloadCause(d, c, bugs[c.Signature.ID]) })
 	addNeighbours(&page, d)
+	if err := r.addConclusions(ctx, &page, d.Evidence, answer); err != nil {
+		return page, err
+	}
 	if page.Diffs, err = signatures.UnreadDiffs(ctx, r.Store.Analyst(), answer.OpenRanges()); err != nil {
 		return page, err
 	}

@@ -16,7 +16,7 @@ func SuspectView(s ci.Suspect) view.Suspect {
 	v := view.Suspect{
 		URL: s.URL, Probability: s.Probability, Reasons: view.All(s.Reasons),
 		Name: s.Name(), Kind: s.Kind, Subject: s.Subject, Payload: view.OrNil(s.Payload),
-		StandsOut: s.StandsOut(), Author: view.OrNil(s.Author), RevertURL: view.OrNil(s.OpenRevert),
+		StandsOut: s.StandsOut(), ConfirmedBy: view.OrNil(s.ConfirmedBy), Author: view.OrNil(s.Author), RevertURL: view.OrNil(s.OpenRevert),
 		Evidence: view.Map(s.Quotes, func(q ci.Quote) view.DiffLine { return diffLine(s.URL, q) }),
 	}
 	if s.RevertSought {
