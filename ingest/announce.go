@@ -30,15 +30,13 @@ const (
 // announce ends a pass: it records what is new, and posts it to Slack. During
 // the first backfill all that it notices is recorded in silence.
 func (p *pass) announce(ctx context.Context) error {
-	state, err := p.store.Announcer(ctx)
+	n, err := p.noticer(ctx)
 	if err != nil {
 		return err
 	}
-	newest, err := p.store.NewestRun(ctx, store.Scope{})
-	if err != nil {
+	if err := p.noticeRejections(ctx, n, func(string) bool { return true }); err != nil {
 		return err
 	}
-	n := noticer{store: p.store, state: state, newest: newest, backfill: state.BackfilledTo.IsZero()}
 	if err := n.regressions(ctx); err != nil {
 		return err
 	}
@@ -60,6 +58,16 @@ type noticer struct {
 	state    store.Announcer
 	newest   time.Time
 	backfill bool
+}
+
+func (p *pass) noticer(ctx context.Context) (n noticer, err error) {
+	n.store = p.store
+	if n.state, err = p.store.Announcer(ctx); err != nil {
+		return n, err
+	}
+	n.backfill = n.state.BackfilledTo.IsZero()
+	n.newest, err = p.store.NewestRun(ctx, store.Scope{})
+	return n, err
 }
 
 func signatureEvent(kind ci.EventKind, sig ci.Signature, body string) ci.Event {

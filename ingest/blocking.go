@@ -23,9 +23,11 @@ func (in *Ingester) readsBlocking(stream string) bool {
 	return in.opts.Blocking && gatedStream.MatchString(stream) && in.wantsStream(stream)
 }
 
-func (in *Ingester) wantsStream(stream string) bool {
-	matches := func(pattern *regexp.Regexp) bool { return pattern.MatchString(stream) }
-	return len(in.streams) == 0 || slices.ContainsFunc(in.streams, matches)
+func (in *Ingester) wantsStream(stream string) bool { return matchesStream(in.streams, stream) }
+
+// matchesStream reports whether any of the patterns matches a stream. No patterns match all.
+func matchesStream(patterns []*regexp.Regexp, stream string) bool {
+	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(stream) })
 }
 
 // readPressing reads, ahead of all other runs, what failed the payloads under test and each stream's newest

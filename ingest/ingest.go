@@ -65,6 +65,8 @@ type Options struct {
 	// Slack, if set, is told of each event, with a link under PublicURL.
 	Slack     *slack.Webhook
 	PublicURL string
+	// AnnounceStreams are regexes on the whole name. Unless it is empty, only the rejections of those streams are announced.
+	AnnounceStreams []string
 	// StaleAfter is how long a source may fail before that is announced. Default 3 hours.
 	StaleAfter time.Duration
 	// Logger defaults to slog.Default.
@@ -78,6 +80,7 @@ type Ingester struct {
 	log         *slog.Logger
 	jobs        *prow.JobPattern
 	streams     []*regexp.Regexp
+	announced   []*regexp.Regexp
 	bucket      *prow.Bucket
 	controllers []*release.Client
 	queue       *river.Client[pgx.Tx] // only inserts; workAs makes the clients that work jobs
@@ -107,12 +110,11 @@ func New(opts Options) (*Ingester, error) {
 	}
 	opts.Blocking = opts.Blocking || opts.Jobs == ""
 	in := &Ingester{now: time.Now, opts: opts, store: opts.Store, log: cmp.Or(opts.Logger, slog.Default()), jobs: jobs}
-	for _, stream := range opts.Streams {
-		pattern, err := regexp.Compile("^(?:" + strings.TrimSpace(stream) + ")$")
-		if err != nil {
-			return nil, ci.Errorf(ci.ErrInvalid, "bad stream pattern %q: %w", stream, err)
-		}
-		in.streams = append(in.streams, pattern)
+	if in.streams, err = compileStreams(opts.Streams); err != nil {
+		return nil, err
+	}
+	if in.announced, err = compileStreams(opts.AnnounceStreams); err != nil {
+		return nil, err
 	}
 	in.memory = newMemoryBudget(cmp.Or(opts.Memory, defaultMemory))
 	if in.queue, err = river.NewClient(riverpgxv5.New(in.store.Pool()), &river.Config{Logger: in.queueLogger()}); err != nil {
@@ -129,6 +131,17 @@ func New(opts Options) (*Ingester, error) {
 	in.runQueue, in.passQueue = fmt.Sprintf("runs-%x", endpoint[:4]), fmt.Sprintf("passes-%x", endpoint[:4])
 	in.watchQueue = fmt.Sprintf("watch-%x", endpoint[:4])
 	return in, nil
+}
+
+func compileStreams(streams []string) (patterns []*regexp.Regexp, err error) {
+	for _, stream := range streams {
+		pattern, err := regexp.Compile("^(?:" + strings.TrimSpace(stream) + ")$")
+		if err != nil {
+			return nil, ci.Errorf(ci.ErrInvalid, "bad stream pattern %q: %w", stream, err)
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns, nil
 }
 
 // Follows reports whether passes look for the runs of a job.

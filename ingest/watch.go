@@ -51,8 +51,13 @@ func (in *Ingester) watch(ctx context.Context) error {
 	if err != nil || !found && p.summary.Payloads == 0 {
 		return err
 	}
-	if err := in.Analyse(ctx); err != nil || !found {
+	if err := in.Analyse(ctx); err != nil {
 		return err
 	}
-	return p.readPulls(ctx, briefDiffBudget)
+	if found {
+		if err := p.readPulls(ctx, briefDiffBudget); err != nil {
+			return err
+		}
+	}
+	return p.announceWatched(ctx, watched)
 }

@@ -53,6 +53,7 @@ func readingRequests(tb testing.TB, site scaledSite) (requests []readingRequest)
 		"/go":                    {"?text={tag}", "?text={build_id}"},
 		"/ingest":                {"?url=gs://test-platform-results/logs/{job}/1"},
 		"/jobs/{name}":           {"/jobs/{job}"},
+		"/payloads/{tag}/revert": {},
 		"/rules/new":             {"", "?title=Quorum&text={rare}"},
 		"/rules/preview":         {"?title=Quorum&text={rare}"},
 		"/rules/{id}":            {"/rules/{rule}"},

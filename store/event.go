@@ -22,6 +22,8 @@ type Notice struct {
 	From, Until time.Time
 	// Silent records history, which is never announced.
 	Silent bool
+	// Advice is what an event about a payload advises.
+	Advice string
 }
 
 const sameEvent = `signature_id IN (SELECT id FROM lineage) AND kind = $2 AND (key = $3 OR span && $4::text::tstzrange)`
@@ -41,9 +43,9 @@ func (n Notice) identity() []any {
 // RecordEvent stores an event unless the same one was noticed before.
 func (s *Store) RecordEvent(ctx context.Context, n Notice) error {
 	_, err := s.pool.Exec(ctx, `WITH RECURSIVE `+lineage("$1::text[]")+`
-		INSERT INTO events (signature_id, kind, key, span, title, body, path, silent)
-		SELECT ($1::text[])[1], $2, $3, $4::text::tstzrange, $5, $6, $7, $8 WHERE NOT EXISTS (SELECT FROM events WHERE `+sameEvent+`)
-		ON CONFLICT DO NOTHING`, append(n.identity(), storable(n.Title), storable(n.Body), n.Path, n.Silent)...)
+		INSERT INTO events (signature_id, kind, key, span, title, body, path, silent, advice)
+		SELECT ($1::text[])[1], $2, $3, $4::text::tstzrange, $5, $6, $7, $8, $9 WHERE NOT EXISTS (SELECT FROM events WHERE `+sameEvent+`)
+		ON CONFLICT DO NOTHING`, append(n.identity(), storable(n.Title), storable(n.Body), n.Path, n.Silent, storable(n.Advice))...)
 	return wrap(err, "record the event %s %s", n.Kind, n.Key)
 }
 

@@ -481,7 +481,7 @@ func Events(list view.List[view.Event]) templ.Component {
 }
 
 func eventBadge(e view.Event) templ.Component {
-	tones := map[ci.EventKind]Tone{ci.NewRegression: Bad, ci.VerifiedFix: Good, ci.FaultCameBack: Bad, ci.StaleData: Warn}
+	tones := map[ci.EventKind]Tone{ci.NewRegression: Bad, ci.VerifiedFix: Good, ci.FaultCameBack: Bad, ci.StaleData: Warn, ci.PayloadRejected: Bad, ci.AdviceChanged: Warn}
 	return badge(tones[e.Kind], e.Kind.Heading())
 }
 
@@ -528,14 +528,14 @@ func eventText(e view.Event) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 25, "</a> <small>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 25, "</a> <small class=\"problem\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var23 string
 		templ_7745c5c3_Var23, templ_7745c5c3_Err = templ.JoinStringErrs(e.Body)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `audit.templ`, Line: 121, Col: 16}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `audit.templ`, Line: 121, Col: 32}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var23))
 		if templ_7745c5c3_Err != nil {

@@ -14,6 +14,9 @@ func StreamURL(stream string) string { return "/streams/" + url.PathEscape(strea
 // PayloadURL is the address of a payload's page.
 func PayloadURL(tag string) string { return "/payloads/" + url.PathEscape(tag) }
 
+// RevertURL is the address of the drafts that revert one of a payload's suspects, or its first if suspect is empty.
+func RevertURL(tag, suspect string) string { return URL(PayloadURL(tag)+"/revert", "suspect", suspect) }
+
 // RunURL is the address of a run's page.
 func RunURL(job, buildID string) string {
 	return "/runs/" + url.PathEscape(job) + "/" + url.PathEscape(buildID)

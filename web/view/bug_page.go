@@ -98,7 +98,7 @@ type EventsQuery struct{ Paging }
 type Event struct {
 	ID    string       `json:"id"`
 	At    time.Time    `json:"at"`
-	Kind  ci.EventKind `json:"kind" enum:"regression,fixed,came-back,stale"`
+	Kind  ci.EventKind `json:"kind" enum:"regression,fixed,came-back,stale,rejected,advice-changed"`
 	Title string       `json:"title"`
 	Body  string       `json:"body"`
 	Path  string       `json:"path" doc:"Of the page that tells more"`

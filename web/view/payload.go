@@ -26,6 +26,9 @@ type PayloadPage struct {
 	Summary       string         `json:"summary" doc:"The advice and its reason"`
 	Brief         string         `json:"brief" doc:"At most five lines: the advice, the cause, the suspect, the bug and the link"`
 	ForceAccept   bool           `json:"force_accept" doc:"It may be accepted by hand: few blocking jobs failed, through passing trouble beyond the payload, and the stream has long accepted nothing"`
+	Drought       *Drought       `json:"drought" doc:"Null for an accepted payload, and if no earlier one is stored"`
+	FailedJobs    []FailedJob    `json:"failed_jobs" doc:"The blocking jobs that failed"`
+	NamedSuspects []NamedSuspect `json:"named_suspects" doc:"Each suspect that stands out, once, with the probability that the page, the brief and the drafts give. The advice's own comes first."`
 	Causes        []PayloadCause `json:"causes" doc:"The weightiest first; those that failed no blocking job last"`
 	OmittedCauses int            `json:"omitted_causes" doc:"Further causes of a mass failure, which were not weighed"`
 	Suspects      []Suspect      `json:"suspects" doc:"They share the blame for the blocking failures that a change could explain. With revert, the first is the one to revert."`
@@ -67,10 +70,55 @@ type PayloadCause struct {
 	Bugs       []Bug              `json:"bugs"`
 }
 
+// BlockingCauses returns the causes that failed a blocking job, which come first.
+func (p PayloadPage) BlockingCauses() []PayloadCause {
+	return slices.DeleteFunc(slices.Clone(p.Causes), func(c PayloadCause) bool { return len(c.Blocked) == 0 })
+}
+
+// NamedSuspect is a suspect with its probability for one cause of a payload.
+type NamedSuspect struct {
+	Suspect
+	Cause   *string     `json:"cause" doc:"The signature for which the probability holds; null if only an effect or an unread job points at it"`
+	Open    bool        `json:"open" doc:"That cause failed a blocking job, and is open"`
+	Blocked []string    `json:"blocked" doc:"The blocking jobs of all causes that name it"`
+	Package *ci.Package `json:"package" doc:"Of an OS image, the package that the failure names"`
+}
+
+// Revertible reports whether a revert can be drafted for the suspect.
+func (s NamedSuspect) Revertible() bool { return s.Open && s.Kind == ci.PullRequest }
+
+// SuspectsOf returns the suspects that are named under a group, and its first suspect if that is named under another.
+func (p PayloadPage) SuspectsOf(g CauseGroup) (named []NamedSuspect, elsewhere *NamedSuspect) {
+	for i, s := range p.NamedSuspects {
+		first := len(g.Suspects) > 0 && g.Suspects[0].StandsOut && g.Suspects[0].URL == s.URL && g.Suspects[0].Name == s.Name
+		if g.Holds(Value(s.Cause)) {
+			named = append(named, s)
+		} else if first {
+			elsewhere = &p.NamedSuspects[i]
+		}
+	}
+	return named, elsewhere
+}
+
+// SuspectsWithoutCause returns the named suspects that stand under no cause.
+func (p PayloadPage) SuspectsWithoutCause() (suspects []Suspect) {
+	for _, s := range p.NamedSuspects {
+		if s.Cause == nil {
+			suspects = append(suspects, s.Suspect)
+		}
+	}
+	return suspects
+}
+
 // CauseGroup is a cause with those that stand beside it.
 type CauseGroup struct {
 	PayloadCause
 	Alike []PayloadCause
+}
+
+// Holds reports whether a signature is one of the group's.
+func (g CauseGroup) Holds(id string) bool {
+	return g.SignatureID == id || slices.ContainsFunc(g.Alike, func(c PayloadCause) bool { return c.SignatureID == id })
 }
 
 // GroupCauses folds each cause into the one that it stands beside. One with a bug stays apart.
@@ -131,8 +179,10 @@ type Change struct {
 	Packages []ci.Package  `json:"packages" doc:"Those that an OS image changed; null for another change, and until they have been read"`
 }
 
-// PayloadLinks lead to a payload on other sites.
+// PayloadLinks lead on from a payload.
 type PayloadLinks struct {
-	ReleaseController string `json:"release_controller"`
-	Sippy             string `json:"sippy"`
+	ReleaseController string  `json:"release_controller"`
+	Sippy             string  `json:"sippy"`
+	AgentReport       *string `json:"agent_report" doc:"The run of the payload agent, if the release controller names one that has ended"`
+	Revert            *string `json:"revert" doc:"Our drafts of the revert, if one is advised"`
 }

@@ -38,15 +38,29 @@ func (m *matcher) packages(c *candidate) clue {
 		strength float64
 		tie      tie
 	}{{m.Signature.Title, 1, direct}, {m.Text(), excerptWord, weak}} {
-		said := packageWord.FindAllString(strings.ToLower(place.text), -1)
-		for _, p := range c.Packages {
-			if word, found := namedIn(said, p); found {
-				return clue{kind: namedPackage, strength: place.strength, tie: place.tie, reason: fmt.Sprintf(
-					"It changes the package %s (%s to %s), and the failure names “%s”.", p.Name, cmp.Or(p.Old, "absent"), cmp.Or(p.New, "absent"), word)}
-			}
+		if p, word := firstNamed(c.Packages, place.text); word != "" {
+			return clue{kind: namedPackage, strength: place.strength, tie: place.tie, reason: fmt.Sprintf(
+				"It changes the package %s (%s to %s), and the failure names “%s”.", p.Name, cmp.Or(p.Old, "absent"), cmp.Or(p.New, "absent"), word)}
 		}
 	}
 	return clue{}
+}
+
+// NamedPackage returns the package that a failure's title names, or else its excerpt. It is zero if neither names one.
+func NamedPackage(packages []ci.Package, title, excerpt string) ci.Package {
+	inTitle, _ := firstNamed(packages, title)
+	inExcerpt, _ := firstNamed(packages, excerpt)
+	return cmp.Or(inTitle, inExcerpt)
+}
+
+func firstNamed(packages []ci.Package, text string) (ci.Package, string) {
+	said := packageWord.FindAllString(strings.ToLower(text), -1)
+	for _, p := range packages {
+		if word, found := namedIn(said, p); found {
+			return p, word
+		}
+	}
+	return ci.Package{}, ""
 }
 
 func namedIn(said []string, p ci.Package) (word string, found bool) {

@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/phrase"
 )
 
 // Stream is a fault's range in one stream.
@@ -214,7 +213,12 @@ func (p Payload) reason() string {
 	if p.After != "" {
 		return fmt.Sprintf("It came after %s and no later than %s. Payloads between them were pruned, so no changelog says with which.", p.After, p.Tag)
 	}
-	return fmt.Sprintf("It came with %s, which brought the failure with probability %s.", p.Tag, phrase.Probability(p.Probability))
+	// In words, since a figure here would be taken for the suspect's own probability.
+	brought := "may have brought"
+	if p.Probability > 0.5 {
+		brought = "most likely brought"
+	}
+	return fmt.Sprintf("It came with %s, which %s the failure.", p.Tag, brought)
 }
 
 // likelihood is how well one change in the payload fits the onset. The onset's

@@ -30,7 +30,7 @@ func RerunCommand(r Rerun) string {
 		} `json:"pod_spec_options"`
 	}
 	request.Job, request.Type, request.Options.Env = r.Job, "1", map[string]string{}
-	architecture := cmp.Or(architectureOf(r.Payload), ParseJob(r.Job).Variant.Architecture)
+	architecture := cmp.Or(ArchitectureOf(r.Payload), ParseJob(r.Job).Variant.Architecture)
 	// For multi the release controller sets the plain pair too, and jobs read that one.
 	variables := []string{"RELEASE_IMAGE_" + strings.ToUpper(architecture) + "_"}
 	switch architecture {
@@ -51,8 +51,8 @@ func RerunCommand(r Rerun) string {
 	return `curl -X POST -H "Authorization: Bearer $(oc whoami -t)" -d ` + quoted + " " + gangway
 }
 
-// architectureOf is empty for a released tag, which all architectures share.
-func architectureOf(payload string) string {
+// ArchitectureOf returns a payload's architecture. It is empty for a released tag, which all architectures share.
+func ArchitectureOf(payload string) string {
 	tag, ok := ci.ParseTag(payload)
 	if !ok || tag.BuiltAt.IsZero() {
 		return ""

@@ -25,7 +25,8 @@ const (
 	postsPerSecond = 1 // all that a webhook takes
 	longestHold    = 2 * time.Hour
 	// Escaping can make a text five times as long, and a block holds 3,000 characters.
-	maxTextRunes = 590
+	maxTextRunes  = 590
+	maxBodyBlocks = 5
 )
 
 // Webhook is where messages go. Its URL is a secret, so no error quotes it.
@@ -68,12 +69,17 @@ type text struct {
 // The error is ci.ErrInvalid if Slack refuses this message and would do so again.
 func (w *Webhook) Post(ctx context.Context, e ci.Event, baseURL string) error {
 	// Only our own words and our own link are markup. What may quote a log is plain text.
-	heading := e.Kind.Heading()
+	heading, link := e.Kind.Heading(), strings.TrimSuffix(baseURL, "/")+e.Path
 	if baseURL != "" {
-		heading = "<" + strings.TrimSuffix(baseURL, "/") + e.Path + "|" + heading + ">"
+		heading = "<" + link + "|" + heading + ">"
 	}
 	m := message{Text: e.Kind.Heading() + ": " + inert(e.Title), Blocks: []block{{"section", text{"mrkdwn", "*" + heading + "*"}}}}
-	for _, part := range []string{e.Title, e.Body} {
+	// A brief begins with its title and ends with the heading's link. Its lines get a block each, so that none is cut off.
+	parts := strings.SplitN(strings.TrimSuffix(e.Body, "\n"+link), "\n", maxBodyBlocks)
+	if !strings.HasPrefix(e.Body, e.Title+" ") {
+		parts = append([]string{e.Title}, parts...)
+	}
+	for _, part := range parts {
 		if part = inert(part); part != "" {
 			m.Blocks = append(m.Blocks, block{"section", text{"plain_text", part}})
 		}

@@ -24,10 +24,26 @@ type Draft struct {
 // The form does not open without the ids of the project and of its type Bug, which
 // are asked for once. If Jira does not tell them there is no link, and the error says why.
 func (t *Trackers) JiraForm(ctx context.Context, d Draft) (string, error) {
-	query, err := t.jira.formFields(ctx)
+	return t.jiraForm(ctx, t.jira.project, nil, d)
+}
+
+// Where the people on watch file the incident of a revert.
+const (
+	IncidentProject = "TRT"
+	IncidentLabel   = "trt-incident"
+)
+
+// IncidentForm is JiraForm for the incident that a revert names.
+func (t *Trackers) IncidentForm(ctx context.Context, d Draft) (string, error) {
+	return t.jiraForm(ctx, IncidentProject, url.Values{"labels": {IncidentLabel}}, d)
+}
+
+func (t *Trackers) jiraForm(ctx context.Context, project string, more url.Values, d Draft) (string, error) {
+	query, err := t.jira.formFields(ctx, project)
 	if err != nil {
-		return "", ci.Errorf(ci.ErrUnavailable, "Jira's form cannot be filled in for the project %s, so copy the text. %w", t.jira.project, faultOf(ci.Jira, err))
+		return "", ci.Errorf(ci.ErrUnavailable, "Jira's form cannot be filled in for the project %s, so copy the text. %w", project, faultOf(ci.Jira, err))
 	}
+	maps.Copy(query, more)
 	query.Set("summary", d.Title)
 	return withBody(t.jira.site.String()+"/secure/CreateIssueDetails!init.jspa", query, "description", d.Body, "{noformat}"), nil
 }
@@ -40,15 +56,15 @@ func (t *Trackers) GitHubForm(repo string, d Draft) string {
 	return withBody(t.gitHub.web+"/"+repo+"/issues/new", url.Values{"title": {d.Title}}, "body", d.Body, "```")
 }
 
-func (j *jira) formFields(ctx context.Context) (url.Values, error) {
-	if known := j.form.Load(); known != nil {
-		return maps.Clone(*known), nil
+func (j *jira) formFields(ctx context.Context, key string) (url.Values, error) {
+	if known, ok := j.forms.Load(key); ok {
+		return maps.Clone(known.(url.Values)), nil
 	}
 	type project struct {
 		ID         string
 		IssueTypes []struct{ ID, Name string }
 	}
-	a, err := jiraGet[project](ctx, j, "rest/api/2/project/"+j.project, nil)
+	a, err := jiraGet[project](ctx, j, "rest/api/2/project/"+key, nil)
 	if err == nil && (a.status != http.StatusOK || a.value.ID == "") {
 		err = badStatus(ci.Jira, a.status)
 	}
@@ -64,7 +80,7 @@ func (j *jira) formFields(ctx context.Context) (url.Values, error) {
 	if !fields.Has("issuetype") {
 		return nil, faultf(ci.LookupUnreachable, "It has no type of issue named Bug.")
 	}
-	j.form.Store(&fields)
+	j.forms.Store(key, fields)
 	return maps.Clone(fields), nil
 }
 

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
+	"sync"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
@@ -25,7 +25,7 @@ type jira struct {
 	*endpoint
 	site    *url.URL // of its pages, which for a scoped token is not that of its API
 	project string
-	form    atomic.Pointer[url.Values] // what the form for a new bug needs, once it is known
+	forms   sync.Map // by project, the url.Values that the form for a new bug needs
 }
 
 func newJira(site, api *url.URL, project, email string, token Token) *jira {

@@ -94,6 +94,7 @@ func (s *site) register(api chi.Router) *huma.OpenAPI {
 	s.watchRoutes()
 	s.signInRoutes()
 	s.streamRoutes()
+	s.handOverRoutes()
 	s.runRoutes()
 	s.signatureRoutes()
 	s.bugRoutes()

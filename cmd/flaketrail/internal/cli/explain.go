@@ -2,8 +2,10 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -11,7 +13,9 @@ import (
 )
 
 type explainCmd struct {
-	Payload string `arg:"" help:"A payload's tag, its end, or its page. Or a stream, for its newest rejected payload."`
+	Payload     string `arg:"" help:"A payload's tag, its end, or its page. Or a stream, for its newest rejected payload."`
+	ResultsYAML bool   `name:"results-yaml" help:"Print the results.yaml that the revert commands read."`
+	Brief       bool   `help:"Print only the brief, of at most five lines."`
 	answering
 }
 
@@ -20,10 +24,17 @@ func (*explainCmd) Help() string {
 
     flaketrail explain 4.22.0-0.nightly-2026-03-20-053450
     flaketrail explain 4.22.0-0.nightly
+    flaketrail explain --results-yaml 4.22.0-0.ci-2026-03-31-050515
     flaketrail explain --json --server http://localhost:8080 4.22.0-0.ci-2026-03-31-050515`
 }
 
 func (c *explainCmd) Run(ctx context.Context, proc Process) error {
+	switch {
+	case c.JSON && c.ResultsYAML, c.Brief && (c.JSON || c.ResultsYAML):
+		return errors.New("give only one of --brief, --json and --results-yaml")
+	case c.ResultsYAML:
+		return c.withClient(ctx, proc, func(ctx context.Context, api *client) error { return c.printResults(ctx, api, proc.Stdout) })
+	}
 	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.PayloadPage, error) {
 		path, err := c.path(ctx, api)
 		if err != nil {
@@ -31,8 +42,23 @@ func (c *explainCmd) Run(ctx context.Context, proc Process) error {
 		}
 		return get[view.PayloadPage](ctx, api, path, nil)
 	}, func(w io.Writer, payload view.PayloadPage) {
+		if c.Brief {
+			payload.Text = payload.Brief
+		}
 		say(w, "%s", strings.TrimSuffix(payload.Text, "\n"))
 	})
+}
+
+func (c *explainCmd) printResults(ctx context.Context, api *client, w io.Writer) error {
+	path, err := c.path(ctx, api)
+	if err != nil {
+		return err
+	}
+	file, err := api.do(ctx, request{method: http.MethodGet, path: path + "/results.yaml"})
+	if err == nil {
+		_, err = w.Write(file)
+	}
+	return err
 }
 
 // path returns the route of the payload that the argument names, as the box reads it.

@@ -97,6 +97,7 @@ func (s *settings) ingestOptions(proc Process, svc *service, webhook *slack.Webh
 			UserAgent:    "flaketrail/" + proc.version(),
 		},
 	}
+	opts.AnnounceStreams = s.AnnounceStreams
 	for _, controller := range s.ReleaseController {
 		opts.ReleaseControllers = append(opts.ReleaseControllers, string(controller))
 	}

@@ -36,9 +36,10 @@ func (s trackerSettings) openTrackers(proc Process) (*tracker.Trackers, error) {
 
 // announceSettings belong to every command that can make a pass, since a pass ends with its announcements.
 type announceSettings struct {
-	PublicURL        baseURL `group:"Announcements" placeholder:"URL" help:"The address at which people reach the service through a proxy; the base of links that it sends out."`
-	SlackWebhookFile string  `group:"Announcements" placeholder:"FILE" help:"File with the URL of a Slack webhook, instead of FLAKETRAIL_SLACK_WEBHOOK."`
-	StaleAfter       age     `group:"Announcements" default:"${stale_after}" help:"Announce stale data once the bucket or a release controller has failed for this long."`
+	PublicURL        baseURL  `group:"Announcements" placeholder:"URL" help:"The address at which people reach the service through a proxy; the base of links that it sends out."`
+	SlackWebhookFile string   `group:"Announcements" placeholder:"FILE" help:"File with the URL of a Slack webhook, instead of FLAKETRAIL_SLACK_WEBHOOK."`
+	AnnounceStreams  []string `group:"Announcements" placeholder:"REGEX" help:"Announce only the rejected payloads of these streams: names, or regexes on the whole name. Default: all that are read."`
+	StaleAfter       age      `group:"Announcements" default:"${stale_after}" help:"Announce stale data once the bucket or a release controller has failed for this long."`
 
 	listenURL string // the base of links without a public URL
 }

@@ -3,9 +3,8 @@ package bugs
 import (
 	"context"
 	"fmt"
-	"regexp"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/phrase"
@@ -21,20 +20,20 @@ import (
 const (
 	draftedRuns        = 5
 	draftedSuspects    = 3
-	draftedTests       = 3
+	draftedTests       = 5
+	draftedTest        = 400
 	draftedRegressions = 3
 	draftedJobs        = 3
 	draftedExcerpt     = 1500
-	draftedTitle       = 200 // Jira takes 255 characters
-	// formPatience is how long a draft waits for Jira's form. It is short, since the draft is of use without it.
-	formPatience = 2 * time.Second
+	draftedPayloads    = 5
 )
 
 // A draft holds the facts of a bug to file, and writes them in either tracker's markup.
 type draft struct {
 	view.SignaturePage
-	url  string
-	runs []string
+	url      string
+	runs     []string
+	payloads []string // that it failed, the newest of each stream first
 }
 
 // Draft writes a bug about a signature, for a person to file.
@@ -44,15 +43,15 @@ func (r Views) Draft(ctx context.Context, q view.DraftQuery) (view.Draft, error)
 		return view.Draft{}, err
 	}
 	out := view.Draft{
-		SignatureID: d.ID, Title: phrase.Clip(d.Title, draftedTitle), Component: d.Component,
-		Text: d.text(indented), Forms: []view.DraftForm{}, Bugs: d.Bugs,
+		SignatureID: d.ID, Title: phrase.Clip(d.Title, base.DraftedTitle), Component: d.Component,
+		Text: d.text(base.Indented), Forms: []view.DraftForm{}, Bugs: d.Bugs,
 	}
 	if r.Trackers == nil {
 		return out, nil
 	}
-	bounded, cancel := context.WithTimeout(ctx, formPatience)
+	bounded, cancel := context.WithTimeout(ctx, base.FormPatience)
 	defer cancel()
-	if link, err := r.Trackers.JiraForm(bounded, tracker.Draft{Title: out.Title, Body: d.text(noFormat)}); err == nil {
+	if link, err := r.Trackers.JiraForm(bounded, tracker.Draft{Title: out.Title, Body: d.text(base.NoFormat)}); err == nil {
 		out.Forms = append(out.Forms, view.DraftForm{Tracker: ci.Jira, Place: ci.Jira.Name(), URL: link})
 	} else {
 		out.Problem = new(err.Error())
@@ -78,7 +77,18 @@ func (r Views) gatherDraft(ctx context.Context, id string) (d draft, err error) 
 	if err != nil {
 		return d, err
 	}
+	for _, stream := range d.Streams {
+		for _, p := range stream.Payloads {
+			if p.Failures > 0 {
+				d.payloads = append(d.payloads, p.Tag)
+			}
+		}
+	}
 	for _, run := range runs {
+		// An aggregator's run counts in no rate, and so in none of those payloads.
+		if run.Payload != "" && !slices.Contains(d.payloads, run.Payload) {
+			d.payloads = append(d.payloads, run.Payload)
+		}
 		link := r.BaseURL + web.RunURL(run.Job, run.BuildID)
 		if run.Bucket != "" { // whoever reads the bug can reach Prow, and perhaps not us
 			link = prow.RunURL(run.Location)
@@ -93,20 +103,21 @@ func (d draft) text(quote func(string) string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Signature: %s\n", d.url)
 	if d.Component != nil {
-		fmt.Fprintf(&b, "Component: %s\n", plainWords(*d.Component))
+		fmt.Fprintf(&b, "Component: %s\n", base.PlainWords(*d.Component))
 	}
-	for _, test := range d.Tests[:min(len(d.Tests), draftedTests)] {
-		fmt.Fprintf(&b, "Test: %s\n", plainWords(phrase.Clip(test, draftedTitle)))
+	if len(d.Tests) > 0 {
+		// Quoted, so that a name keeps its brackets and a search for it finds the bug.
+		tests := view.Map(d.Tests[:min(len(d.Tests), draftedTests)], func(name string) string { return phrase.Clip(name, draftedTest) })
+		fmt.Fprintf(&b, "\nFailing tests:\n\n%s\n\n", quote(strings.Join(tests, "\n")))
 	}
-	if d.Total.Rate != nil {
-		fmt.Fprintf(&b, "Rate over all jobs: %s (%s of %s that could show it, in %s)\n",
-			phrase.Percent(*d.Total.Rate), phrase.Number(d.Total.Failures), phrase.Count(d.Total.Runs, "run"), d.Window.Label)
-	} else {
-		b.WriteString("Rate: unknown, since no run that shows it counts towards a payload\n")
+	if len(d.payloads) > 0 {
+		fmt.Fprintf(&b, "Payloads: %s", strings.Join(d.payloads[:min(len(d.payloads), draftedPayloads)], ", "))
+		if more := len(d.payloads) - draftedPayloads; more > 0 {
+			fmt.Fprintf(&b, " and %d more", more)
+		}
+		b.WriteString("\n")
 	}
-	for _, job := range d.Jobs[:min(len(d.Jobs), draftedJobs)] {
-		fmt.Fprintf(&b, "- %d of %d in %s\n", job.Failures, job.Runs, plainWords(job.Job))
-	}
+	d.writeRates(&b)
 	if len(d.Regressions) == 0 {
 		b.WriteString("\nRange: none; no rise in its rate was found.\n")
 	}
@@ -115,12 +126,32 @@ func (d draft) text(quote func(string) string) string {
 	}
 	if len(d.Examples) > 0 {
 		e := d.Examples[0]
-		fmt.Fprintf(&b, "\nExcerpt, from %s:\n\n%s\n", plainWords(e.Artifact), quote(phrase.Clip(strings.TrimSpace(e.Excerpt), draftedExcerpt)))
+		fmt.Fprintf(&b, "\nExcerpt, from %s:\n\n%s\n", base.PlainWords(e.Artifact), quote(phrase.Clip(strings.TrimSpace(e.Excerpt), draftedExcerpt)))
 	}
 	if len(d.runs) > 0 {
 		fmt.Fprintf(&b, "\nRuns (the newest %d of %s):\n- %s\n", len(d.runs), phrase.Number(d.Runs), strings.Join(d.runs, "\n- "))
 	}
 	return b.String()
+}
+
+// writeRates leads with the jobs that show the signature, since all the others only thin its rate.
+func (d draft) writeRates(b *strings.Builder) {
+	if d.Total.Rate == nil || len(d.Jobs) == 0 {
+		b.WriteString("Rate: unknown, since no run that shows it counts towards a payload\n")
+		return
+	}
+	failures, runs := 0, 0
+	for _, job := range d.Jobs {
+		failures, runs = failures+job.Failures, runs+job.Runs
+	}
+	fmt.Fprintf(b, "Rate in the %s that showed it: %s (%s of %s that could show it, in %s)\n", phrase.Count(len(d.Jobs), "job"),
+		phrase.Percent(float64(failures)/float64(runs)), phrase.Number(failures), phrase.Count(runs, "run"), d.Window.Label)
+	for _, job := range d.Jobs[:min(len(d.Jobs), draftedJobs)] {
+		fmt.Fprintf(b, "- %d of %d in %s\n", job.Failures, job.Runs, base.PlainWords(job.Job))
+	}
+	if d.CleanJobs > 0 {
+		fmt.Fprintf(b, "\nWith the %s that did not: %s of %s.\n", phrase.Count(d.CleanJobs, "other job"), phrase.Number(d.Total.Failures), phrase.Count(d.Total.Runs, "run"))
+	}
 }
 
 // suspectedRepo returns the repository of the first suspect, if that is a pull request.
@@ -133,7 +164,7 @@ func (d draft) suspectedRepo() string {
 }
 
 func writeRegression(b *strings.Builder, g view.Regression) {
-	fmt.Fprintf(b, "\nRange: %s\n", plainWords(g.Summary))
+	fmt.Fprintf(b, "\nRange: %s\n", base.PlainWords(g.Summary))
 	for _, r := range g.Ranges {
 		span, rates := "no later than "+r.FirstBad+"; no good payload is known", "; the rate is "+phrase.Percent(r.RateDuring)
 		if r.LastGood != nil {
@@ -150,22 +181,6 @@ func writeRegression(b *strings.Builder, g view.Regression) {
 		if i == 0 {
 			b.WriteString("\nSuspects:\n")
 		}
-		fmt.Fprintf(b, "- %s: %s %s\n", phrase.Percent(s.Probability), plainWords(s.Subject), s.URL)
+		fmt.Fprintf(b, "- %s: %s %s\n", phrase.Percent(s.Probability), base.PlainWords(s.Subject), s.URL)
 	}
-}
-
-// markup is what could mention a person, embed an image or forge a link in Jira or GitHub.
-var markup = strings.NewReplacer("[", "(", "]", ")", "{", "(", "}", ")", "<", "(", ">", ")", "@", "(at)", "!", ".", "`", "'", "\n", " ", "\r", " ")
-
-func plainWords(s string) string { return markup.Replace(s) }
-
-// indented quotes text as an indented Markdown code block. Unlike a fenced one, nothing in the text can end it.
-func indented(s string) string {
-	return "    " + strings.NewReplacer("\r\n", "\n    ", "\r", "\n    ", "\n", "\n    ").Replace(s)
-}
-
-var closesNoFormat = regexp.MustCompile(`(?i)\{(noformat)`)
-
-func noFormat(s string) string {
-	return "{noformat}\n" + closesNoFormat.ReplaceAllString(s, "{ $1") + "\n{noformat}"
 }

@@ -59,7 +59,16 @@ func (r Views) Payload(ctx context.Context, q view.PayloadQuery) (view.PayloadPa
 		Links: view.PayloadLinks{ReleaseController: release.PageURL(d.Payload.Controller, tag.Name), Sippy: prow.SippyPayloadURL(tag.Name)},
 	}
 	page.Causes = view.Map(answer.Causes, func(c advice.Cause) view.PayloadCause { return payloadCause(d, c, bugs[c.Signature.ID]) })
+	page.FailedJobs = view.Map(d.FailedJobs(answer), func(job advice.FailedJob) view.FailedJob { return r.failedJob(d, job) })
+	page.NamedSuspects = view.Map(answer.Named(), func(s advice.NamedSuspect) view.NamedSuspect { return namedSuspect(d, answer, s) })
 	addNeighbours(&page, d)
+	if drought := d.Drought(); page.Phase != ci.Accepted && page.Previous != nil && drought.Length > 0 {
+		page.Drought = &view.Drought{LastAccepted: view.OrNil(drought.LastAccepted), Hours: int(drought.Length.Hours())}
+	}
+	page.Links.AgentReport = agentReport(d.Payload.Results)
+	if page.Advice == ci.Revert {
+		page.Links.Revert = new(r.BaseURL + web.RevertURL(tag.Name, ""))
+	}
 	if err := r.addConclusions(ctx, &page, d.Evidence, answer); err != nil {
 		return page, err
 	}
@@ -192,17 +201,19 @@ func storedRun(d *store.PayloadDetail, key ci.RunKey) *store.RunSummary {
 }
 
 func (r Views) jobResults(d *store.PayloadDetail) []view.JobResult {
-	results := view.Map(d.Payload.Results, func(result ci.JobResult) view.JobResult {
-		return view.JobResult{
-			Name: result.Name, Blocking: result.Blocking, State: result.State,
-			Attempts: view.Map(result.Attempts, func(a ci.Attempt) view.Attempt { return r.attempt(d, a) }),
-		}
-	})
+	results := view.Map(d.Payload.Results, func(result ci.JobResult) view.JobResult { return r.jobResult(d, result) })
 	states := []ci.ResultState{ci.ResultFailed, ci.ResultPending, ci.ResultSucceeded}
 	slices.SortStableFunc(results, func(a, b view.JobResult) int {
 		return cmp.Or(oneIf(b.Blocking)-oneIf(a.Blocking), slices.Index(states, a.State)-slices.Index(states, b.State), cmp.Compare(a.Name, b.Name))
 	})
 	return results
+}
+
+func (r Views) jobResult(d *store.PayloadDetail, result ci.JobResult) view.JobResult {
+	return view.JobResult{
+		Name: result.Name, Blocking: result.Blocking, State: result.State,
+		Attempts: view.Map(result.Attempts, func(a ci.Attempt) view.Attempt { return r.attempt(d, a) }),
+	}
 }
 
 func (r Views) attempt(d *store.PayloadDetail, a ci.Attempt) view.Attempt {

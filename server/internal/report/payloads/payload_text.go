@@ -2,82 +2,103 @@ package payloads
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/phrase"
-	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
 // How much of a payload's answer its text holds.
 const (
-	textCauses       = 5
-	textExcerptLines = 3
+	textJobs         = 8
+	textCauses       = 3
+	textExcerptLines = 2
 )
 
-// payloadText is a payload's answer, to paste into a bug or to read in a terminal.
+// payloadText is a payload's page for a terminal, in the same order. What failed no blocking job is only counted.
 func payloadText(p view.PayloadPage) string {
 	var b strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&b, format+"\n", args...) }
 	line("%s: %s\n\n%s", p.Tag, p.Phase, p.Summary)
-
-	if len(p.Unread) > 0 {
-		line("\nBlocking jobs without a known cause")
-	}
-	for _, job := range p.Unread {
-		line("  %s: %s", job.Name, job.Why)
-		if job.Command != nil {
-			line("    %s", *job.Command)
-		}
+	if p.Drought != nil {
+		line("%s", p.Drought.Sentence())
 	}
 
-	if len(p.Causes) > 0 {
-		line("\nCauses")
+	if len(p.FailedJobs) > 0 {
+		line("\nFailed blocking jobs")
 	}
-	groups := view.GroupCauses(p.Causes)
-	for i, c := range groups[:min(len(groups), textCauses)] {
-		line("  %d. [%s] %s", i+1, c.Standing, c.Title)
-		for _, detail := range causeLines(c.PayloadCause) {
-			line("     %s", detail)
+	groups := view.GroupCauses(p.BlockingCauses())
+	for _, job := range p.FailedJobs[:min(len(p.FailedJobs), textJobs)] {
+		cause := ""
+		if at := slices.IndexFunc(groups, func(g view.CauseGroup) bool { return g.Holds(view.Value(job.Cause).SignatureID) }); at >= 0 {
+			cause = fmt.Sprintf("; cause %d", at+1)
 		}
-		if len(c.Alike) > 0 {
-			line("     With it came %s, such as “%s”.", phrase.Count(len(c.Alike), "more failure"), phrase.Clip(c.Alike[0].Title, 120))
+		line("  %s: %s; %s%s", job.Name, phrase.Count(len(job.Attempts), "attempt"), job.StreakWords(), cause)
+		if unread := p.UnreadJob(job.Name); unread != nil {
+			line("    %s", unread.Why)
+			if unread.Command != nil {
+				line("    %s", *unread.Command)
+			}
 		}
 	}
-	if more := max(len(groups)-textCauses, 0) + p.OmittedCauses; more > 0 {
+	if more := len(p.FailedJobs) - textJobs; more > 0 {
 		line("  and %d more", more)
 	}
 
-	if len(p.Suspects) > 0 {
-		line("\nSuspects, by their share of the blame for all open causes")
-		line("%s", strings.Join(suspectLines(p.Suspects, p.Diffs), "\n"))
+	for i, c := range groups[:min(len(groups), textCauses)] {
+		line("\nCause %d [%s]: %s", i+1, c.Standing, c.Title)
+		for _, detail := range causeLines(p, c) {
+			line("  %s", detail)
+		}
 	}
-	for _, rerun := range p.Reruns {
+	if more := max(len(groups)-textCauses, 0) + p.OmittedCauses; more > 0 {
+		line("\nThe page has %s.", phrase.Count(more, "lesser cause"))
+	}
+	if p.Diffs.Note != nil {
+		line("\n%s", *p.Diffs.Note)
+	}
+	for _, rerun := range p.Reruns[:min(len(p.Reruns), 1)] {
 		line("\nRerun %s on %s\n  %s\n  %s", rerun.Job, rerun.Payload, rerun.Why, rerun.Instruction())
 	}
-	line("\nRelease controller: %s\nSippy: %s", p.Links.ReleaseController, p.Links.Sippy)
+
+	line("")
+	if failed, _ := p.CountResults(false, ci.ResultFailed); failed > 0 {
+		line("%s failed too, and did not count against the payload.", phrase.Count(failed, "informing job"))
+	}
+	if p.Links.Revert != nil {
+		line("Drafts of the revert: %s", *p.Links.Revert)
+	}
+	if p.Links.AgentReport != nil {
+		line("Payload agent's report: %s", *p.Links.AgentReport)
+	}
+	line("Release controller: %s\nSippy: %s", p.Links.ReleaseController, p.Links.Sippy)
 	return b.String()
 }
 
-func causeLines(c view.PayloadCause) []string {
-	failed := "no blocking job"
-	if len(c.Blocked) > 0 {
-		failed = strings.Join(c.Blocked, ", ")
+func causeLines(p view.PayloadPage, c view.CauseGroup) []string {
+	lines := []string{c.Why}
+	quoted := strings.FieldsFunc(c.Excerpt, func(r rune) bool { return r == '\n' })
+	for _, text := range quoted[:min(len(quoted), textExcerptLines)] {
+		lines = append(lines, "> "+phrase.Clip(text, 240))
 	}
-	lines := []string{fmt.Sprintf("Signature %s, in %s; it failed %s.", c.SignatureID, phrase.Count(len(c.Runs), "run"), failed), c.Why}
-	for _, rng := range c.Ranges {
-		since := "no good payload is known"
-		if rng.LastGood != nil {
-			since = "after " + *rng.LastGood
-		}
-		likeliest := ""
-		if rng.LastGood != nil && len(rng.Candidates) > 1 {
-			likeliest = fmt.Sprintf(" (%s on %s)", phrase.Probability(rng.Likeliest().Probability), web.ShortTag(rng.Likeliest().Payload))
-		}
-		lines = append(lines, fmt.Sprintf("Range: %s, up to %s%s", since, rng.FirstBad, likeliest))
+	lines = append(lines, fmt.Sprintf("(signature %s; %s in %s/%s)", c.SignatureID, c.Evidence.Artifact, c.Evidence.Job, c.Evidence.BuildID))
+	if len(c.Alike) > 0 {
+		lines = append(lines, fmt.Sprintf("With it came %s, such as “%s”.", phrase.Count(len(c.Alike), "more failure"), phrase.Clip(c.Alike[0].Title, 120)))
 	}
-	if named := view.Named(c.Suspects); len(named) > 0 {
-		lines = append(lines, fmt.Sprintf("First suspect: %s (%s)", named[0].Name, phrase.Percent(named[0].Probability)))
+	for _, rng := range c.Ranges[:min(len(c.Ranges), 1)] {
+		lines = append(lines, "Range: "+rangeWords(rng))
+	}
+	named, elsewhere := p.SuspectsOf(c)
+	for _, s := range named[:min(len(named), textCauses)] {
+		lines = append(lines, suspectItem(s.Suspect)...)
+	}
+	switch {
+	case elsewhere != nil:
+		lines = append(lines, "Its first suspect is "+elsewhere.Name+" too.")
+	case len(named) == 0 && c.Open:
+		lines = append(lines, "No change stands out.")
 	}
 	for _, bug := range c.Bugs {
 		text := "Bug: " + bug.Key
@@ -95,9 +116,12 @@ func causeLines(c view.PayloadCause) []string {
 	if len(c.Bugs) == 0 {
 		lines = append(lines, "No bug is linked.")
 	}
-	quoted := strings.FieldsFunc(c.Excerpt, func(r rune) bool { return r == '\n' })
-	for _, text := range quoted[:min(len(quoted), textExcerptLines)] {
-		lines = append(lines, "> "+phrase.Clip(text, 240))
+	return lines
+}
+
+func rangeWords(rng view.Range) string {
+	if rng.LastGood == nil {
+		return "no later than " + rng.FirstBad + "; no good payload is known"
 	}
-	return append(lines, fmt.Sprintf("(%s in %s/%s)", c.Evidence.Artifact, c.Evidence.Job, c.Evidence.BuildID))
+	return "after " + *rng.LastGood + ", no later than " + rng.FirstBad
 }

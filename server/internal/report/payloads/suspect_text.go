@@ -14,13 +14,8 @@ func suspectLines(suspects []view.Suspect, diffs view.UnreadDiffs) (lines []stri
 	named := view.Named(suspects)
 	named = named[:min(len(named), textSuspects)]
 	for _, s := range named {
-		add("  %4s  %s: %s", phrase.Percent(s.Probability), s.Name, s.Subject)
-		add("        %s", cmp.Or(s.URL, s.Name))
-		for _, reason := range s.Reasons {
-			add("        - %s", reason)
-		}
-		for _, quote := range s.Evidence[:min(len(s.Evidence), 1)] {
-			add("        %s (%s): %s", quote.Path, quote.Change, quote.Text)
+		for _, line := range suspectItem(s) {
+			add("  %s", line)
 		}
 	}
 	if len(named) == 0 {
@@ -30,6 +25,20 @@ func suspectLines(suspects []view.Suspect, diffs view.UnreadDiffs) (lines []stri
 	}
 	if diffs.Note != nil {
 		add("  %s", *diffs.Note)
+	}
+	return lines
+}
+
+func suspectItem(s view.Suspect) []string {
+	lines := []string{fmt.Sprintf("%4s  %s: %s", phrase.Probability(s.Probability), s.Name, s.Subject), "      " + cmp.Or(s.URL, s.Name)}
+	if s.RevertURL != nil {
+		lines = append(lines, "      A revert is open: "+*s.RevertURL)
+	}
+	for _, reason := range s.Reasons {
+		lines = append(lines, "      - "+reason)
+	}
+	for _, quote := range s.Evidence[:min(len(s.Evidence), 1)] {
+		lines = append(lines, fmt.Sprintf("      %s (%s): %s", quote.Path, quote.Change, quote.Text))
 	}
 	return lines
 }

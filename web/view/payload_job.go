@@ -1,0 +1,106 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
+)
+
+// FailedJob is a blocking job that failed a payload.
+type FailedJob struct {
+	JobResult
+	Job          *string           `json:"job" doc:"Its name in Prow; null if the release controller names no run"`
+	Aggregator   bool              `json:"aggregator"`
+	Member       *string           `json:"member" doc:"The job whose runs an aggregator judged"`
+	Cause        *RelatedSignature `json:"cause" doc:"Null if nothing stored says why it failed"`
+	Phase        *ci.Phase         `json:"phase" doc:"In which its cause strikes"`
+	Streak       int               `json:"streak" doc:"The payloads in a row that it failed, this one included"`
+	StreakOpen   bool              `json:"streak_open" doc:"No earlier pass is stored, so the streak may be longer"`
+	Since        string            `json:"since" doc:"The first payload of the streak"`
+	History      []PastResult      `json:"history" doc:"Its last ten results, newest first"`
+	Intermittent bool              `json:"intermittent" doc:"It has also passed since its cause came in"`
+}
+
+// ProwName is the job's name in Prow, or else the release controller's.
+func (j FailedJob) ProwName() string { return cmp.Or(Value(j.Job), j.Name) }
+
+// Runnable returns the periodic job that would show the failure again, or "" if it is not known.
+func (j FailedJob) Runnable() string {
+	if j.Aggregator {
+		return Value(j.Member)
+	}
+	return Value(j.Job)
+}
+
+// StreakWords says for how long the job has failed.
+func (j FailedJob) StreakWords() string {
+	switch {
+	case j.Streak == 1 && j.StreakOpen:
+		return "no earlier result"
+	case j.Streak == 1:
+		return "passed the payload before"
+	case j.StreakOpen:
+		return fmt.Sprintf("failed %d or more in a row", j.Streak)
+	}
+	return fmt.Sprintf("failed %d in a row", j.Streak)
+}
+
+// PastResult is how a job ended on one payload.
+type PastResult struct {
+	Payload string `json:"payload"`
+	Failed  bool   `json:"failed"`
+}
+
+// Letter is F for a failure and S for a success.
+func (r PastResult) Letter() string {
+	if r.Failed {
+		return "F"
+	}
+	return "S"
+}
+
+// Drought is the time before a payload in which its stream built nothing that it accepted.
+type Drought struct {
+	LastAccepted *string `json:"last_accepted" doc:"Null if it is not known; the hours are then a lower bound"`
+	Hours        int     `json:"hours" doc:"Until now for a stream's current payload, and otherwise until the payload's last run started"`
+}
+
+// Words gives the drought's length.
+func (d Drought) Words() string {
+	if d.LastAccepted == nil {
+		return "At least " + phrase.Count(d.Hours, "hour") + " since the last accepted payload"
+	}
+	return phrase.Count(d.Hours, "hour") + " since the last accepted payload"
+}
+
+// Sentence is Words with that payload.
+func (d Drought) Sentence() string {
+	if d.LastAccepted == nil {
+		return d.Words() + "."
+	}
+	return d.Words() + ", " + *d.LastAccepted + "."
+}
+
+// CountResults counts the blocking or the informing jobs that are in a state, and all of them.
+func (p PayloadPage) CountResults(blocking bool, state ci.ResultState) (n, of int) {
+	for _, r := range p.Results {
+		if r.Blocking != blocking {
+			continue
+		}
+		if of++; r.State == state {
+			n++
+		}
+	}
+	return n, of
+}
+
+// UnreadJob returns why a failed job's last attempt has no known cause, or nil if it has one.
+func (p PayloadPage) UnreadJob(name string) *UnreadJob {
+	if at := slices.IndexFunc(p.Unread, func(job UnreadJob) bool { return job.Name == name }); at >= 0 {
+		return &p.Unread[at]
+	}
+	return nil
+}
