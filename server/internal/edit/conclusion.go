@@ -10,6 +10,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/access"
 	"github.com/flaketrail/flaketrail/internal/artifact/redact"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
 	"github.com/flaketrail/flaketrail/server/internal/report/payloads"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
@@ -26,7 +27,7 @@ func (e Conclusions) Conclude(ctx context.Context, q view.AddConclusion) (view.C
 	if err := checkConclusion(said); err != nil {
 		return view.ConclusionChange{}, err
 	}
-	if pull, err := parseFix(said.Suspect); err == nil {
+	if pull, ok := bugref.PullURL(said.Suspect); ok {
 		said.Suspect = pull
 	}
 	c := ci.Conclusion{Payload: strings.TrimSpace(q.Tag), Kind: said.Kind, Note: redact.Text(said.Note), Actor: access.From(ctx).Name}
