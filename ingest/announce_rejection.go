@@ -3,7 +3,6 @@ package ingest
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -36,9 +35,12 @@ func (p *pass) noticeRejections(ctx context.Context, n noticer, test func(tag st
 		if err != nil {
 			return err
 		}
-		if notice.Silent = n.backfill || len(used) == 0 || !matchesStream(p.announced, r.Stream); notice.Silent {
+		// A wider --since brings in payloads that were rejected before the first backfill ended.
+		history := n.backfill || r.Told == 0 && r.EndedAt != nil && r.EndedAt.Before(n.state.BackfilledTo)
+		notice.Silent = history || len(used) == 0 || !matchesStream(p.announced, r.Stream)
+		if notice.Silent {
 			err = p.store.RecordEvent(ctx, notice)
-		} else {
+		} else if !r.Unread { // until its runs are read, the brief would say that nothing is known
 			err = p.tell(ctx, r, notice)
 		}
 		if err != nil {
@@ -50,18 +52,7 @@ func (p *pass) noticeRejections(ctx context.Context, n noticer, test func(tag st
 
 // tell records a payload's brief, unless its advice is the one that was told last.
 func (p *pass) tell(ctx context.Context, r store.Rejection, notice store.Notice) error {
-	d, err := p.store.StoredPayload(ctx, r.Tag)
-	if err != nil {
-		return err
-	}
-	if slices.Contains(slices.Collect(maps.Values(d.Queued)), true) {
-		return nil // its runs are being read, and the brief would say that nothing is known
-	}
-	analyst := p.store.Analyst()
-	if err := analyst.Gather(ctx, &d.Evidence); err != nil {
-		return err
-	}
-	answer, err := analyst.Advise(ctx, d.Evidence)
+	evidence, answer, err := p.store.Analyst().AdviceOn(ctx, r.Tag)
 	if err != nil {
 		return err
 	}
@@ -77,7 +68,7 @@ func (p *pass) tell(ctx context.Context, r store.Rejection, notice store.Notice)
 	if p.opts.PublicURL != "" {
 		link = strings.TrimSuffix(p.opts.PublicURL, "/") + notice.Path
 	}
-	if notice.Body, err = brief.Write(ctx, p.store, d.Evidence, answer, link); err != nil {
+	if notice.Body, err = brief.Write(ctx, p.store, evidence, answer, link); err != nil {
 		return err
 	}
 	return p.store.RecordEvent(ctx, notice)

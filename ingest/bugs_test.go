@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -90,23 +91,25 @@ func TestRefreshReportsATrackersTroubleAndKeepsTheLink(t *testing.T) {
 	r.want(`SELECT lookup || title FROM bugs`, "pending", "pending")
 }
 
-// channel is a Slack webhook that keeps the heading of each message.
+// channel is a Slack webhook that keeps the heading of each message, and all of the last one.
 type channel struct {
 	mu       sync.Mutex
 	down     bool
 	headings []string
+	last     string
 }
 
 func (c *channel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var message struct{ Text string }
-	if c.down || json.NewDecoder(r.Body).Decode(&message) != nil {
+	body, err := io.ReadAll(r.Body)
+	if c.down || err != nil || json.Unmarshal(body, &message) != nil {
 		w.WriteHeader(http.StatusServiceUnavailable)
 		return
 	}
 	heading, _, _ := strings.Cut(message.Text, ":")
-	c.headings = append(c.headings, heading)
+	c.headings, c.last = append(c.headings, heading), string(body)
 }
 
 func (c *channel) setDown(down bool) {

@@ -73,13 +73,14 @@ func hostileSite(t *testing.T) (site *servertest.Site, unlinked []string) {
 		"title": hostile("ruletitle"), "note": hostile("ruletitle"), "component": "<inj>", "test": "<inj inj=x>.* again",
 	}))
 	site.Sync()
+	site.Send(http.MethodPost, "/api/v1"+web.PayloadURL(tags[12])+"/conclusions", view.ConclusionBody{Kind: ci.ConfirmSuspect, Suspect: culprit.URL})
 
 	typed := hostile("typed")
 	return site, []string{
 		web.SearchURL("inj"), web.SearchURL("inj") + "&type=all", web.URL("/go", "text", typed), "/classify", web.URL("/sign-in", "next", web.URL("/runs", "job", typed)),
 		web.URL("/bisect", "stream", watchedStream, "good", tags[0], "bad", tags[10]), web.URL("/bisect", "test", hostile("testname")),
 		web.URL("/runs", "job", typed, "topology", typed, "test", typed, typed, typed),
-		web.URL("/ingest", "url", "gs://"+citest.Bucket+"/logs/job/1/"+typed),
+		web.RevertURL(tags[12], ""), web.URL("/ingest", "url", "gs://"+citest.Bucket+"/logs/job/1/"+typed),
 	}
 }
 

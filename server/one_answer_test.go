@@ -110,8 +110,11 @@ func wantClaim(t *testing.T, site *servertest.Site, id, window, claim string) {
 	}
 	draft := servertest.JSON[view.Draft](site.Get("/api/v1/signatures/" + id + "/draft")).Text
 	for _, word := range strings.Fields(claim)[1:] {
-		if word = strings.Trim(word, "(,]"); !strings.Contains(draft, word) {
-			t.Errorf("the draft of %q lacks %s:\n%s", page.Title, word, draft)
+		word = strings.Trim(word, "(,]")
+		// A bug names no suspect that does not stand out.
+		weak := slices.ContainsFunc(page.Regressions[0].Suspects, func(s view.Suspect) bool { return s.URL == word && !s.StandsOut })
+		if strings.Contains(draft, word) == weak {
+			t.Errorf("the draft of %q holds %s: %t\n%s", page.Title, word, weak, draft)
 		}
 	}
 }

@@ -58,7 +58,7 @@ func TestPayload(t *testing.T) {
 		!strings.Contains(cause.Excerpt, "quorum was lost") || view.Value(cause.Ranges[0].LastGood) != accepted {
 		t.Errorf("the cause is %+v", cause)
 	}
-	page := site.Get("/payloads/"+broken).Want(http.StatusOK, "Revert openshift/cluster-etcd-operator#7", "quorum was lost", "None of these", "3 failed", "Tidy up")
+	page := site.Get("/payloads/"+broken).Want(http.StatusOK, "Revert openshift/cluster-etcd-operator#7", "quorum was lost", "passed the payload before", "3 failed of 3", "Tidy up")
 	if strings.Contains(page.Body, markup) {
 		t.Error("a subject became markup")
 	}

@@ -12,14 +12,17 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
+// blockingRuns joins to the payload p when its last stored blocking run finished, and whether another waits to be read.
+const blockingRuns = `LATERAL (
+	SELECT max(r.finished_at) AS finished, count(b.job) > 0 AS queued
+	FROM jsonb_path_query(p.results, '$[*] ? (@.blocking == true).attempts[*]') a
+	LEFT JOIN jobs j ON j.name = a->>'job' LEFT JOIN runs r ON r.job_id = j.id AND r.build_id = a->>'build_id'
+	LEFT JOIN backlog b ON b.job = a->>'job' AND b.build_id = a->>'build_id' AND b.state = 'queued') blocking`
+
 func (r reads) EndedPayloads(ctx context.Context, builtSince time.Time) ([]analysis.EndedPayload, error) {
 	found, err := queryStructs[analysis.EndedPayload](ctx, r.pool, `
 		SELECT p.tag, greatest(p.built_at, blocking.finished), p.changelog = 'pending' OR blocking.queued
-		FROM payloads p, LATERAL (
-			SELECT max(r.finished_at) AS finished, count(b.job) > 0 AS queued
-			FROM jsonb_path_query(p.results, '$[*] ? (@.blocking == true).attempts[*]') a
-			LEFT JOIN jobs j ON j.name = a->>'job' LEFT JOIN runs r ON r.job_id = j.id AND r.build_id = a->>'build_id'
-			LEFT JOIN backlog b ON b.job = a->>'job' AND b.build_id = a->>'build_id' AND b.state = 'queued') blocking
+		FROM payloads p, `+blockingRuns+`
 		WHERE p.built_at >= $1 AND p.phase IN ($2, $3) AND NOT EXISTS (SELECT FROM kept_advice WHERE payload = p.tag)
 			AND (blocking.finished IS NOT NULL OR EXISTS (SELECT FROM runs WHERE payload = p.tag))
 		ORDER BY p.built_at`, builtSince, ci.Accepted, ci.Rejected)

@@ -10,6 +10,9 @@ import (
 // Rejection is a rejected payload, with what has been announced about it.
 type Rejection struct {
 	ListedPayload
+	// EndedAt is when its last stored blocking run finished, if there is one. Unread says that another waits to be read.
+	EndedAt *time.Time
+	Unread  bool
 	// Told counts the announcements, and LastAdvice is the Advice of the last one.
 	Told       int
 	LastAdvice string
@@ -19,8 +22,8 @@ type Rejection struct {
 // The newest run stands in for the time of a tag that holds none.
 func (s *Store) Rejections(ctx context.Context, since time.Time) ([]Rejection, error) {
 	found, err := queryStructs[Rejection](ctx, s.pool, `
-		SELECT tag, stream, phase, pull_spec, controller, told.count, coalesce(told.advice, '')
-		FROM payloads p, LATERAL (
+		SELECT tag, stream, phase, pull_spec, controller, blocking.finished, blocking.queued, told.count, coalesce(told.advice, '')
+		FROM payloads p, `+blockingRuns+`, LATERAL (
 			SELECT count(*), bool_or(silent) AS silent, (array_agg(advice ORDER BY id DESC))[1] AS advice
 			FROM events WHERE signature_id = '' AND kind IN ($3, $4) AND title = p.tag) told
 		WHERE phase = $2 AND coalesce(built_at, (SELECT max(started_at) FROM runs WHERE payload = p.tag)) >= $1 AND told.silent IS NOT true

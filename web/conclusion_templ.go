@@ -384,8 +384,8 @@ func conclusionForm(p view.PayloadPage) templ.Component {
 		ctx = templ.ClearChildren(ctx)
 		failed := len(p.Causes)+len(p.Unread) > 0
 		first := ""
-		if named := view.Named(p.Suspects); len(named) > 0 {
-			first = named[0].Name
+		if len(p.NamedSuspects) > 0 {
+			first = p.NamedSuspects[0].Name
 		}
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 24, "<form class=\"stack\" method=\"post\" action=\"")
 		if templ_7745c5c3_Err != nil {

@@ -174,7 +174,7 @@ func suspectList(suspects []view.Suspect) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = meter(s.Probability).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = meter(phrase.Belief(s.Probability)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

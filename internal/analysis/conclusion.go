@@ -33,8 +33,8 @@ func (a *Analyst) Heed(ctx context.Context, regressions []ci.Regression) error {
 	return err
 }
 
-// adviceOn gathers the evidence on a payload and advises on it.
-func (a *Analyst) adviceOn(ctx context.Context, tag string) (e advice.Evidence, answer advice.Answer, err error) {
+// AdviceOn gathers the evidence on a payload and advises on it.
+func (a *Analyst) AdviceOn(ctx context.Context, tag string) (e advice.Evidence, answer advice.Answer, err error) {
 	if e, err = a.db.PayloadRuns(ctx, tag); err != nil {
 		return e, answer, err
 	}
@@ -48,7 +48,7 @@ func (a *Analyst) adviceOn(ctx context.Context, tag string) (e advice.Evidence, 
 // Draw completes a person's conclusion on a payload with its suspect, given by URL or by name, and with
 // the causes that it is about. The signature may be empty. It stores nothing.
 func (a *Analyst) Draw(ctx context.Context, c ci.Conclusion, suspect, signature string) (ci.Conclusion, error) {
-	e, answer, err := a.adviceOn(ctx, c.Payload)
+	e, answer, err := a.AdviceOn(ctx, c.Payload)
 	if err != nil {
 		return c, err
 	}

@@ -55,7 +55,7 @@ func (a *Analyst) KeepAdvice(ctx context.Context, now time.Time) error {
 		if age := now.Sub(p.EndedAt); age > hindsight || p.Unread && age < keepPatience {
 			continue
 		}
-		e, answer, err := a.adviceOn(ctx, p.Tag)
+		e, answer, err := a.AdviceOn(ctx, p.Tag)
 		if err != nil {
 			return err
 		}
@@ -227,7 +227,7 @@ func (a *Analyst) SettledCases(ctx context.Context) (cases []suspect.CaseLine, e
 	// One culprit fails many payloads. Counted for each, it would be tested on what was fitted to itself.
 	taken := map[string]bool{}
 	for _, tag := range slices.Sorted(maps.Keys(settled)) {
-		e, answer, err := a.adviceOn(ctx, tag)
+		e, answer, err := a.AdviceOn(ctx, tag)
 		if err != nil {
 			return nil, err
 		}

@@ -37,7 +37,10 @@ func Percent(share float64) string {
 }
 
 // Probability is Percent for a belief. It never says 0% or 100%: no number of runs makes anything certain.
-func Probability(p float64) string { return Percent(min(max(p, 0.001), 0.99)) }
+func Probability(p float64) string { return Percent(Belief(p)) }
+
+// Belief is the share that Probability words, for where it is drawn or given as a number.
+func Belief(p float64) float64 { return min(max(p, 0.001), 0.99) }
 
 // Clip shortens text to at most n characters.
 func Clip(text string, n int) string {

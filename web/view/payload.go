@@ -183,6 +183,6 @@ type Change struct {
 type PayloadLinks struct {
 	ReleaseController string  `json:"release_controller"`
 	Sippy             string  `json:"sippy"`
-	AgentReport       *string `json:"agent_report" doc:"The run of the payload agent, if the release controller names one that has ended"`
+	AgentReport       *string `json:"agent_report" doc:"The run of the payload agent, if the release controller names one"`
 	Revert            *string `json:"revert" doc:"Our drafts of the revert, if one is advised"`
 }

@@ -35,6 +35,15 @@ func (j FailedJob) Runnable() string {
 	return Value(j.Job)
 }
 
+// AttemptWords counts the attempts, and those of them that are not stored.
+func (j FailedJob) AttemptWords() string {
+	words := phrase.Count(len(j.Attempts), "attempt")
+	if unread := slices.DeleteFunc(slices.Clone(j.Attempts), func(a Attempt) bool { return a.Run != nil }); len(unread) > 0 {
+		words += fmt.Sprintf(", %d not stored", len(unread))
+	}
+	return words
+}
+
 // StreakWords says for how long the job has failed.
 func (j FailedJob) StreakWords() string {
 	switch {
@@ -70,10 +79,11 @@ type Drought struct {
 
 // Words gives the drought's length.
 func (d Drought) Words() string {
+	words := phrase.Count(d.Hours, "hour") + " since the last accepted payload"
 	if d.LastAccepted == nil {
-		return "At least " + phrase.Count(d.Hours, "hour") + " since the last accepted payload"
+		return "At least " + words
 	}
-	return phrase.Count(d.Hours, "hour") + " since the last accepted payload"
+	return words
 }
 
 // Sentence is Words with that payload.

@@ -25,7 +25,7 @@ type IncidentDraft struct {
 	Project string  `json:"project"`
 	Label   string  `json:"label"`
 	Title   string  `json:"title"`
-	Text    string  `json:"text"`
+	Text    string  `json:"text" doc:"In Jira's markup"`
 	FormURL *string `json:"form_url" doc:"Jira's form, filled in"`
 	Problem *string `json:"problem" doc:"Why there is no form"`
 }

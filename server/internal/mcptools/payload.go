@@ -22,6 +22,7 @@ type explanation struct {
 	Phase         ci.PayloadPhase  `json:"phase"`
 	Advice        ci.Advice        `json:"advice" jsonschema:"revert, investigate or revert-nothing"`
 	Summary       string           `json:"summary"`
+	Brief         string           `json:"brief" jsonschema:"At most five lines, ready to send"`
 	Causes        []cause          `json:"causes" jsonschema:"The weightiest first"`
 	OmittedCauses int              `json:"omitted_causes,omitempty"`
 	Suspects      []suspect        `json:"suspects" jsonschema:"Only the changes that stand out. With revert, the first is the one to revert."`
@@ -60,9 +61,9 @@ func (t tools) explain(ctx context.Context, in explainArguments) (explanation, e
 		return explanation{}, err
 	}
 	causes, omitted := first(p.Causes)
-	suspects, _ := first(view.Named(p.Suspects))
+	suspects, _ := first(view.Map(p.NamedSuspects, func(s view.NamedSuspect) view.Suspect { return s.Suspect }))
 	e := explanation{
-		Tag: p.Tag, Page: t.report.BaseURL + web.PayloadURL(p.Tag), Phase: p.Phase, Advice: p.Advice, Summary: p.Summary,
+		Tag: p.Tag, Page: t.report.BaseURL + web.PayloadURL(p.Tag), Phase: p.Phase, Advice: p.Advice, Summary: p.Summary, Brief: p.Brief,
 		Causes: view.Map(causes, shortCause), OmittedCauses: omitted + p.OmittedCauses,
 		Suspects: view.Map(suspects, shortSuspect), UnreadDiffs: p.Diffs.Note,
 	}
@@ -104,7 +105,7 @@ func shortCause(c view.PayloadCause) cause {
 }
 
 func shortSuspect(s view.Suspect) suspect {
-	short := suspect{Name: s.Name, URL: s.URL, Subject: clip(s.Subject), Probability: phrase.Percent(s.Probability), Reasons: s.Reasons, RevertURL: s.RevertURL}
+	short := suspect{Name: s.Name, URL: s.URL, Subject: clip(s.Subject), Probability: phrase.Probability(s.Probability), Reasons: s.Reasons, RevertURL: s.RevertURL}
 	if len(s.Evidence) > 0 {
 		short.Diff = &s.Evidence[0]
 	}

@@ -19,8 +19,10 @@ import (
 type Upstream struct {
 	StepChanges map[string][]ci.StepChange
 	Diffs       map[string]string // of pull requests, by URL
+	OpenPulls   []ci.Change
 	CI          *citest.CI
 	Jobs        string   // the jobs to follow; all by default
+	Blocking    bool     // also read the failures of other blocking jobs
 	Bugs        []ci.Bug // what its trackers hold
 }
 
@@ -29,7 +31,7 @@ func Synced(t testing.TB, up Upstream) *Site {
 	t.Helper()
 	held := trackertest.Holding(up.Bugs)
 	held.SetStepChanges(up.StepChanges)
-	held.SetPulls(up.Diffs)
+	held.SetPulls(up.Diffs, up.OpenPulls...)
 	url, fake := up.CI.Serve(t), httptest.NewServer(held)
 	t.Cleanup(fake.Close)
 	trackers, err := tracker.New(tracker.Options{JiraURL: fake.URL, JiraProject: "OCPBUGS", BugzillaURL: fake.URL, GitHubURL: fake.URL})
@@ -41,7 +43,7 @@ func Synced(t testing.TB, up Upstream) *Site {
 	}
 	db := storetest.New(t)
 	ingester, err := ingest.New(ingest.Options{
-		Store: db, GCSEndpoint: url, ReleaseControllers: []string{url}, Jobs: up.Jobs, Trackers: trackers,
+		Store: db, GCSEndpoint: url, ReleaseControllers: []string{url}, Jobs: up.Jobs, Blocking: up.Blocking, Trackers: trackers,
 		Fetch: fetch.Options{Backoff: time.Millisecond}, Logger: logger(t),
 	})
 	if err != nil {

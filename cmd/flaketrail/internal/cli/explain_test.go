@@ -23,6 +23,9 @@ func TestExplain(t *testing.T) {
 
 	sh.run("", "explain", tag).want(0, "Revert nothing", "")
 	sh.run("", "explain", "--json", "http://localhost/releasestream/x/release/"+tag+"?from=y").want(0, `"advice": "revert-nothing"`, "")
+	sh.run("", "explain", "--brief", tag).want(0, tag+" was rejected: 1 blocking job failed. Revert nothing.\nCause: ", "")
+	sh.run("", "explain", "--results-yaml", "4.22.0-0.nightly").want(0, "    failure_type: infra\n", "")
+	sh.run("", "explain", "--results-yaml", "--json", tag).want(exitFailed, "", "only one of")
 	sh.run("", "explain", "06-02-080000").want(0, accepted+": Accepted", "")
 	sh.run("", "explain", "4.22.0-0.nightly").want(0, tag+": Rejected", "")
 	sh.run("", "explain", "4.22.0-0.ci").want(exitFailed, "", "was rejected")

@@ -2,6 +2,7 @@ package bugs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/internal/upstream/tracker"
 	"github.com/flaketrail/flaketrail/server/internal/report/base"
+	"github.com/flaketrail/flaketrail/server/internal/report/payloads"
 	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web"
@@ -34,6 +36,9 @@ type draft struct {
 	url      string
 	runs     []string
 	payloads []string // that it failed, the newest of each stream first
+	// For a signature with no rate, the blocking jobs that it failed on one payload.
+	blockedOn string
+	blocked   []view.FailedJob
 }
 
 // Draft writes a bug about a signature, for a person to file.
@@ -95,7 +100,26 @@ func (r Views) gatherDraft(ctx context.Context, id string) (d draft, err error) 
 		}
 		d.runs = append(d.runs, link)
 	}
-	return d, nil
+	if !d.rated() && len(d.payloads) > 0 {
+		d.blockedOn = d.payloads[0]
+		d.blocked, err = r.jobsBlocked(ctx, d.blockedOn, d.ID)
+	}
+	return d, err
+}
+
+func (d draft) rated() bool { return d.Total.Rate != nil && len(d.Jobs) > 0 }
+
+// jobsBlocked returns the blocking jobs that a signature failed on a payload.
+func (r Views) jobsBlocked(ctx context.Context, tag, id string) ([]view.FailedJob, error) {
+	p, err := payloads.Views(r).Payload(ctx, view.PayloadQuery{Tag: tag})
+	if errors.Is(err, ci.ErrNotFound) {
+		return nil, nil
+	}
+	at := slices.IndexFunc(p.Causes, func(c view.PayloadCause) bool { return c.SignatureID == id })
+	if err != nil || at < 0 {
+		return nil, err
+	}
+	return slices.DeleteFunc(p.FailedJobs, func(job view.FailedJob) bool { return !slices.Contains(p.Causes[at].Blocked, job.Name) }), nil
 }
 
 // text puts the link and the facts before the lists, since a form's link may be cut at the end.
@@ -136,21 +160,33 @@ func (d draft) text(quote func(string) string) string {
 
 // writeRates leads with the jobs that show the signature, since all the others only thin its rate.
 func (d draft) writeRates(b *strings.Builder) {
-	if d.Total.Rate == nil || len(d.Jobs) == 0 {
-		b.WriteString("Rate: unknown, since no run that shows it counts towards a payload\n")
+	if !d.rated() {
+		d.writeBlocked(b)
 		return
 	}
 	failures, runs := 0, 0
 	for _, job := range d.Jobs {
 		failures, runs = failures+job.Failures, runs+job.Runs
 	}
-	fmt.Fprintf(b, "Rate in the %s that showed it: %s (%s of %s that could show it, in %s)\n", phrase.Count(len(d.Jobs), "job"),
+	fmt.Fprintf(b, "Rate in the jobs that show it: %s (%s of %s that could show it, in %s)\n",
 		phrase.Percent(float64(failures)/float64(runs)), phrase.Number(failures), phrase.Count(runs, "run"), d.Window.Label)
 	for _, job := range d.Jobs[:min(len(d.Jobs), draftedJobs)] {
 		fmt.Fprintf(b, "- %d of %d in %s\n", job.Failures, job.Runs, base.PlainWords(job.Job))
 	}
 	if d.CleanJobs > 0 {
 		fmt.Fprintf(b, "\nWith the %s that did not: %s of %s.\n", phrase.Count(d.CleanJobs, "other job"), phrase.Number(d.Total.Failures), phrase.Count(d.Total.Runs, "run"))
+	}
+}
+
+// writeBlocked gives the jobs' own results in place of a rate, which aggregators and jobs that are not followed do not have.
+func (d draft) writeBlocked(b *strings.Builder) {
+	b.WriteString("Rate: unknown, since no run that shows it counts in a rate\n")
+	if len(d.blocked) > 0 {
+		fmt.Fprintf(b, "\nOn %s it failed %s. Their results up to then, whatever the cause:\n", d.blockedOn, phrase.Count(len(d.blocked), "blocking job"))
+	}
+	for _, job := range d.blocked[:min(len(d.blocked), draftedJobs)] {
+		failed := slices.DeleteFunc(slices.Clone(job.History), func(past view.PastResult) bool { return !past.Failed })
+		fmt.Fprintf(b, "- %s failed %d of %s; %s\n", base.PlainWords(job.Name), len(failed), phrase.Count(len(job.History), "payload"), job.StreakWords())
 	}
 }
 
@@ -181,6 +217,6 @@ func writeRegression(b *strings.Builder, g view.Regression) {
 		if i == 0 {
 			b.WriteString("\nSuspects:\n")
 		}
-		fmt.Fprintf(b, "- %s: %s %s\n", phrase.Percent(s.Probability), base.PlainWords(s.Subject), s.URL)
+		fmt.Fprintf(b, "- %s: %s %s\n", phrase.Probability(s.Probability), base.PlainWords(s.Subject), s.URL)
 	}
 }

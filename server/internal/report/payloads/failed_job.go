@@ -38,10 +38,10 @@ func namedSuspect(d *store.PayloadDetail, answer advice.Answer, s advice.NamedSu
 	return v
 }
 
-// agentReport returns the run of the payload agent, whose page in Prow shows its report, once it has ended.
+// agentReport returns the run of the payload agent, whose page in Prow shows its report once it has ended.
 func agentReport(results []ci.JobResult) *string {
 	for _, result := range results {
-		if prow.IsPayloadAgent(result.Name) && result.State != ci.ResultPending && len(result.Attempts) > 0 {
+		if prow.IsPayloadAgent(result.Name) && len(result.Attempts) > 0 {
 			return view.OrNil(result.Attempts[0].URL)
 		}
 	}

@@ -66,7 +66,7 @@ func (r Views) Payload(ctx context.Context, q view.PayloadQuery) (view.PayloadPa
 		page.Drought = &view.Drought{LastAccepted: view.OrNil(drought.LastAccepted), Hours: int(drought.Length.Hours())}
 	}
 	page.Links.AgentReport = agentReport(d.Payload.Results)
-	if page.Advice == ci.Revert {
+	if page.Advice == ci.Revert && len(page.NamedSuspects) > 0 {
 		page.Links.Revert = new(r.BaseURL + web.RevertURL(tag.Name, ""))
 	}
 	if err := r.addConclusions(ctx, &page, d.Evidence, answer); err != nil {

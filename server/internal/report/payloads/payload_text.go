@@ -31,11 +31,7 @@ func payloadText(p view.PayloadPage) string {
 	}
 	groups := view.GroupCauses(p.BlockingCauses())
 	for _, job := range p.FailedJobs[:min(len(p.FailedJobs), textJobs)] {
-		cause := ""
-		if at := slices.IndexFunc(groups, func(g view.CauseGroup) bool { return g.Holds(view.Value(job.Cause).SignatureID) }); at >= 0 {
-			cause = fmt.Sprintf("; cause %d", at+1)
-		}
-		line("  %s: %s; %s%s", job.Name, phrase.Count(len(job.Attempts), "attempt"), job.StreakWords(), cause)
+		line("  %s: %s; %s%s", job.Name, job.AttemptWords(), job.StreakWords(), causeRemark(job, groups))
 		if unread := p.UnreadJob(job.Name); unread != nil {
 			line("    %s", unread.Why)
 			if unread.Command != nil {
@@ -55,6 +51,9 @@ func payloadText(p view.PayloadPage) string {
 	}
 	if more := max(len(groups)-textCauses, 0) + p.OmittedCauses; more > 0 {
 		line("\nThe page has %s.", phrase.Count(more, "lesser cause"))
+	}
+	if loose := p.SuspectsWithoutCause(); len(loose) > 0 {
+		line("\nSuspected for an effect, or for a job with no known cause\n  %s", strings.Join(suspectItem(loose[0]), "\n  "))
 	}
 	if p.Diffs.Note != nil {
 		line("\n%s", *p.Diffs.Note)
@@ -77,6 +76,18 @@ func payloadText(p view.PayloadPage) string {
 	return b.String()
 }
 
+// causeRemark refers to a job's cause by its number, or by its title if the text has no room for that cause.
+func causeRemark(job view.FailedJob, groups []view.CauseGroup) string {
+	if job.Cause == nil {
+		return ""
+	}
+	at := slices.IndexFunc(groups, func(g view.CauseGroup) bool { return g.Holds(job.Cause.SignatureID) })
+	if at >= 0 && at < textCauses {
+		return fmt.Sprintf("; cause %d", at+1)
+	}
+	return "; “" + phrase.Clip(job.Cause.Title, 120) + "”"
+}
+
 func causeLines(p view.PayloadPage, c view.CauseGroup) []string {
 	lines := []string{c.Why}
 	quoted := strings.FieldsFunc(c.Excerpt, func(r rune) bool { return r == '\n' })
@@ -85,7 +96,12 @@ func causeLines(p view.PayloadPage, c view.CauseGroup) []string {
 	}
 	lines = append(lines, fmt.Sprintf("(signature %s; %s in %s/%s)", c.SignatureID, c.Evidence.Artifact, c.Evidence.Job, c.Evidence.BuildID))
 	if len(c.Alike) > 0 {
-		lines = append(lines, fmt.Sprintf("With it came %s, such as “%s”.", phrase.Count(len(c.Alike), "more failure"), phrase.Clip(c.Alike[0].Title, 120)))
+		title := phrase.Clip(c.Alike[0].Title, 120)
+		if len(c.Alike) == 1 {
+			lines = append(lines, fmt.Sprintf("With it came “%s”.", title))
+		} else {
+			lines = append(lines, fmt.Sprintf("With it came %d more failures, such as “%s”.", len(c.Alike), title))
+		}
 	}
 	for _, rng := range c.Ranges[:min(len(c.Ranges), 1)] {
 		lines = append(lines, "Range: "+rangeWords(rng))

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/web/view"
 )
@@ -128,7 +129,7 @@ func failingJobOf(p view.PayloadPage, job view.FailedJob) failingJob {
 // candidateOf keeps a suspect's score below stagingScore, unless its revert is advised and nobody has opened one.
 func candidateOf(p view.PayloadPage, s view.NamedSuspect, advised bool) candidate {
 	c := candidate{
-		ConfidenceScore: min(int(math.Round(100*s.Probability)), 99), Rationale: strings.Join(s.Reasons, " "),
+		ConfidenceScore: int(math.Round(100 * phrase.Belief(s.Probability))), Rationale: strings.Join(s.Reasons, " "),
 		FailingJobs: view.Map(jobsBlockedBy(p, s), view.FailedJob.ProwName),
 	}
 	switch {

@@ -29,7 +29,7 @@ type revert struct {
 	page     view.PayloadPage
 	url      string // of the payload's page
 	suspect  view.NamedSuspect
-	cause    view.PayloadCause
+	cause    view.PayloadCause // zero if a person confirmed the suspect for jobs with no known cause
 	jobs     []view.FailedJob
 	issue    string
 	issueURL string
@@ -46,8 +46,8 @@ func (r Views) RevertDraft(ctx context.Context, q view.RevertQuery) (view.Revert
 		Tag: v.page.Tag, Summary: v.page.Summary, Suspect: v.suspect.Suspect, Issue: view.OrNil(strings.TrimSpace(q.Issue)),
 		Advised: v.page.Advice == ci.Revert && v.page.NamedSuspects[0].URL == v.suspect.URL,
 		Incident: view.IncidentDraft{
-			Project: tracker.IncidentProject, Label: tracker.IncidentLabel, Text: v.incident(base.Indented),
-			Title: phrase.Clip(fmt.Sprintf("%s broke payload %s: %s", v.suspect.Name, v.page.Tag, v.cause.Title), base.DraftedTitle),
+			Project: tracker.IncidentProject, Label: tracker.IncidentLabel, Text: v.incident(),
+			Title: phrase.Clip(fmt.Sprintf("Revert %s for %s: %s", v.suspect.Name, v.page.Tag, cmp.Or(v.cause.Title, "blocking jobs failed")), base.DraftedTitle),
 		},
 		Title:       fmt.Sprintf(`%s: Revert #%d "%s"`, v.issue, number, base.PlainWords(phrase.Clip(v.suspect.Subject, revertSubject))),
 		Description: v.description(),
@@ -59,7 +59,7 @@ func (r Views) RevertDraft(ctx context.Context, q view.RevertQuery) (view.Revert
 	}
 	bounded, cancel := context.WithTimeout(ctx, base.FormPatience)
 	defer cancel()
-	form, err := r.Trackers.IncidentForm(bounded, tracker.Draft{Title: out.Incident.Title, Body: v.incident(base.NoFormat)})
+	form, err := r.Trackers.IncidentForm(bounded, tracker.Draft{Title: out.Incident.Title, Body: out.Incident.Text})
 	if out.Incident.FormURL = view.OrNil(form); err != nil {
 		out.Incident.Problem = new(err.Error())
 	}
@@ -85,7 +85,9 @@ func (r Views) gatherRevert(ctx context.Context, q view.RevertQuery) (v revert, 
 		return v, ci.Errorf(ci.ErrNotFound, "there is no revert to draft: no such pull request stands out for an open cause of %s", v.page.Tag)
 	}
 	v.suspect, v.url = v.page.NamedSuspects[at], r.BaseURL+web.PayloadURL(v.page.Tag)
-	v.cause = v.page.Causes[slices.IndexFunc(v.page.Causes, func(c view.PayloadCause) bool { return c.SignatureID == *v.suspect.Cause })]
+	if at := slices.IndexFunc(v.page.Causes, func(c view.PayloadCause) bool { return c.SignatureID == view.Value(v.suspect.Cause) }); at >= 0 {
+		v.cause = v.page.Causes[at]
+	}
 	v.jobs = jobsBlockedBy(v.page, v.suspect)
 	v.jobs = v.jobs[:min(len(v.jobs), revertJobsMost)]
 	return v, nil
@@ -106,9 +108,9 @@ func (v revert) proofJobs() (always, atTimes []string) {
 }
 
 // incident puts the facts before the quotations, since a form's link may be cut at the end.
-func (v revert) incident(quote func(string) string) string {
+func (v revert) incident() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "Payload: %s\nPull request: %s\n", v.page.Links.ReleaseController, base.PlainWords(v.suspect.URL))
+	fmt.Fprintf(&b, "Payload: %s %s\nPull request: %s\n", v.page.Tag, v.page.Links.ReleaseController, base.PlainWords(v.suspect.URL))
 	if v.suspect.Payload != nil {
 		fmt.Fprintf(&b, "It came with: %s\n", *v.suspect.Payload)
 	}
@@ -123,15 +125,18 @@ func (v revert) incident(quote func(string) string) string {
 		}
 		b.WriteString("\n")
 	}
-	v.writeEvidence(&b, quote)
+	v.writeEvidence(&b, base.NoFormat)
 	return b.String()
 }
 
 func (v revert) description() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Reverts %s; tracked by %s.\n\n", base.PlainWords(v.suspect.Name), cmp.Or(v.issueURL, v.issue))
-	fmt.Fprintf(&b, "It is %s likely to have caused a failure of %s on %s. Analysis: %s\n",
-		phrase.Probability(v.suspect.Probability), phrase.Count(len(v.suspect.Blocked), "blocking job"), v.page.Tag, v.url)
+	charge := "It is " + phrase.Probability(v.suspect.Probability) + " likely to have caused"
+	if by := v.suspect.ConfirmedBy; by != nil {
+		charge = "As " + base.PlainWords(*by) + " confirmed, it caused"
+	}
+	fmt.Fprintf(&b, "%s a failure of %s on %s. Analysis: %s\n", charge, phrase.Count(len(v.suspect.Blocked), "blocking job"), v.page.Tag, v.url)
 	v.writeEvidence(&b, base.Indented)
 	b.WriteString("\nTo bring the change back, revert this pull request, add the fix as a commit of its own, and have these jobs pass:\n\n")
 	for _, job := range v.jobs {
@@ -143,9 +148,17 @@ func (v revert) description() string {
 	return b.String()
 }
 
+// writeEvidence quotes all that a log wrote, since GitHub would obey a bare "fixes #12".
 func (v revert) writeEvidence(b *strings.Builder, quote func(string) string) {
-	fmt.Fprintf(b, "\nWhat broke: %s\n\n%s\n", base.PlainWords(phrase.Clip(v.cause.Title, base.DraftedTitle)),
-		quote(phrase.Clip(strings.TrimSpace(v.cause.Excerpt), revertExcerpt)))
+	if v.cause.SignatureID == "" {
+		b.WriteString("\nWhat broke is not known: nothing stored says why the jobs failed.\n")
+		return
+	}
+	broke := phrase.Clip(strings.TrimSpace(v.cause.Excerpt), revertExcerpt)
+	if !strings.Contains(broke, v.cause.Title) {
+		broke = phrase.Clip(v.cause.Title, base.DraftedTitle) + "\n\n" + broke
+	}
+	fmt.Fprintf(b, "\nWhat broke:\n\n%s\n", quote(broke))
 	if v.cause.Evidence.URL != nil {
 		fmt.Fprintf(b, "\nFrom %s\n", base.PlainWords(*v.cause.Evidence.URL))
 	}
