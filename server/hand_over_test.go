@@ -132,6 +132,7 @@ func TestARevertIsDraftedAndHandedOver(t *testing.T) {
 	site.Get(web.RevertURL(tag, "openshift/console#104")).Want(http.StatusNotFound, "no revert to draft")
 	site.Get(web.RevertURL(dailyNightly(3), "")).Want(http.StatusNotFound, "no revert to draft")
 
+	site.Get("/api/v1/openapi.yaml").Want(http.StatusOK, "application/yaml:")
 	file := resultsOf(t, site, tag)
 	if m := file.Metadata; m.Tag != tag || m.Version != "4.22" || m.Stream != "nightly" || m.Architecture != "amd64" || len(file.Jobs) != 3 || len(file.Candidates) != 1 {
 		t.Fatalf("the file holds %+v", file)

@@ -63,6 +63,13 @@ func (r route) operation(method string) huma.Operation {
 	return huma.Operation{Method: method, Path: APIPrefix + r.path, OperationID: r.id, Tags: []string{r.tag}, Summary: r.summary}
 }
 
+// fileOperation is a GET that answers with text of a media type, which huma would describe as JSON.
+func (r route) fileOperation(mediaType string) huma.Operation {
+	op := r.operation(http.MethodGet)
+	op.Responses = map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{mediaType: {Schema: &huma.Schema{Type: huma.TypeString}}}}}
+	return op
+}
+
 // handle is huma.Register with our kinds of error, for a route that needs its own headers.
 func handle[In, Out any](s *site, op huma.Operation, handler func(context.Context, *In) (*Out, error)) {
 	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
