@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -42,7 +44,35 @@ func (r reads) KeptAdvice(ctx context.Context, tag string, since, until time.Tim
 		return k, err
 	}, `SELECT advice, cures FROM kept_advice WHERE ($1 = '' OR payload = $1) AND kept_at >= $2 AND ($3::timestamptz IS NULL OR kept_at < $3)
 		ORDER BY kept_at DESC, payload DESC`, tag, since, orNull(until))
+	if err == nil {
+		err = r.followSuccessors(ctx, kept)
+	}
 	return kept, wrap(err, "read the kept advice")
+}
+
+// followSuccessors replaces the signatures that a rule or a newer classifier has emptied since the advice was kept.
+func (r reads) followSuccessors(ctx context.Context, kept []advice.Kept) error {
+	named := map[string][]*string{}
+	for i := range kept {
+		for _, id := range kept[i].SignatureFields() {
+			named[*id] = append(named[*id], id)
+		}
+	}
+	emptied, err := queryColumn[string](ctx, r.pool,
+		`SELECT id FROM signatures WHERE id = ANY ($1) AND successor IS NOT NULL`, slices.Collect(maps.Keys(named)))
+	if err != nil {
+		return err
+	}
+	for _, old := range emptied {
+		successor, err := readSignature(ctx, r.pool, old)
+		if err != nil {
+			return err
+		}
+		for _, id := range named[old] {
+			*id = successor.ID
+		}
+	}
+	return nil
 }
 
 func (r reads) SaveCures(ctx context.Context, tag string, cures []advice.Cure) error {

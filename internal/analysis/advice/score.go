@@ -41,6 +41,18 @@ type Cure struct {
 	Payload   string     `json:"payload"` // the first that held the revert
 }
 
+// SignatureFields points to each place that holds a signature's id, so that the ids can follow their failures.
+func (k *Kept) SignatureFields() []*string {
+	fields := []*string{&k.NamedFor}
+	for i := range k.Causes {
+		fields = append(fields, &k.Causes[i].Signature)
+	}
+	for i := range k.Cures {
+		fields = append(fields, &k.Cures[i].Signature)
+	}
+	return fields
+}
+
 // Keep returns what must be remembered of an answer to score it later.
 func (e Evidence) Keep(a Answer) Kept {
 	k := Kept{Payload: e.Payload.Tag, Phase: e.Payload.Phase, At: e.Now, Advice: a.Advice, Summary: a.Summary, Aided: len(a.weighedConclusions()) > 0}
