@@ -125,10 +125,13 @@ func TestBisect(t *testing.T) {
 		if rerun.Payload != bisected(18) && rerun.Payload != bisected(19) || !strings.Contains(rerun.Command, rerun.Payload) {
 			t.Errorf("rerun %+v, want one of the payloads without runs", rerun)
 		}
-		for _, want := range []string{bisected(20) + "?from=" + bisected(17), "console/pull/119", "none of these", rerun.Command} {
+		for _, want := range []string{bisected(20) + "?from=" + bisected(17), "No change stands out", rerun.Command} {
 			if !strings.Contains(b.Text, want) {
 				t.Errorf("the text lacks %q:\n%s", want, b.Text)
 			}
+		}
+		if ranked := b.Rises[0].Suspects; len(ranked) != 3 || strings.Contains(b.Text, ranked[0].URL) {
+			t.Errorf("want three changes ranked, and none named without a clue: %+v\n%s", ranked, b.Text)
 		}
 	})
 

@@ -7,8 +7,9 @@ import (
 )
 
 func TestParseAge(t *testing.T) {
+	const typed = " 14 Days "
 	for text, want := range map[string]time.Duration{
-		"90m": 90 * time.Minute, "36h": 36 * time.Hour, "1h30m": 90 * time.Minute, "14d": 14 * Day, " 14 Days ": 14 * Day, "8w": 56 * Day,
+		"90m": 90 * time.Minute, "36h": 36 * time.Hour, "1h30m": 90 * time.Minute, "14d": 14 * Day, typed: 14 * Day, "8w": 56 * Day,
 	} {
 		if got, err := ParseAge(text); got != want || err != nil {
 			t.Errorf("ParseAge(%q) = %v, %v; want %v", text, got, err, want)

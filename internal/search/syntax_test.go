@@ -27,7 +27,8 @@ func TestAPastedLineIsTextAndAWrittenPatternARegex(t *testing.T) {
 func TestTextIsFoundAsItStands(t *testing.T) {
 	t.Parallel()
 	const line = `error: [a.go:1] got (*T)(nil), want \d+`
-	for text, want := range map[string]bool{line: true, " [a.go:1]\u00a0got\r\n": true, "(*t)": true, "(*T)(Nil)": false, "[a.go.1]": false} {
+	const pasted = " [a.go:1]\u00a0got\r\n"
+	for text, want := range map[string]bool{line: true, pasted: true, "(*t)": true, "(*T)(Nil)": false, "[a.go.1]": false} {
 		q, err := Compile(Terms{Patterns: []string{text}, Syntax: AsLiteral})
 		if err != nil || q.Patterns[0].Match(line) != want {
 			t.Errorf("%q: %v, want a match to be %t", text, err, want)

@@ -12,7 +12,7 @@ func TestAChangeToAStepIsNamedOnlyIfItFits(t *testing.T) {
 	onset := time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC)
 	const folder = "ci-operator/step-registry/cloud/prepare/"
 	for name, tc := range map[string]struct {
-		hours    time.Duration // from the onset to the merge
+		hours    int // from the onset to the merge
 		ownError bool
 		file     string // empty if the diff is unread
 		want     bool
@@ -27,7 +27,7 @@ func TestAChangeToAStepIsNamedOnlyIfItFits(t *testing.T) {
 		change := ci.Change{Kind: ci.PullRequest, Repo: ci.StepRepo, Number: 7, URL: "release/7", Subject: "Tidy up"}
 		e := Evidence{Excerpt: "the pool has run dry", Step: Step{
 			Name: "cloud-prepare", OwnError: tc.ownError, Onset: onset, LastPassed: onset.Add(-5 * time.Hour),
-			Changes: []ci.StepChange{{Change: change, MergedAt: onset.Add(tc.hours * time.Hour)}},
+			Changes: []ci.StepChange{{Change: change, MergedAt: onset.Add(time.Duration(tc.hours) * time.Hour)}},
 		}}
 		if tc.file != "" {
 			diff := ci.Diff{Files: []ci.DiffFile{{Path: tc.file, Lines: []string{"+sleep 5"}}}}

@@ -43,13 +43,13 @@ func unwrap(lines []string, by authors) []string {
 			}
 			// Rows of an unusual width may be equal by chance, and then a last "the" is a whole word.
 			withinWord := n == width && (indent(next) == 1 || indent(next) == 0 && (slices.Contains(commonWidths, n) || !dangles(last)))
-			if withinWord {
-				line += next
-			} else if n == width-1 || goesOn(line, last, next) {
-				line += " " + strings.TrimSpace(next)
-			} else {
+			if !withinWord && n != width-1 && !goesOn(line, last, next) {
 				break
 			}
+			if !withinWord {
+				next = " " + strings.TrimSpace(next)
+			}
+			line += next
 			at, shortest = at+1, min(shortest, n)
 		}
 		if line != first && by.of(first) == program {
