@@ -138,7 +138,7 @@ func (p *pass) discoverJob(ctx context.Context, folder prow.JobFolder, cursors m
 	before, known := cursors[name]
 	cursor, from := store.Cursor{Folder: name, From: p.since, Until: p.since}, p.since
 	if known && !p.since.Before(before.From) && !p.since.After(before.Until) {
-		cursor, from = before, later(p.since, before.Until.Add(-listingOverlap))
+		cursor, from = before, ci.Later(p.since, before.Until.Add(-listingOverlap))
 	}
 
 	listed, err := p.bucket.Runs(ctx, folder, from)
@@ -164,7 +164,7 @@ func (p *pass) discoverJob(ctx context.Context, folder prow.JobFolder, cursors m
 
 	// The cursor advances to the newest run, not to the clock, which may be wrong. An id from the future is ignored.
 	if newest, ok := prow.BuildTime(listed[len(listed)-1].BuildID); ok && newest.Before(time.Now().Add(time.Hour)) {
-		cursor.Until = later(cursor.Until, newest)
+		cursor.Until = ci.Later(cursor.Until, newest)
 	}
 	if known && cursor.From.Equal(before.From) && cursor.Until.Equal(before.Until) {
 		return nil
@@ -190,11 +190,4 @@ func (p *pass) queueNew(ctx context.Context, unseen, wanted []ci.Location) error
 	n, err := p.store.QueueNew(ctx, wanted, p.enqueueFor(routine))
 	p.update(func(s *Summary) { s.NewRuns += n })
 	return err
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

@@ -152,7 +152,7 @@ func (in *Ingester) since() time.Time {
 	since := in.opts.Since
 	for _, age := range []time.Duration{in.opts.MaxAge, in.opts.Retain} {
 		if age > 0 {
-			since = later(since, time.Now().Add(-age))
+			since = ci.Later(since, time.Now().Add(-age))
 		}
 	}
 	return since

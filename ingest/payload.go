@@ -25,10 +25,7 @@ type listedPayload struct {
 	predecessor string // empty for a stream's oldest
 }
 
-func (l listedPayload) builtAt() time.Time {
-	tag, _ := ci.ParseTag(l.Tag)
-	return tag.BuiltAt
-}
+func (l listedPayload) builtAt() time.Time { return ci.TagOf(l.Tag).BuiltAt }
 
 func newestFirst(listed []listedPayload) []listedPayload {
 	return slices.SortedStableFunc(slices.Values(listed), func(a, b listedPayload) int { return b.builtAt().Compare(a.builtAt()) })

@@ -211,7 +211,7 @@ func axisLabels(tags []string) []string {
 	step, next, previous := (len(tags)+7)/8, 0, ""
 	for i, name := range tags {
 		label := name
-		if tag, _ := ci.ParseTag(name); !tag.BuiltAt.IsZero() && step == 1 {
+		if tag := ci.TagOf(name); !tag.BuiltAt.IsZero() && step == 1 {
 			label = tag.BuiltAt.Format("2 Jan 15:04")
 		} else if !tag.BuiltAt.IsZero() {
 			label = tag.BuiltAt.Format("2 Jan")

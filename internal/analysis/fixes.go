@@ -79,7 +79,7 @@ func (r FixReport) At(payload, fromPayload string) (j fix.Judgement, state fix.S
 		payload = fromPayload
 	}
 	for _, j := range r.Streams {
-		if j.Stream == tagOf(payload).Stream {
+		if j.Stream == ci.TagOf(payload).Stream {
 			return j, j.At(payload), true
 		}
 	}
@@ -181,7 +181,7 @@ func (a *Analyst) withSisterStreams(ctx context.Context, fixes []fix.Fix) ([]fix
 			return nil, err
 		}
 		for _, f := range sisters {
-			if !slices.ContainsFunc(fixes, func(own fix.Fix) bool { return tagOf(own.Payload).Stream == tagOf(f.Payload).Stream }) {
+			if !slices.ContainsFunc(fixes, func(own fix.Fix) bool { return ci.TagOf(own.Payload).Stream == ci.TagOf(f.Payload).Stream }) {
 				f.Reason = "it has had every change of " + named.Payload + ", which a person named"
 				fixes = append(fixes, f)
 			}
@@ -222,9 +222,9 @@ func (a *Analyst) datedFixes(ctx context.Context, report FixReport) ([]fix.Fix, 
 // HasFix reports whether a signature has a fix that had reached a payload's stream by that payload.
 func (a *Analyst) HasFix(ctx context.Context, signature, payload string) (bool, error) {
 	report, err := a.judgeFixes(ctx, signature, false, func(fix.Judgement) bool { return false })
-	at := tagOf(payload)
+	at := ci.TagOf(payload)
 	return slices.ContainsFunc(report.Fixes, func(f fix.Fix) bool {
-		return tagOf(f.Payload).Stream == at.Stream && tagOf(f.Payload).Order <= at.Order
+		return ci.TagOf(f.Payload).Stream == at.Stream && ci.TagOf(f.Payload).Order <= at.Order
 	}), err
 }
 
@@ -233,7 +233,7 @@ func (a *Analyst) HasFix(ctx context.Context, signature, payload string) (bool, 
 func (a *Analyst) fixHistory(ctx context.Context, signature string, stream FailingStream, report FixReport) ([]fix.Payload, error) {
 	last := stream.LastPayload
 	for _, f := range report.Fixes {
-		if tag, _ := ci.ParseTag(f.Payload); tag.Stream == stream.Name {
+		if tag := ci.TagOf(f.Payload); tag.Stream == stream.Name {
 			last = max(last, tag.Order)
 		}
 	}

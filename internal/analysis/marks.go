@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
@@ -29,19 +28,14 @@ func (m Marks) enclose(g ci.Regression) bool {
 	if m.Good == "" || m.Bad == "" {
 		return true
 	}
-	good, bad := tagOf(m.Good), tagOf(m.Bad)
+	good, bad := ci.TagOf(m.Good), ci.TagOf(m.Bad)
 	if g.Verdict != ci.VerdictRegression {
-		// It follows no payload of the stream, so it goes by time. A payload's runs start within a day.
-		return slices.Contains(g.Streams, bad.Stream) && g.BeganAt.After(good.BuiltAt) && g.BeganAt.Before(bad.BuiltAt.Add(24*time.Hour))
+		// It follows no payload of the stream, so it goes by time.
+		return slices.Contains(g.Streams, bad.Stream) && g.BeganAt.After(good.BuiltAt) && g.BeganAt.Before(bad.BuiltAt.Add(ci.RunsStartWithin))
 	}
 	return slices.ContainsFunc(g.Ranges, func(r ci.Range) bool {
 		return r.Stream == bad.Stream && ci.TagOrder(r.LastGood) < bad.Order && good.Order < ci.TagOrder(r.FirstBad)
 	})
-}
-
-func tagOf(name string) ci.Tag {
-	tag, _ := ci.ParseTag(name)
-	return tag
 }
 
 // explainMarked returns the subject's rises under those of the marks that the runs do not contradict,
@@ -55,7 +49,7 @@ func (b *Bisection) explainMarked(subject verdict.Subject, marks Marks) ([]verdi
 		return b.Explain(subject)
 	}
 	unmarked := explain(Marks{})
-	good, bad, counts := tagOf(marks.Good), tagOf(marks.Bad), b.byPayload()
+	good, bad, counts := ci.TagOf(marks.Good), ci.TagOf(marks.Bad), b.byPayload()
 	var goodInRise, badBeforeRise, outage bool
 	for _, rise := range unmarked {
 		outage = outage || rise.Verdict == ci.VerdictOutage

@@ -128,7 +128,7 @@ func (a *Analyst) gatherOnsets(ctx context.Context, e *advice.Evidence, at time.
 	if len(signatures) == 0 {
 		return nil
 	}
-	onsets, err := a.db.ReleaseOnsets(ctx, tagOf(e.Payload.Tag).Release, signatures, at)
+	onsets, err := a.db.ReleaseOnsets(ctx, ci.TagOf(e.Payload.Tag).Release, signatures, at)
 	for id, found := range onsets {
 		record := e.Records[id]
 		record.Onsets = found

@@ -105,7 +105,7 @@ func (a *Account) add(g ci.Regression) {
 
 // covers reports whether a stored regression lasted in a payload's stream when it failed.
 func (a *Account) covers(p FailedPayload) bool {
-	at := ci.Regression{Streams: []string{tagOf(p.Tag).Stream}, BeganAt: p.At, EndedAt: p.At}
+	at := ci.Regression{Streams: []string{ci.TagOf(p.Tag).Stream}, BeganAt: p.At, EndedAt: p.At}
 	return slices.ContainsFunc(a.Regressions, func(g ci.Regression) bool { return !g.Tentative() && !explainsNoFailure(g) && overlap(g, at) })
 }
 

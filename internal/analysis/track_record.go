@@ -123,7 +123,7 @@ func (a *Analyst) curesOf(ctx context.Context, tag string, cause advice.KeptCaus
 // endedWith reports whether a signature lasted until a fix came, and enough clean runs have followed.
 func (a *Analyst) endedWith(ctx context.Context, signature string, f fix.Fix) (bool, error) {
 	streams, err := a.db.FailingStreams(ctx, signature, false, fixHorizon)
-	at := slices.IndexFunc(streams, func(s FailingStream) bool { return s.Name == tagOf(f.Payload).Stream })
+	at := slices.IndexFunc(streams, func(s FailingStream) bool { return s.Name == ci.TagOf(f.Payload).Stream })
 	if err != nil || at < 0 {
 		return false, err
 	}

@@ -19,6 +19,9 @@ const (
 	QuietAfter = 2 * Day
 )
 
+// RunsStartWithin is how long after a payload is built its runs are taken to have started.
+const RunsStartWithin = Day
+
 // MaxAge keeps arithmetic on an age far from overflow.
 const MaxAge = 100 * 365 * Day
 
@@ -39,4 +42,12 @@ func ParseAge(text string) (time.Duration, error) {
 		return 0, Errorf(ErrInvalid, "%q is not an age such as 36h, 14d or 8w", text)
 	}
 	return age, nil
+}
+
+// Later returns the later of two times.
+func Later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

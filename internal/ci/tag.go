@@ -59,11 +59,14 @@ func ParseTag(name string) (Tag, bool) {
 	}, true
 }
 
-// TagOrder returns the Order of the tag with a name. It is empty, and so comes first, for a name that is no tag.
-func TagOrder(name string) string {
+// TagOf is ParseTag for a caller that needs no check. A name that is no tag gives the zero Tag.
+func TagOf(name string) Tag {
 	tag, _ := ParseTag(name)
-	return tag.Order
+	return tag
 }
+
+// TagOrder returns the Order of the tag with a name. It is empty, and so comes first, for a name that is no tag.
+func TagOrder(name string) string { return TagOf(name).Order }
 
 // CompareReleases orders releases by their numbers, so that 4.9 comes before 4.10.
 func CompareReleases(a, b string) int {

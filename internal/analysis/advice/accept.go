@@ -62,10 +62,10 @@ type Drought struct {
 // Drought returns the drought before the payload. It runs until now for a recent payload
 // that is not superseded, and for any other until its last run started.
 func (e Evidence) Drought() (d Drought) {
-	self, _ := ci.ParseTag(e.Payload.Tag)
+	self := ci.TagOf(e.Payload.Tag)
 	since := self.BuiltAt
 	for _, n := range slices.Backward(e.earlier()) {
-		tag, _ := ci.ParseTag(n.Tag)
+		tag := ci.TagOf(n.Tag)
 		if n.Phase == ci.Accepted {
 			d.LastAccepted = n.Tag
 		}

@@ -125,7 +125,7 @@ func (e Evidence) Assess(f Fault, rank Ranker) (Cause, error) {
 
 // excuse clears the payload's changes of a cause whose text, or whose onset in other releases, puts the blame elsewhere.
 func (e Evidence) excuse(c *Cause, text string) {
-	self, _ := ci.ParseTag(e.Payload.Tag)
+	self := ci.TagOf(e.Payload.Tag)
 	rebase, awaited := e.awaitedRebase()
 	others := e.Records[c.Signature.ID].beganAlsoIn(self.Release)
 	// A regression is stored without suspects if it is excused, so one that has some was judged otherwise.
@@ -251,7 +251,7 @@ func (f Fault) starts() (times []time.Time) {
 
 // covers reports whether a regression explains the failure of a payload's runs that started at some times.
 func covers(g ci.Regression, tag string, starts ...time.Time) bool {
-	self, _ := ci.ParseTag(tag)
+	self := ci.TagOf(tag)
 	sameRelease := false
 	for _, r := range g.Ranges {
 		if g.Verdict == ci.VerdictRegression && r.Stream == self.Stream {

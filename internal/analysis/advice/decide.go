@@ -143,8 +143,8 @@ func (e Evidence) withoutFailures() (ci.Advice, string) {
 
 // resultsOverdue reports whether the stream has moved on so far that a Ready payload's jobs must have ended.
 func (e Evidence) resultsOverdue() bool {
-	self, _ := ci.ParseTag(e.Payload.Tag)
-	newest, _ := ci.ParseTag(e.Stream[len(e.Stream)-1].Tag)
+	self := ci.TagOf(e.Payload.Tag)
+	newest := ci.TagOf(e.Stream[len(e.Stream)-1].Tag)
 	return newest.BuiltAt.Sub(self.BuiltAt) > LongestTesting
 }
 

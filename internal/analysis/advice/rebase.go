@@ -23,9 +23,9 @@ var (
 
 // awaitedRebase returns the Kubernetes rebase that this payload holds and its OS image has not caught up with, if there is one.
 func (e Evidence) awaitedRebase() (rebase ci.Change, found bool) {
-	self, _ := ci.ParseTag(e.Payload.Tag)
+	self := ci.TagOf(e.Payload.Tag)
 	for _, n := range e.Stream {
-		tag, _ := ci.ParseTag(n.Tag)
+		tag := ci.TagOf(n.Tag)
 		if tag.Order > self.Order || self.BuiltAt.Sub(tag.BuiltAt) > longestLag {
 			continue
 		}

@@ -155,8 +155,8 @@ func (h historyLine) check() ([]Payload, error) {
 		}
 	}
 	if len(history) > 1 {
-		first, _ := ci.ParseTag(h.Payloads[0].Tag)
-		last, _ := ci.ParseTag(h.Payloads[len(history)-1].Tag)
+		first := ci.TagOf(h.Payloads[0].Tag)
+		last := ci.TagOf(h.Payloads[len(history)-1].Tag)
 		if first.Stream == last.Stream && first.Order > last.Order {
 			return nil, fmt.Errorf("payloads must come oldest first, but %s is newer than %s", first.Name, last.Name)
 		}

@@ -14,7 +14,7 @@ const mergeLag = 24 * time.Hour
 // MergedAfter returns a time before which nothing in a changelog had merged, given the payload that it
 // starts from. It is zero if that payload's tag tells no time.
 func MergedAfter(from string) time.Time {
-	if tag, _ := ci.ParseTag(from); !tag.BuiltAt.IsZero() {
+	if tag := ci.TagOf(from); !tag.BuiltAt.IsZero() {
 		return tag.BuiltAt.Add(-mergeLag)
 	}
 	return time.Time{}
@@ -43,7 +43,7 @@ func (h History) lacking() []bool {
 func (h History) doubt(lacks []bool, notBefore time.Time, listed bool) {
 	sure, last := map[string]bool{}, -1
 	without := func(name string) bool {
-		tag, _ := ci.ParseTag(name)
+		tag := ci.TagOf(name)
 		return sure[name] || !tag.BuiltAt.IsZero() && tag.BuiltAt.Before(notBefore)
 	}
 	for i, p := range h.Payloads {
@@ -56,7 +56,7 @@ func (h History) doubt(lacks []bool, notBefore time.Time, listed bool) {
 
 // admitDoubt turns "not in this payload" into "cannot tell" wherever the stored changelogs do not prove it.
 func (j *Judgement) admitDoubt(h History) {
-	own := slices.IndexFunc(h.Fixes, func(f Fix) bool { return streamOf(f.Payload) == h.Stream })
+	own := slices.IndexFunc(h.Fixes, func(f Fix) bool { return ci.TagOf(f.Payload).Stream == h.Stream })
 	var lacks []bool
 	if own < 0 {
 		lacks = h.lacking()
@@ -64,7 +64,7 @@ func (j *Judgement) admitDoubt(h History) {
 	for i, r := range j.Readings {
 		mayHold := func(f Fix) bool {
 			at := ci.TagOrder(r.Tag)
-			return streamOf(f.PartlyIn) == h.Stream && ci.TagOrder(f.PartlyIn) <= at && at < ci.TagOrder(f.Payload)
+			return ci.TagOf(f.PartlyIn).Stream == h.Stream && ci.TagOrder(f.PartlyIn) <= at && at < ci.TagOrder(f.Payload)
 		}
 		if r.State == NotInPayload && (own < 0 && !lacks[i] || slices.ContainsFunc(h.Fixes, mayHold)) {
 			j.Readings[i].State = CannotTell

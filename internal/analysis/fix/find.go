@@ -50,7 +50,9 @@ func Find(clues Clues, changes []Landed) []Fix {
 		}
 	}
 	for _, c := range changes {
-		inStream := func(f Fix) bool { return streamOf(f.Payload) == streamOf(c.Payload) && f.RevertedIn == "" }
+		inStream := func(f Fix) bool {
+			return ci.TagOf(f.Payload).Stream == ci.TagOf(c.Payload).Stream && f.RevertedIn == ""
+		}
 		if slices.ContainsFunc(fixes, func(f Fix) bool { return inStream(f) && f.URL == c.URL }) {
 			continue // changelogs can overlap
 		}
@@ -103,9 +105,4 @@ func bugsNamedBy(c ci.Change) []string {
 		keys = append(keys, strings.ToLower(c.Repo)+"#"+m[1])
 	}
 	return keys
-}
-
-func streamOf(payload string) string {
-	tag, _ := ci.ParseTag(payload)
-	return tag.Stream
 }

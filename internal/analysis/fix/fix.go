@@ -136,7 +136,7 @@ func Judge(h History) Judgement {
 		w.State = NotInPayload
 	}
 	for _, f := range h.Fixes {
-		if streamOf(f.Payload) == h.Stream {
+		if ci.TagOf(f.Payload).Stream == h.Stream {
 			w.ahead = append(w.ahead, f)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
 // PeriodLength is the length of a period. Periods are counted from 1970, and
@@ -85,7 +87,7 @@ func (r *Rise) continuesAs(next *Rise) bool {
 
 // extend keeps the rise's onset and takes its end from a later window.
 func (r *Rise) extend(next *Rise) {
-	r.LastSeenAt, r.Ended = later(r.LastSeenAt, next.LastSeenAt), next.Ended
+	r.LastSeenAt, r.Ended = ci.Later(r.LastSeenAt, next.LastSeenAt), next.Ended
 	r.Ranges = slices.Clone(r.Ranges)
 	for _, rng := range next.Ranges {
 		if at := r.rangeIn(rng.Stream); at >= 0 && next.Release == r.Release {

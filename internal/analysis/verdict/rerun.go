@@ -20,8 +20,8 @@ type Rerun struct {
 // Upgrades reports whether the run would test an upgrade. One from a payload to itself passes
 // whatever the payload holds, and one from a later payload of its stream is a downgrade.
 func (r Rerun) Upgrades() bool {
-	to, _ := ci.ParseTag(r.Payload)
-	from, _ := ci.ParseTag(r.FromPayload)
+	to := ci.TagOf(r.Payload)
+	from := ci.TagOf(r.FromPayload)
 	return from.Stream != to.Stream || from.Order < to.Order
 }
 

@@ -218,7 +218,7 @@ func (t *trial) describeRuns(r *Rise, spans []*span, in scope) {
 		if r.BeganAt.IsZero() || run.StartedAt.Before(r.BeganAt) {
 			r.BeganAt = run.StartedAt
 		}
-		r.LastSeenAt = later(r.LastSeenAt, run.StartedAt)
+		r.LastSeenAt = ci.Later(r.LastSeenAt, run.StartedAt)
 		r.runs, r.Families = append(r.runs, sighting.Run), append(r.Families, t.families[t.familyOf[run.Job]].name)
 		r.Streams = append(r.Streams, t.Payloads[run.Payload].Stream)
 		// A failed run is lost to its leading cause alone; see exposure.Loss.
@@ -233,13 +233,6 @@ func (t *trial) describeRuns(r *Rise, spans []*span, in scope) {
 			r.AsEffect++
 		}
 	}
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
 
 func (r *Rise) tidy() {
@@ -273,7 +266,7 @@ func joinStreams(rises []Rise) []Rise {
 		}
 		o := &joined[at]
 		o.Ranges, o.Streams, o.Reruns = append(o.Ranges, r.Ranges...), append(o.Streams, r.Streams...), append(o.Reruns, r.Reruns...)
-		o.OpenLeft, o.Ended, o.LastSeenAt = o.OpenLeft && r.OpenLeft, o.Ended && r.Ended, later(o.LastSeenAt, r.LastSeenAt)
+		o.OpenLeft, o.Ended, o.LastSeenAt = o.OpenLeft && r.OpenLeft, o.Ended && r.Ended, ci.Later(o.LastSeenAt, r.LastSeenAt)
 		if r.BeganAt.Before(o.BeganAt) {
 			o.BeganAt = r.BeganAt
 		}

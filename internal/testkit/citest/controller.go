@@ -133,7 +133,7 @@ var zeroChangelog = fields{
 }
 
 func (c *CI) changelog(from, to string, hollow bool) reply {
-	tag, _ := ci.ParseTag(to)
+	tag := ci.TagOf(to)
 	payloads := c.payloads(tag.Stream)
 	first := slices.IndexFunc(payloads, func(p *Payload) bool { return p.Tag == from })
 	last := slices.IndexFunc(payloads, func(p *Payload) bool { return p.Tag == to })

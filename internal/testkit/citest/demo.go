@@ -152,7 +152,7 @@ func (p *planner) build(stream string, count int, hoursApart, newestHoursAgo flo
 	var previous ci.Tag
 	for i := range count {
 		at := p.ago(newestHoursAgo + hoursApart*float64(count-1-i) + p.dice.Float64()/2)
-		tag, _ := ci.ParseTag(Tag(stream, at))
+		tag := ci.TagOf(Tag(stream, at))
 		payload := Payload{Tag: tag.Name}
 		for _, m := range p.merges {
 			if i > 0 && m.in(tag) && !m.in(previous) {

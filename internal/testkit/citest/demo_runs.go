@@ -76,7 +76,7 @@ func (p *planner) run(r Run, tag ci.Tag) result {
 // strike returns the incident that fails a run, if any does.
 func (p *planner) strike(r Run, tag ci.Tag) (*Incident, *Fault) {
 	named := func(part string) bool { return strings.Contains(r.Job, part) }
-	from, _ := ci.ParseTag(r.From)
+	from := ci.TagOf(r.From)
 	tested := r.Start.Add(2 * time.Hour)
 	candidates := []struct {
 		incident *Incident

@@ -103,7 +103,7 @@ func (r *Run) fillDefaults() {
 		r.Job, r.Pull.Repo = cmp.Or(r.Job, PresubmitJob), cmp.Or(r.Pull.Repo, "openshift/machine-config-operator")
 	}
 	r.Job = cmp.Or(r.Job, MicroJob)
-	if tag, _ := ci.ParseTag(r.Payload); r.Start.IsZero() && !tag.BuiltAt.IsZero() {
+	if tag := ci.TagOf(r.Payload); r.Start.IsZero() && !tag.BuiltAt.IsZero() {
 		r.Start = tag.BuiltAt.Add(15 * time.Minute)
 	}
 	r.Start = cmp.Or(r.Start, time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)).UTC().Truncate(time.Second)

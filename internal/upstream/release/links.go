@@ -11,7 +11,7 @@ import (
 // PageURL is a payload's page. With no controller known, as for a payload that
 // only runs name, it takes the public one of the tag's architecture.
 func PageURL(controller, payload string) string {
-	tag, _ := ci.ParseTag(payload)
+	tag := ci.TagOf(payload)
 	controller = strings.TrimRight(cmp.Or(controller, publicController(tag)), "/")
 	if tag.BuiltAt.IsZero() { // the name of its stream differs between controllers
 		return controller + "/releasetag/" + url.PathEscape(payload)

@@ -17,10 +17,7 @@ func (r *Sources) ExpandTags(ctx context.Context, stream string, fields ...*stri
 			stream = tag.Stream
 		}
 	}
-	elsewhere := func(name string) bool {
-		tag, _ := ci.ParseTag(name)
-		return tag.Stream != stream
-	}
+	elsewhere := func(name string) bool { return ci.TagOf(name).Stream != stream }
 	for _, field := range fields {
 		short, ok := ci.ParseShortTag(*field)
 		if !ok {

@@ -47,8 +47,8 @@ func (r Views) timesOfInterest(ctx context.Context, q view.BisectQuery) (first, 
 	if err := r.ExpandTags(ctx, q.Stream, &q.Good, &q.Bad, &q.From, &q.To); err != nil {
 		return first, last, err
 	}
-	good, _ := ci.ParseTag(cmp.Or(q.Good, q.Bad))
-	bad, _ := ci.ParseTag(cmp.Or(q.Bad, q.Good))
+	good := ci.TagOf(cmp.Or(q.Good, q.Bad))
+	bad := ci.TagOf(cmp.Or(q.Bad, q.Good))
 	if !good.BuiltAt.IsZero() && !bad.BuiltAt.Before(good.BuiltAt) {
 		return good.BuiltAt, bad.BuiltAt, nil
 	}
@@ -159,7 +159,7 @@ func between(from, to ci.Tag) func(string) bool {
 	inside := map[string]bool{}
 	return func(name string) bool {
 		if _, seen := inside[name]; !seen {
-			tag, _ := ci.ParseTag(name)
+			tag := ci.TagOf(name)
 			sinceFrom, ok1 := compare(tag, from)
 			sinceTo, ok2 := compare(tag, to)
 			inside[name] = (from.Name == "" || ok1 && sinceFrom >= 0) && (to.Name == "" || ok2 && sinceTo <= 0)

@@ -134,7 +134,7 @@ func (r Views) payloadReruns(ctx context.Context, d *store.PayloadDetail, answer
 	at := slices.IndexFunc(answer.Causes, func(c advice.Cause) bool { return c.Weight > 0 && c.Open() && c.Regression != nil })
 	if at >= 0 && answer.Advice != ci.Revert {
 		c := answer.Causes[at]
-		tag, _ := ci.ParseTag(d.Payload.Tag)
+		tag := ci.TagOf(d.Payload.Tag)
 		b, err := r.Bisect(ctx, view.BisectQuery{Signature: c.Signature.ID, Filter: view.Filter{Release: tag.Release, Window: windowAround(c)}})
 		switch {
 		case errors.Is(err, ci.ErrInvalid): // too many runs to bisect at once

@@ -33,7 +33,7 @@ func (r Views) rerunViews(ctx context.Context, reruns ...verdict.Rerun) ([]view.
 // whyUnavailable names the first of the payloads that has no pull spec. A released version needs none.
 func whyUnavailable(specs map[string]string, payloads ...string) *string {
 	for _, name := range payloads {
-		tag, _ := ci.ParseTag(name)
+		tag := ci.TagOf(name)
 		switch spec, known := specs[name]; {
 		case spec != "" || tag.BuiltAt.IsZero():
 		case known:

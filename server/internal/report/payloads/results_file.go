@@ -76,7 +76,7 @@ func (r Views) ResultsFile(ctx context.Context, q view.PayloadQuery) ([]byte, er
 	if err != nil {
 		return nil, err
 	}
-	tag, _ := ci.ParseTag(p.Tag)
+	tag := ci.TagOf(p.Tag)
 	file := resultsFile{
 		Metadata: resultsMetadata{
 			PayloadTag: p.Tag, Version: tag.Release, Stream: streamKind(tag), Architecture: cmp.Or(prow.ArchitectureOf(p.Tag), "amd64"),

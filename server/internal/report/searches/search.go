@@ -188,7 +188,7 @@ func searchPayloads(runs []search.Run, totals []store.RunTally) []view.SearchPay
 	}
 	payloads := []view.SearchPayload{}
 	for _, payload := range totals {
-		if tag, _ := ci.ParseTag(payload.Name); streams[tag.Stream] {
+		if tag := ci.TagOf(payload.Name); streams[tag.Stream] {
 			payloads = append(payloads, view.SearchPayload{
 				Stream: tag.Stream, Tag: tag.Name, Runs: payload.Runs, SearchedWhole: payload.Whole, Matching: matching[tag.Name],
 			})

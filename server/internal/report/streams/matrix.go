@@ -56,7 +56,7 @@ type parsedTags map[string]ci.Tag
 func (t parsedTags) of(name string) ci.Tag {
 	tag, ok := t[name]
 	if !ok {
-		tag, _ = ci.ParseTag(name)
+		tag = ci.TagOf(name)
 		t[name] = tag
 	}
 	return tag

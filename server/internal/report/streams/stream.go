@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -130,8 +129,6 @@ func (r Views) standingFixes(ctx context.Context, tags []string) ([]view.Verifie
 
 // risesWithoutRange finds the payloads that showed a rise whose range lies in another stream, or in none.
 func risesWithoutRange(page view.StreamPage, regressions []ci.Regression) []view.Spell {
-	// A payload's runs start within about a day of its build.
-	const tested = 24 * time.Hour
 	found := []view.Spell{}
 	for _, reg := range regressions {
 		row := slices.IndexFunc(page.Causes, func(row view.HeatRow) bool { return row.ID == reg.Signature.ID })
@@ -141,7 +138,7 @@ func risesWithoutRange(page view.StreamPage, regressions []ci.Regression) []view
 		span := view.Spell{SignatureID: reg.Signature.ID, Title: reg.Signature.Title, Verdict: reg.Verdict}
 		for i, p := range page.Recent {
 			built := view.Value(p.BuiltAt)
-			if page.Causes[row].Cells[i].Failures > 0 && built.Add(tested).After(reg.BeganAt) && (reg.Open() || built.Before(reg.EndedAt)) {
+			if page.Causes[row].Cells[i].Failures > 0 && built.Add(ci.RunsStartWithin).After(reg.BeganAt) && (reg.Open() || built.Before(reg.EndedAt)) {
 				span.First, span.Last = p.Tag, cmp.Or(span.Last, p.Tag)
 			}
 		}
