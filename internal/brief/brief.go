@@ -87,8 +87,6 @@ var novelty = map[advice.Standing]string{
 	advice.StepChange: "came with a change to CI",
 }
 
-func quoted(text string, most int) string { return "“" + phrase.Clip(text, most) + "”" }
-
 func causeLine(a advice.Answer, lead advice.Cause) string {
 	standing := novelty[lead.Standing]
 	if !lead.Open() {
@@ -99,7 +97,7 @@ func causeLine(a advice.Answer, lead advice.Cause) string {
 		where = phrase.Clip(lead.Blocked[0], longestSubject)
 	}
 	_, open := a.Blocking()
-	return fmt.Sprintf("Cause: %s, in %s, %s.%s", quoted(lead.Signature.Title, longestTitle), where, standing, advice.OtherOpen(open))
+	return fmt.Sprintf("Cause: %s, in %s, %s.%s", phrase.Quote(lead.Signature.Title, longestTitle), where, standing, advice.OtherOpen(open))
 }
 
 func suspectLine(a advice.Answer, lead advice.Cause) string {
@@ -108,7 +106,7 @@ func suspectLine(a advice.Answer, lead advice.Cause) string {
 		return "No suspect: " + whyNone(lead) + "." + a.ConclusionRemark()
 	}
 	s := blamed.Suspects[0]
-	line := "Suspect: " + s.Name() + " " + quoted(s.Subject, longestSubject)
+	line := "Suspect: " + s.Name() + " " + phrase.Quote(s.Subject, longestSubject)
 	if s.Author != "" {
 		line += " by " + s.Author
 	}
@@ -118,7 +116,7 @@ func suspectLine(a advice.Answer, lead advice.Cause) string {
 		line += ", " + phrase.Probability(s.Probability) + " likely"
 	}
 	if blamed.Signature.ID != lead.Signature.ID {
-		line += " for another cause, " + quoted(blamed.Signature.Title, longestSubject)
+		line += " for another cause, " + phrase.Quote(blamed.Signature.Title, longestSubject)
 	}
 	switch {
 	case s.OpenRevert != "":

@@ -1,11 +1,12 @@
-// Package phrase words counts and shares, so that pages, commands and
-// announcements say a figure alike.
+// Package phrase words counts, shares, lists and quotations, so that pages, commands and
+// announcements say them alike.
 package phrase
 
 import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Number formats a count with thousands separators.
@@ -48,4 +49,24 @@ func Clip(text string, n int) string {
 		return strings.TrimSpace(string(runes[:n-1])) + "…"
 	}
 	return text
+}
+
+// ClipAround is Clip for a line with a match, which starts at the byte offset at. A line that is
+// too long loses its beginning too, so that the match stays in its first third.
+func ClipAround(line string, at, n int) string {
+	if from := at - n/3; from > 0 && utf8.RuneCountInString(line) > n {
+		line = "…" + strings.ToValidUTF8(line[from:], "")
+	}
+	return Clip(line, n)
+}
+
+// Quote puts text, shortened to at most n characters, in quotation marks.
+func Quote(text string, n int) string { return "“" + Clip(text, n) + "”" }
+
+// List joins at most n names with commas, and counts the rest.
+func List(names []string, n int) string {
+	if len(names) <= n {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:n], ", "), len(names)-n)
 }

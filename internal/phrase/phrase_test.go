@@ -9,7 +9,9 @@ func TestPhrases(t *testing.T) {
 		{Count(0, "run"), "0 runs"}, {Count(1, "run"), "1 run"}, {Count(1200, "run"), "1,200 runs"},
 		{Percent(0), "0%"}, {Percent(0.001), "<1%"}, {Percent(0.999), ">99%"}, {Percent(1), "100%"},
 		{Probability(0), "<1%"}, {Probability(0.5), "50%"}, {Probability(1), "99%"},
-		{Clip("äöü", 3), "äöü"}, {Clip("äöüß", 3), "äö…"},
+		{Clip("äöü", 3), "äöü"}, {Clip("äöüß", 3), "äö…"}, {Quote("abcd", 3), "“ab…”"},
+		{ClipAround("abcdef", 5, 6), "abcdef"}, {ClipAround("abcdefghijkl", 1, 6), "abcde…"}, {ClipAround("abcdefghijkl", 6, 6), "…efgh…"},
+		{List([]string{"a", "b"}, 2), "a, b"}, {List([]string{"a", "b", "c"}, 2), "a, b and 1 more"},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("got %q, want %q", c[0], c[1])

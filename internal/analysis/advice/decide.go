@@ -195,15 +195,10 @@ func excuses(causes []Cause) string {
 }
 
 func (c Cause) name() string {
-	const most = 100
-	title := []rune(c.Signature.Title)
-	switch {
-	case len(title) == 0:
+	if c.Signature.Title == "" {
 		return "the failure of " + strings.Join(c.Blocked, ", ")
-	case len(title) > most:
-		title = append(title[:most-1], '…')
 	}
-	return "“" + string(title) + "”"
+	return phrase.Quote(c.Signature.Title, 100)
 }
 
 func (c Cause) describe() string {
@@ -232,13 +227,9 @@ func OtherOpen(open []Cause) string {
 }
 
 func jobNames(results []ci.JobResult) string {
-	const most = 3
 	var names []string
-	for _, r := range results[:min(len(results), most)] {
+	for _, r := range results {
 		names = append(names, r.Name)
 	}
-	if len(results) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(results)-most)
-	}
-	return strings.Join(names, ", ")
+	return phrase.List(names, 3)
 }

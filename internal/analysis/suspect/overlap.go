@@ -287,13 +287,8 @@ func (f *failureText) isWritten(m match) bool {
 
 func (f *failureText) quote(m match) ci.Quote {
 	first, last := f.words[m.from], f.words[m.to-1]
-	line := first.line
-	// A long line is cut so that it keeps the match.
-	if lead := first.from - maxQuotedRunes/3; len(line) > maxQuotedRunes && lead > 0 {
-		line = "…" + strings.ToValidUTF8(line[lead:], "")
-	}
 	return ci.Quote{
 		Path: m.line.path, Text: m.line.text,
-		Failure: phrase.Clip(line, maxQuotedRunes), Shared: phrase.Clip(first.line[first.from:last.to], maxQuotedRunes/2),
+		Failure: phrase.ClipAround(first.line, first.from, maxQuotedRunes), Shared: phrase.Clip(first.line[first.from:last.to], maxQuotedRunes/2),
 	}
 }

@@ -23,7 +23,7 @@ func (r *Rise) sentence() string {
 		runs += " with " + describe(r.ConfinedTo)
 	}
 	if r.Test != "" {
-		showed = "failed the test “" + phrase.Clip(r.Test, 120) + "”"
+		showed = "failed the test " + phrase.Quote(r.Test, 120)
 	}
 	rates := fmt.Sprintf("%d of %d %s %s", r.During.Shown, r.During.Runs, runs, showed)
 	if !r.OpenLeft {

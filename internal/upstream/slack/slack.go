@@ -17,6 +17,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/upstream/fetch"
 )
 
@@ -126,9 +127,6 @@ var (
 
 // inert returns text that can mention nobody and link nowhere.
 func inert(s string) string {
-	runes := []rune(strings.TrimSpace(textfile.Clean(s)))
-	if len(runes) > maxTextRunes {
-		runes = append(runes[:maxTextRunes], '…')
-	}
-	return domain.ReplaceAllString(escaper.Replace(string(runes)), ".\u200b$1")
+	s = phrase.Clip(strings.TrimSpace(textfile.Clean(s)), maxTextRunes)
+	return domain.ReplaceAllString(escaper.Replace(s), ".\u200b$1")
 }

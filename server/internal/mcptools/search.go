@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/search"
 	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
@@ -70,9 +69,8 @@ func firstMatch(run view.SearchRun) match {
 
 // aroundMatch cuts a long line so that its first match stays in it.
 func aroundMatch(line view.SearchLine) string {
-	const lead = lineWidth / 3
-	if utf8.RuneCountInString(line.Text) <= lineWidth || len(line.Spans) == 0 || line.Spans[0][0] <= lead {
+	if len(line.Spans) == 0 {
 		return clip(line.Text)
 	}
-	return clip("…" + strings.ToValidUTF8(line.Text[line.Spans[0][0]-lead:], ""))
+	return phrase.ClipAround(line.Text, line.Spans[0][0], lineWidth)
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/flaketrail/flaketrail/web/view"
 )
 
 const (
@@ -29,4 +31,12 @@ var closesNoFormat = regexp.MustCompile(`(?i)\{(noformat)`)
 // NoFormat quotes text as a block of Jira's markup that the text cannot end.
 func NoFormat(s string) string {
 	return "{noformat}\n" + closesNoFormat.ReplaceAllString(s, "{ $1") + "\n{noformat}"
+}
+
+// RangeWords says between which payloads a range lies.
+func RangeWords(rng view.Range) string {
+	if rng.LastGood == nil {
+		return "no later than " + rng.FirstBad + "; no good payload is known"
+	}
+	return "after " + *rng.LastGood + ", no later than " + rng.FirstBad
 }

@@ -135,11 +135,7 @@ func (d draft) text(quote func(string) string) string {
 		fmt.Fprintf(&b, "\nFailing tests:\n\n%s\n\n", quote(strings.Join(tests, "\n")))
 	}
 	if len(d.payloads) > 0 {
-		fmt.Fprintf(&b, "Payloads: %s", strings.Join(d.payloads[:min(len(d.payloads), draftedPayloads)], ", "))
-		if more := len(d.payloads) - draftedPayloads; more > 0 {
-			fmt.Fprintf(&b, " and %d more", more)
-		}
-		b.WriteString("\n")
+		fmt.Fprintf(&b, "Payloads: %s\n", phrase.List(d.payloads, draftedPayloads))
 	}
 	d.writeRates(&b)
 	if len(d.Regressions) == 0 {
@@ -202,9 +198,9 @@ func (d draft) suspectedRepo() string {
 func writeRegression(b *strings.Builder, g view.Regression) {
 	fmt.Fprintf(b, "\nRange: %s\n", base.PlainWords(g.Summary))
 	for _, r := range g.Ranges {
-		span, rates := "no later than "+r.FirstBad+"; no good payload is known", "; the rate is "+phrase.Percent(r.RateDuring)
+		span, rates := base.RangeWords(r), "; the rate is "+phrase.Percent(r.RateDuring)
 		if r.LastGood != nil {
-			span = fmt.Sprintf("after %s, no later than %s (%s confidence)", *r.LastGood, r.FirstBad, phrase.Probability(r.Confidence))
+			span += " (" + phrase.Probability(r.Confidence) + " confidence)"
 			rates = fmt.Sprintf("; the rate rose from %s to %s", phrase.Percent(*r.RateBefore), phrase.Percent(r.RateDuring))
 		}
 		if g.Tentative {

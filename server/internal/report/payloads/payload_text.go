@@ -7,6 +7,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/phrase"
+	"github.com/flaketrail/flaketrail/server/internal/report/base"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -85,7 +86,7 @@ func causeRemark(job view.FailedJob, groups []view.CauseGroup) string {
 	if at >= 0 && at < textCauses {
 		return fmt.Sprintf("; cause %d", at+1)
 	}
-	return "; “" + phrase.Clip(job.Cause.Title, 120) + "”"
+	return "; " + phrase.Quote(job.Cause.Title, 120)
 }
 
 func causeLines(p view.PayloadPage, c view.CauseGroup) []string {
@@ -104,7 +105,7 @@ func causeLines(p view.PayloadPage, c view.CauseGroup) []string {
 		}
 	}
 	for _, rng := range c.Ranges[:min(len(c.Ranges), 1)] {
-		lines = append(lines, "Range: "+rangeWords(rng))
+		lines = append(lines, "Range: "+base.RangeWords(rng))
 	}
 	named, elsewhere := p.SuspectsOf(c)
 	for _, s := range named[:min(len(named), textCauses)] {
@@ -133,11 +134,4 @@ func causeLines(p view.PayloadPage, c view.CauseGroup) []string {
 		lines = append(lines, "No bug is linked.")
 	}
 	return lines
-}
-
-func rangeWords(rng view.Range) string {
-	if rng.LastGood == nil {
-		return "no later than " + rng.FirstBad + "; no good payload is known"
-	}
-	return "after " + *rng.LastGood + ", no later than " + rng.FirstBad
 }

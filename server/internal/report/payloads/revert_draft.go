@@ -115,7 +115,7 @@ func (v revert) incident() string {
 		fmt.Fprintf(&b, "It came with: %s\n", *v.suspect.Payload)
 	}
 	if len(v.cause.Ranges) > 0 {
-		fmt.Fprintf(&b, "The failure began: %s\n", rangeWords(v.cause.Ranges[0]))
+		fmt.Fprintf(&b, "The failure began: %s\n", base.RangeWords(v.cause.Ranges[0]))
 	}
 	fmt.Fprintf(&b, "Analysis: %s\n\nFailed blocking jobs:\n", v.url)
 	for _, job := range v.jobs {

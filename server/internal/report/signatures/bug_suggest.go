@@ -137,7 +137,7 @@ func suspectCandidates(regressions []ci.Regression) []candidate {
 			if i >= suggestionsPerKind && suspect.Probability < minSuspicion {
 				break
 			}
-			reason := fmt.Sprintf("Named by the suspect %s (%s): %s", suspect.Name(), phrase.Percent(suspect.Probability), phrase.Clip(suspect.Subject, 120))
+			reason := fmt.Sprintf("Named by the suspect %s (%s): %s", suspect.Name(), phrase.Probability(suspect.Probability), phrase.Clip(suspect.Subject, 120))
 			for _, key := range suspect.Bugs {
 				if c, ok := candidateFor(key, reason); ok {
 					candidates = append(candidates, c)
