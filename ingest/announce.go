@@ -111,15 +111,9 @@ func (n noticer) recordRegression(ctx context.Context, r ci.Regression, notice s
 		if err != nil {
 			return err
 		}
-		notice.Silent = slices.ContainsFunc(report.Streams, func(j fix.Judgement) bool { return cameBackWith(j, r) })
+		notice.Silent = slices.ContainsFunc(report.Streams, func(j fix.Judgement) bool { return fix.CameBackWith(j, r) })
 	}
 	return n.store.RecordEvent(ctx, notice)
-}
-
-// cameBackWith reports whether a fault came back after its fix with this rise, and not long before it.
-func cameBackWith(j fix.Judgement, r ci.Regression) bool {
-	return j.State == fix.CameBack && slices.Contains(r.Streams, j.Stream) &&
-		slices.ContainsFunc(j.Readings, func(at fix.Reading) bool { return at.Tag == j.Since && !at.LastRun.Before(r.BeganAt) })
 }
 
 func describeRegression(r ci.Regression) string {
@@ -153,16 +147,7 @@ func (n noticer) judged(ctx context.Context, sig ci.Signature, j fix.Judgement) 
 	if j.Fix == nil {
 		return nil
 	}
-	// The event is dated by the run that decided it.
-	var decided time.Time
-	clean := 0
-	for _, r := range j.Readings[slices.IndexFunc(j.Readings, func(r fix.Reading) bool { return r.Tag == j.Since }):] {
-		if clean += r.Runs; r.Failures > 0 || j.State == fix.Fixed && clean >= j.Needed {
-			decided = r.LastRun
-			break
-		}
-	}
-	notice := store.Notice{Signatures: []string{sig.ID}, Key: j.Since, Silent: n.backfill || decided.Before(n.newest.Add(-newsHorizon))}
+	notice := store.Notice{Signatures: []string{sig.ID}, Key: j.Since, Silent: n.backfill || fix.DecidedAt(j).Before(n.newest.Add(-newsHorizon))}
 	notice.Event = signatureEvent(ci.VerifiedFix, sig, fmt.Sprintf(
 		"Fixed in %s: %d clean runs, where %d of %d failed before.", j.Since, j.Clean, j.Before.Failures, j.Before.Runs))
 	switch j.State {

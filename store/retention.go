@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -70,9 +69,7 @@ func dropOldestRuns(ctx context.Context, tx pgx.Tx, before time.Time) (int, erro
 	return len(runs), tx.SendBatch(ctx, batch).Close()
 }
 
-// withRetained returns the fresh regressions together with those of the old ones whose
-// runs retention has dropped. The remaining runs cannot tell how such a regression began,
-// so a fresh one that continues it gives only its end.
+// withRetained adds to the fresh regressions those of the old ones whose runs retention has dropped.
 func (s *Store) withRetained(ctx context.Context, old, fresh []ci.Regression) ([]ci.Regression, error) {
 	successors, err := queryMap[int64, string](ctx, s.pool, `
 		SELECT r.id, coalesce(s.successor, '') FROM regressions r JOIN signatures s ON s.id = r.signature_id
@@ -80,35 +77,5 @@ func (s *Store) withRetained(ctx context.Context, old, fresh []ci.Regression) ([
 	if err != nil {
 		return nil, fmt.Errorf("look for regressions whose runs were dropped: %w", err)
 	}
-	// A regression follows its failures to the signature that a rule or a new classifier gave them.
-	moved := slices.Clone(old)
-	for i, r := range moved {
-		if successors[r.ID] != "" && slices.ContainsFunc(fresh, func(f ci.Regression) bool { return f.Signature.ID == successors[r.ID] }) {
-			moved[i].Signature = ci.Signature{ID: successors[r.ID]}
-		}
-	}
-	ids, all := analysis.InheritIDs(moved, fresh), slices.Clone(fresh)
-	for _, r := range old {
-		if _, retained := successors[r.ID]; !retained {
-			continue
-		}
-		if i := slices.Index(ids, r.ID); i >= 0 {
-			all[i] = withEndOf(r, fresh[i])
-		} else {
-			all = append(all, r)
-		}
-	}
-	return all, nil
-}
-
-// withEndOf returns r with the signature and the end of a later account of it.
-func withEndOf(r, later ci.Regression) ci.Regression {
-	r.Signature, r.EndedAt, r.RunsLost = later.Signature, later.EndedAt, max(r.RunsLost, later.RunsLost)
-	r.Ranges, r.Untested = slices.Clone(r.Ranges), later.Untested
-	for _, rng := range later.Ranges {
-		if i := slices.IndexFunc(r.Ranges, func(own ci.Range) bool { return own.Stream == rng.Stream }); i >= 0 {
-			r.Ranges[i].FixedIn = rng.FixedIn
-		}
-	}
-	return r
+	return analysis.WithRetained(old, fresh, successors), nil
 }

@@ -178,6 +178,12 @@ func trueFirst(a, b bool) int {
 	return 1
 }
 
+// BadEdge reports whether an upgrade is to be marked as bad: an established rise follows the
+// payloads, and most of the upgrade's runs showed the subject.
+func (b *Bisection) BadEdge(edge verdict.Edge) bool {
+	return b.Counts[edge].Mostly() && slices.ContainsFunc(b.Rises, func(r Rise) bool { return len(r.Ranges) > 0 && !r.Tentative() })
+}
+
 // byPayload returns the counts of the payloads that have a run that could have shown the subject, by tag.
 func (b *Bisection) byPayload() map[string]ci.Count {
 	counts := map[string]ci.Count{}

@@ -116,6 +116,12 @@ type RankedFlake struct {
 	score   float64
 }
 
+// NearlyAlways reports whether a test or a signature flaked in four runs out of five or more, as many monitor tests do by design.
+func NearlyAlways(t FlakeTally) bool {
+	total := t.Trend.Total()
+	return 5*total.Flaked >= 4*total.Runs
+}
+
 // RankFlakes orders the tallies that have any of a measure: by the number of runs
 // lost, or else by the lower end of the rate's interval.
 func RankFlakes(tallies []FlakeTally, by Measure) []RankedFlake {

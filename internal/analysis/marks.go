@@ -69,7 +69,7 @@ func (b *Bisection) explainMarked(subject verdict.Subject, marks Marks) ([]verdi
 		*tag = ""
 	}
 	switch c := counts[marks.Good]; {
-	case c.Shown >= 2 && c.Rate() > 0.5:
+	case c.Mostly():
 		conflict("good", &marks.Good, "")
 	case goodInRise:
 		conflict("good", &marks.Good, ", and it lies inside a rise")

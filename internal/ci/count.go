@@ -17,6 +17,9 @@ func (c Count) Minus(o Count) Count { return Count{c.Runs - o.Runs, c.Shown - o.
 // Rate returns the share of the runs that showed it, or zero without runs.
 func (c Count) Rate() float64 { return float64(c.Shown) / float64(max(c.Runs, 1)) }
 
+// Mostly reports whether more than half of the runs showed it, and at least two did.
+func (c Count) Mostly() bool { return c.Shown >= 2 && c.Rate() > 0.5 }
+
 // LogLikelihood returns the log likelihood of the runs at their own rate.
 func (c Count) LogLikelihood() float64 {
 	if c.Shown == 0 || c.Shown == c.Runs {

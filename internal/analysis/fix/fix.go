@@ -129,6 +129,24 @@ func (j Judgement) Gone() bool {
 	return j.State == Fixed || failing > 0 && clean >= runsNeeded(recentRate(payloads[:failing]), retryRisk)
 }
 
+// DecidedAt returns when the run started that gave a stream its state: the first to fail since, or
+// the last of the clean runs that verified the fix. The judgement must have a Fix.
+func DecidedAt(j Judgement) time.Time {
+	clean := 0
+	for _, r := range j.Readings[slices.IndexFunc(j.Readings, func(r Reading) bool { return r.Tag == j.Since }):] {
+		if clean += r.Runs; r.Failures > 0 || j.State == Fixed && clean >= j.Needed {
+			return r.LastRun
+		}
+	}
+	return time.Time{}
+}
+
+// CameBackWith reports whether a fault came back after its fix with this rise, and not long before it.
+func CameBackWith(j Judgement, g ci.Regression) bool {
+	return j.State == CameBack && slices.Contains(g.Streams, j.Stream) &&
+		slices.ContainsFunc(j.Readings, func(at Reading) bool { return at.Tag == j.Since && !at.LastRun.Before(g.BeganAt) })
+}
+
 // Judge walks a stream from its oldest payload to its newest.
 func Judge(h History) Judgement {
 	w := walk{Judgement: Judgement{Stream: h.Stream, State: NoFix}, payloads: h.Payloads}

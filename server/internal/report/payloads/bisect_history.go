@@ -26,7 +26,7 @@ func addHistories(b *view.Bisection, found analysis.Bisection) {
 		}
 	}
 	b.Rate, b.Excluded = view.NewRate(all.Shown, all.Runs), len(h.Runs)-all.Runs
-	b.Edges = edges(h, tally, slices.ContainsFunc(rises, func(r analysis.Rise) bool { return len(r.Ranges) > 0 && !r.Tentative() }))
+	b.Edges = edges(found)
 
 	b.Histories, b.Clean = []view.History{}, []view.CleanStream{}
 	for _, history := range histories(h, bySource, onsets(rises, ci.VerdictSourceVersion)) {
@@ -89,13 +89,13 @@ func histories(h *analysis.History, counts []verdict.Count, probabilities map[st
 	return all
 }
 
-func edges(h *analysis.History, tally map[verdict.Edge]verdict.Count, rose bool) []view.UpgradeEdge {
+func edges(found analysis.Bisection) []view.UpgradeEdge {
 	all := []view.UpgradeEdge{}
-	for edge, count := range tally {
+	for edge, count := range found.Counts {
 		if edge.From != bisect.None && count.Shown > 0 {
 			all = append(all, view.UpgradeEdge{
-				FromPayload: h.Payloads[edge.From].Tag, Payload: h.Payloads[edge.To].Tag,
-				Rate: view.NewRate(count.Shown, count.Runs), Bad: rose && count.Shown >= 2 && count.Rate() > 0.5,
+				FromPayload: found.Payloads[edge.From].Tag, Payload: found.Payloads[edge.To].Tag,
+				Rate: view.NewRate(count.Shown, count.Runs), Bad: found.BadEdge(edge),
 			})
 		}
 	}

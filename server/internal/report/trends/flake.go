@@ -61,11 +61,10 @@ func (r Views) flakesIn(ctx context.Context, scope store.Scope, q view.FlakesQue
 	if part := strings.ToLower(strings.TrimSpace(q.Title)); part != "" {
 		tallies = slices.DeleteFunc(tallies, func(t store.FlakeTally) bool { return !strings.Contains(strings.ToLower(t.Title), part) })
 	}
-	ranked := rankFlakes(tallies, q.By)
 	if q.Show == view.Intermittent && q.By != view.ByRunsLost {
-		ranked = slices.DeleteFunc(ranked, func(f view.Flake) bool { return 5*f.Flaked >= 4*f.Runs })
+		tallies = slices.DeleteFunc(tallies, analysis.NearlyAlways)
 	}
-	list, err := view.Paginate(ranked, q.Paging)
+	list, err := view.Paginate(rankFlakes(tallies, q.By), q.Paging)
 	if err != nil || q.Of != view.OfSignatures {
 		return list, err
 	}
