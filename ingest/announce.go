@@ -117,10 +117,10 @@ func (n noticer) recordRegression(ctx context.Context, r ci.Regression, notice s
 }
 
 func describeRegression(r ci.Regression) string {
-	if len(r.Suspects) == 0 || r.Suspects[0].Kind != ci.PullRequest || !r.Suspects[0].StandsOut() {
+	top, named := ci.FirstSuspect(r.Suspects)
+	if !named || top.Kind != ci.PullRequest {
 		return r.Summary
 	}
-	top := r.Suspects[0]
 	return fmt.Sprintf("%s\nLeading suspect (%s): %s, %s", r.Summary, phrase.Probability(top.Probability), top.Name(), top.Subject)
 }
 

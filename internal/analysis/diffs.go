@@ -248,10 +248,9 @@ func (w wishes) add(ctx context.Context, g ci.Regression, seen suspect.Evidence,
 			w.worth[s.URL] = s
 		}
 	}
-	if list := suspect.Shortlist(suspects); len(list) > 0 && list[0].Kind == ci.PullRequest && list[0].StandsOut() && !w.pulls[list[0].URL].Paused {
-		if list[0].Probability > w.leading[list[0].URL].Probability {
-			w.leading[list[0].URL] = list[0]
-		}
+	first, named := ci.FirstSuspect(suspect.Shortlist(suspects))
+	if named && first.Kind == ci.PullRequest && !w.pulls[first.URL].Paused && first.Probability > w.leading[first.URL].Probability {
+		w.leading[first.URL] = first
 	}
 	return nil
 }

@@ -125,6 +125,14 @@ func (s Suspect) StandsOut() bool {
 	return s.ConfirmedBy != "" || (s.Tied || s.Clues > 0) && s.Probability >= namedProbability
 }
 
+// FirstSuspect returns the first of some ranked suspects, and whether it stands out and so may be named.
+func FirstSuspect(ranked []Suspect) (Suspect, bool) {
+	if len(ranked) == 0 {
+		return Suspect{}, false
+	}
+	return ranked[0], ranked[0].StandsOut()
+}
+
 // Advice is what to do about a payload.
 type Advice string
 

@@ -215,10 +215,10 @@ func markRepeats(causes []Cause) {
 
 // namedSuspect returns the key of the cause's first suspect, if that may be named.
 func (c Cause) namedSuspect() string {
-	if len(c.Suspects) == 0 || !c.Suspects[0].StandsOut() {
-		return ""
+	if first, named := ci.FirstSuspect(c.Suspects); named {
+		return suspect.Key(first.Change)
 	}
-	return suspect.Key(c.Suspects[0].Change)
+	return ""
 }
 
 // apportion mixes the causes' suspects by the causes' weights.

@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
@@ -38,21 +39,20 @@ func (e Evidence) rerun(a Answer) *verdict.Rerun {
 	return &r
 }
 
-// withSource gives a rerun of an earlier payload the source that its own runs of the job used. Without
-// such a run it keeps its source, unless that is no upgrade; then it takes the payload before.
+// withSource is Rerun.WithSource with the runs of a job on one of the stream's payloads.
 func (e Evidence) withSource(r verdict.Rerun, family string) verdict.Rerun {
+	var own, previous string
 	at := slices.IndexFunc(e.Stream, func(n Neighbour) bool { return n.Tag == r.Payload })
 	if at < 0 {
 		return r
 	}
+	if at > 0 {
+		previous = e.Stream[at-1].Tag
+	}
 	for _, run := range e.Stream[at].Runs {
-		if run.Family == family && run.FromPayload != "" {
-			r.FromPayload = run.FromPayload
-			return r
+		if run.Family == family {
+			own = cmp.Or(own, run.FromPayload)
 		}
 	}
-	if !r.Upgrades() && at > 0 {
-		r.FromPayload = e.Stream[at-1].Tag
-	}
-	return r
+	return r.WithSource(own, previous)
 }

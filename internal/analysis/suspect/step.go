@@ -75,5 +75,6 @@ func (m *matcher) step(c *candidate) clue {
 
 // StepLeads reports whether the first of some ranked suspects is a change to CI that stands out.
 func StepLeads(suspects []ci.Suspect) bool {
-	return len(suspects) > 0 && suspects[0].Repo == ci.StepRepo && suspects[0].StandsOut()
+	first, named := ci.FirstSuspect(suspects)
+	return named && first.Repo == ci.StepRepo
 }

@@ -25,6 +25,17 @@ func (r Rerun) Upgrades() bool {
 	return from.Stream != to.Stream || from.Order < to.Order
 }
 
+// WithSource gives a rerun the source that its payload's own runs of the job used. If own is empty it keeps
+// its source, unless that is no upgrade; then it takes previous, the payload before, if there is one.
+func (r Rerun) WithSource(own, previous string) Rerun {
+	if own != "" {
+		r.FromPayload = own
+	} else if !r.Upgrades() && previous != "" {
+		r.FromPayload = previous
+	}
+	return r
+}
+
 // reruns returns the run that tells the explanation from its rival, and the one that narrows its range most.
 func (t *trial) reruns(spans []*span, e, rival *explanation) []Rerun {
 	var reruns []Rerun
@@ -73,19 +84,18 @@ func (t *trial) reruns(spans []*span, e, rival *explanation) []Rerun {
 	return append(reruns, r)
 }
 
-// withSource gives a rerun of a payload the source that its own runs of the job used. Without
-// such a run it keeps its source, unless that is no upgrade; then it takes the payload before.
+// withSource is Rerun.WithSource with the window's runs of a job on a payload.
 func (t *trial) withSource(r Rerun, job, payload int) Rerun {
-	for _, m := range slices.Backward(t.families[t.familyOf[job]].runs) {
+	own, previous := bisect.None, bisect.None
+	for _, m := range t.families[t.familyOf[job]].runs {
 		if run := t.Runs[m.run]; run.Payload == payload && run.From != bisect.None {
-			r.FromPayload = t.tag(run.From)
-			return r
+			own = run.From
 		}
 	}
-	if !r.Upgrades() && payload > 0 && t.Payloads[payload-1].Stream == t.Payloads[payload].Stream {
-		r.FromPayload = t.tag(payload - 1)
+	if payload > 0 && t.Payloads[payload-1].Stream == t.Payloads[payload].Stream {
+		previous = payload - 1
 	}
-	return r
+	return r.WithSource(t.tag(own), t.tag(previous))
 }
 
 // tieBreaker returns the run on which a span of payloads and another axis disagree.

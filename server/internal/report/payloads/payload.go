@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/advice"
 	"github.com/flaketrail/flaketrail/internal/brief"
@@ -125,7 +124,7 @@ func payloadCause(d *store.PayloadDetail, c advice.Cause, bugs []view.Bug) view.
 // windowAround is the weeks in which a cause is bisected.
 func windowAround(c advice.Cause) string {
 	at := c.Runs[0].StartedAt
-	return at.AddDate(0, 0, -21).Format(time.DateOnly) + ".." + at.AddDate(0, 0, 7).Format(time.DateOnly)
+	return view.DateWindow(at.AddDate(0, 0, -21), at.AddDate(0, 0, 7))
 }
 
 // payloadReruns returns the bisection's choice for the weightiest open regression, and the advice's for any other cause.

@@ -81,14 +81,7 @@ func (r Views) rejections(ctx context.Context, streams []view.StreamSummary) ([]
 		if p.Phase != ci.Rejected {
 			continue
 		}
-		d, err := r.Store.StoredPayload(ctx, p.Tag)
-		if err == nil {
-			err = r.Store.Analyst().Gather(ctx, &d.Evidence)
-		}
-		if err != nil {
-			return nil, err
-		}
-		answer, err := r.Store.Analyst().Advise(ctx, d.Evidence)
+		_, answer, err := r.Store.Analyst().AdviceOn(ctx, p.Tag)
 		if err != nil {
 			return nil, err
 		}
