@@ -16,12 +16,11 @@ type Trend = analysis.Trend
 // FlakeTally is a test or a signature over the runs that count in a scope.
 type FlakeTally = analysis.FlakeTally
 
-// trendStep is the index in a Trend of the run r.
+// trendStep is the index in a Trend of the run r. Where the scope is open, the trend spans its stream's runs.
 func (sc Scope) trendStep(p *params) string {
-	end := func(given any, aggregate string) string {
-		return `date_part('epoch', coalesce(` + p.add(given) + `, (SELECT ` + aggregate + `(started_at) FROM runs e WHERE ` + Scope{Stream: sc.Stream}.where("e", p) + `)))`
-	}
-	since, until := end(orNull(sc.Since), "min"), end(orNull(sc.Until), "max")
+	inStream := Scope{Stream: sc.Stream}.where("r", p)
+	since := `date_part('epoch', coalesce(` + p.add(orNull(sc.Since)) + `, (SELECT min(started_at) FROM runs r WHERE ` + inStream + `)))`
+	until := `date_part('epoch', coalesce(` + p.add(orNull(sc.Until)) + `, ` + newestStart(inStream) + `))`
 	return fmt.Sprintf(`(least(width_bucket(date_part('epoch', r.started_at), %[1]s, greatest(%[1]s, %[2]s) + 1, %[3]d), %[3]d) - 1)`, since, until, TrendSteps)
 }
 

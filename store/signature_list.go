@@ -51,13 +51,10 @@ func (s *Store) SignatureTallies(ctx context.Context, q SignatureSelection) ([]S
 	}
 	// Failures are reached through their runs, so that the cost follows the window.
 	query := `
-		WITH span AS (
-			SELECT extract(epoch FROM coalesce(` + p.add(orNull(q.Since)) + `, (SELECT min(started_at) FROM runs)))::float8 AS since,
-				extract(epoch FROM coalesce(` + p.add(orNull(q.Until)) + `, ` + newestStart("true") + `))::float8 AS until
-		), steps AS (
+		WITH steps AS (
 			SELECT f.signature_id, count(*) AS runs, count(*) FILTER (WHERE r.cause_id = f.signature_id) AS led, max(r.started_at) AS last_seen,
-				width_bucket(date_part('epoch', r.started_at), since, greatest(since, until) + 1, ` + p.add(TrendSteps) + `::int) AS step
-			FROM span, runs r JOIN LATERAL (
+				` + q.trendStep(&p) + ` AS step
+			FROM runs r JOIN LATERAL (
 				SELECT DISTINCT signature_id FROM failures WHERE run_id = r.id AND ` + p.add(q.Role) + ` IN ('', role)) f ON true
 			WHERE ` + runs + ` GROUP BY f.signature_id, step
 		), tallies AS (
@@ -77,7 +74,7 @@ func scanSignatureTally(row pgx.CollectableRow) (SignatureTally, error) {
 	var steps, counts []int
 	err := row.Scan(&t.ID, &t.Title, &t.Component, &t.Runs, &t.Led, &t.FirstSeen, &t.LastSeen, &steps, &counts)
 	for i, runs := range counts {
-		t.Trend[min(max(steps[i], 1), TrendSteps)-1] += runs
+		t.Trend[steps[i]] += runs
 	}
 	return t, err
 }
