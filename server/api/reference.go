@@ -78,7 +78,7 @@ func filterParameters() map[string]string {
 }
 
 func describeContent(content map[string]*huma.MediaType) *view.Type {
-	if media := content["application/json"]; media != nil && media.Schema != nil {
+	if media := content["application/json"]; len(content) == 1 && media != nil && media.Schema != nil {
 		return new(describeType(media.Schema))
 	}
 	if len(content) == 0 {

@@ -29,10 +29,10 @@ func (s *site) conclusionRoutes() {
 	}))
 
 	twinWithQuery(s, route{web.TrackRecordPath, "get-track-record", tag, "Tell how the advice has turned out"}, s.Report.TrackRecord, web.TrackRecord)
-	handle(s, route{web.TrackRecordPath + "/cases", "export-cases", tag, "Get the settled cases as JSON Lines, for fitweights"}.fileOperation("application/jsonl"),
-		func(ctx context.Context, _ *struct{}) (*download, error) {
+	getFile(s, route{web.TrackRecordPath + "/cases", "export-cases", tag, "Get the settled cases as JSON Lines, for fitweights"}, "application/jsonl",
+		func(ctx context.Context, _ struct{}) (string, []byte, error) {
 			file, err := s.Report.ExportCases(ctx)
-			return &download{ContentType: "application/jsonl", Disposition: "attachment; filename=cases.jsonl", Body: file}, err
+			return "cases.jsonl", file, err
 		})
 }
 

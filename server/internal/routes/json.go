@@ -3,6 +3,7 @@ package routes
 import (
 	"context"
 	"errors"
+	"mime"
 	"net/http"
 	"reflect"
 	"strings"
@@ -63,11 +64,21 @@ func (r route) operation(method string) huma.Operation {
 	return huma.Operation{Method: method, Path: APIPrefix + r.path, OperationID: r.id, Tags: []string{r.tag}, Summary: r.summary}
 }
 
-// fileOperation is a GET that answers with text of a media type, which huma would describe as JSON.
-func (r route) fileOperation(mediaType string) huma.Operation {
+// download is a file that a browser saves.
+type download struct {
+	ContentType string `header:"Content-Type"`
+	Disposition string `header:"Content-Disposition"`
+	Body        []byte
+}
+
+// getFile registers a route that answers with a file of a media type, which huma would describe as JSON.
+func getFile[Q any](s *site, r route, mediaType string, build func(context.Context, Q) (name string, body []byte, err error)) {
 	op := r.operation(http.MethodGet)
 	op.Responses = map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{mediaType: {Schema: &huma.Schema{Type: huma.TypeString}}}}}
-	return op
+	handle(s, op, func(ctx context.Context, q *Q) (*download, error) {
+		name, body, err := build(ctx, *q)
+		return &download{mediaType, mime.FormatMediaType("attachment", map[string]string{"filename": name}), body}, err
+	})
 }
 
 // handle is huma.Register with our kinds of error, for a route that needs its own headers.

@@ -30,12 +30,6 @@ type ruleUpload struct {
 	RawBody []byte `contentType:"application/yaml"`
 }
 
-type download struct {
-	ContentType string `header:"Content-Type"`
-	Disposition string `header:"Content-Disposition"`
-	Body        []byte
-}
-
 func (s *site) ruleRoutes() {
 	const tag = "Rules"
 	editor := edit.RuleEditor{Store: s.Report.Store, Reanalyse: s.Queue.Reanalyse, Logger: s.Logger}
@@ -53,11 +47,14 @@ func (s *site) ruleRoutes() {
 		})
 	send(s, route{"/rules/{id}", "delete-rule", tag, "Delete a rule and undo it"}.operation(http.MethodDelete), editor.Delete)
 
-	handle(s, route{"/rules/export", "export-rules", tag, "Get all rules as YAML"}.operation(http.MethodGet),
-		func(ctx context.Context, _ *struct{}) (*download, error) {
+	getFile(s, route{"/rules/export", "export-rules", tag, "Get all rules as YAML"}, "application/yaml",
+		func(ctx context.Context, _ struct{}) (string, []byte, error) {
 			file, err := s.Report.ExportRules(ctx)
-			return &download{ContentType: "application/yaml", Disposition: "attachment; filename=rules.yaml", Body: file}, err
+			return "rules.yaml", file, err
 		})
+	// The first release's document called that file JSON, and an entry that was released is never removed.
+	exported := s.api.OpenAPI().Paths[APIPrefix+"/rules/export"].Get.Responses["200"].Content
+	exported["application/json"] = exported["application/yaml"]
 	upload := route{"/rules/import", "import-rules", tag, "Add and update rules from YAML: all of them or none"}.operation(http.MethodPost)
 	upload.MaxBodyBytes = rule.MaxFile
 	send(s, upload, func(ctx context.Context, in ruleUpload) (view.RuleChange, error) {
