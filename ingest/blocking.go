@@ -102,7 +102,8 @@ func (p *pass) queueNamed(ctx context.Context, runs []ci.Location, why reason) (
 }
 
 // namedRuns returns the ended attempts of the payloads' failed blocking jobs, and the members of those that are
-// stored aggregators. A pass is given each once. All are looked for in the configured bucket, since links still name the closed one.
+// stored aggregators. It returns no run twice in one pass. All are looked for in the configured
+// bucket, because the release controller's links still name an older bucket that is closed.
 func (p *pass) namedRuns(ctx context.Context, payloads []store.BlockedPayload) ([]ci.Location, error) {
 	var attempts []ci.Location
 	for _, payload := range payloads {

@@ -77,18 +77,18 @@ func (in *Ingester) ingestPayload(ctx context.Context, name string) error {
 	if err != nil || progress[name].Phase != ci.UnknownPhase {
 		return err
 	}
-	brief, cancel := context.WithTimeout(ctx, payloadPatience)
+	bounded, cancel := context.WithTimeout(ctx, payloadPatience)
 	defer cancel()
 	p := &pass{Ingester: in}
 	var upstream setbacks
 	for _, controller := range in.controllers {
-		p.listPayloads(brief, controller, []string{tag.Stream}, &upstream)
+		p.listPayloads(bounded, controller, []string{tag.Stream}, &upstream)
 	}
 	p.listed = slices.DeleteFunc(p.listed, func(payload listedPayload) bool { return payload.Tag != name })
-	if err = p.storeDetails(brief, p.listed, &upstream); err == nil {
-		err = p.storeChangelogs(brief, map[string]bool{})
+	if err = p.storeDetails(bounded, p.listed, &upstream); err == nil {
+		err = p.storeChangelogs(bounded, map[string]bool{})
 	}
-	if err != nil && brief.Err() == nil {
+	if err != nil && bounded.Err() == nil {
 		return err
 	}
 	if err := errors.Join(append(upstream.errs, p.summary.Warnings...)...); err != nil {

@@ -25,7 +25,7 @@ type LinkedSignature struct {
 	ci.Signature
 	Key      string     // of the bug
 	LastSeen *time.Time // in any stored run
-	// Withdrawn says that its rule was deleted, so that its silence tells nothing. Only links from before statements are on such a one.
+	// Withdrawn says that its rule was deleted, so that its silence tells nothing. Only a link that the first release made can be on such a signature.
 	Withdrawn bool
 }
 

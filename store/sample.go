@@ -20,7 +20,7 @@ func (s *Store) LastRunID(ctx context.Context) (id int64, err error) {
 	return id, wrap(err, "find the last run")
 }
 
-// MissingSamplesAfter is MissingSamples, to which the runs stored after one are new even if they have been analysed.
+// MissingSamplesAfter is like MissingSamples, but also counts the runs stored after lastRun as new, even if they have been analysed.
 func (s *Store) MissingSamplesAfter(ctx context.Context, lastRun int64, size int) ([]ci.Location, error) {
 	runs, err := queryStructs[ci.Location](ctx, s.pool, `
 		SELECT j.name, r.build_id, r.bucket, r.path

@@ -164,7 +164,7 @@ type Wanted struct {
 
 // WantedPulls looks at the open regressions, and at the open causes of each stream's newest failed payloads.
 func (a *Analyst) WantedPulls(ctx context.Context) (Wanted, error) {
-	w := wishes{ranking: a.newRanking(), worth: map[string]ci.Suspect{}, leading: map[string]ci.Suspect{}, steps: new([]ci.StepSearch)}
+	w := wantList{ranking: a.newRanking(), worth: map[string]ci.Suspect{}, leading: map[string]ci.Suspect{}, steps: new([]ci.StepSearch)}
 	tags, err := a.db.TroubledPayloads(ctx, troubledPayloads)
 	if err != nil {
 		return Wanted{}, err
@@ -198,14 +198,14 @@ func likeliestFirst(byURL map[string]ci.Suspect) []ci.Suspect {
 	})
 }
 
-// wishes sums, for each unread pull request, how likely it is for each cause times how much that cause matters.
-type wishes struct {
+// A wantList sums, for each unread pull request, how likely it is for each cause times how much that cause matters.
+type wantList struct {
 	ranking
 	worth, leading map[string]ci.Suspect
 	steps          *[]ci.StepSearch
 }
 
-func (w wishes) addPayload(ctx context.Context, tag string, weight float64) error {
+func (w wantList) addPayload(ctx context.Context, tag string, weight float64) error {
 	e, err := w.db.PayloadRuns(ctx, tag)
 	if err == nil {
 		err = w.Gather(ctx, &e)
@@ -233,7 +233,7 @@ func (w wishes) addPayload(ctx context.Context, tag string, weight float64) erro
 	return err
 }
 
-func (w wishes) add(ctx context.Context, g ci.Regression, seen suspect.Evidence, weight float64) error {
+func (w wantList) add(ctx context.Context, g ci.Regression, seen suspect.Evidence, weight float64) error {
 	e, err := w.evidence(ctx, g, seen)
 	if err != nil {
 		return err

@@ -39,7 +39,7 @@ func (m Marks) enclose(g ci.Regression) bool {
 }
 
 // explainMarked returns the subject's rises under those of the marks that the runs do not contradict,
-// and those marks. A mark that is forced on the runs would leave only the clock to explain them.
+// and those marks. Under a contradicted mark no range of payloads fits, and a regression would read as an outage.
 func (b *Bisection) explainMarked(subject verdict.Subject, marks Marks) ([]verdict.Rise, Marks) {
 	explain := func(m Marks) []verdict.Rise {
 		known := m.known()

@@ -68,7 +68,7 @@ func (a *Analyst) Advise(ctx context.Context, e advice.Evidence) (advice.Answer,
 }
 
 // causeOn assesses one signature as the advice on a payload does, or returns nil if the advice does not weigh it.
-// Unless instead is nil, it does so as if those were all the regressions stored, and nobody had concluded anything.
+// If instead is not nil, it takes the place of the stored regressions, and people's conclusions are left out.
 func (a *Analyst) causeOn(ctx context.Context, tag, signature string, instead []ci.Regression) (*advice.Cause, error) {
 	e, err := a.db.PayloadRuns(ctx, tag)
 	if err != nil {

@@ -63,7 +63,7 @@ func withSearch(searches []ci.StepSearch, step suspect.Step) []ci.StepSearch {
 	return searches
 }
 
-// noteUnsearched says of each blocking cause that a change to CI could explain if those changes are unread.
+// noteUnsearched adds a sentence to each blocking cause that a change to CI could explain, if its step's changes are unread.
 func (a *Analyst) noteUnsearched(ctx context.Context, causes []advice.Cause) error {
 	for i, c := range causes {
 		if c.StepOnset == nil || c.Weight == 0 {

@@ -16,8 +16,8 @@ type ruling struct {
 	cleared []ci.Conclusion
 }
 
-// rule reads conclusions, oldest first. Where two contradict each other, the later holds.
-func rule(conclusions []ci.Conclusion) (r ruling) {
+// rulingOf reads conclusions, oldest first. Where two contradict each other, the later holds.
+func rulingOf(conclusions []ci.Conclusion) (r ruling) {
 	for _, c := range conclusions {
 		if c.Suspect != nil {
 			r.cleared = slices.DeleteFunc(r.cleared, func(earlier ci.Conclusion) bool { return same(earlier.Suspect.Change, c.Suspect.Change) })
@@ -88,7 +88,7 @@ func (r ruling) suspects(ranked []ci.Suspect) []ci.Suspect {
 // Heed returns a regression as the conclusions on the payloads that it failed leave it.
 // Its verdict and its ranges stay those of the runs.
 func Heed(g ci.Regression, conclusions []ci.Conclusion) ci.Regression {
-	r := rule(slices.DeleteFunc(slices.Clone(conclusions), func(c ci.Conclusion) bool { return !reaches(c, g) }))
+	r := rulingOf(slices.DeleteFunc(slices.Clone(conclusions), func(c ci.Conclusion) bool { return !reaches(c, g) }))
 	if g.Suspects = r.suspects(g.Suspects); r.outage() {
 		g.Summary += " " + r.decided.Sentence()
 	}
@@ -109,7 +109,7 @@ func drawnOn(c ci.Conclusion, tag, signature string, blocking bool) bool {
 
 func (c Cause) rise() *ci.Regression { return cmp.Or(c.Regression, c.Tentative, c.StepOnset) }
 
-func (c Cause) confirmed() bool { return rule(c.Conclusions).confirms() }
+func (c Cause) confirmed() bool { return rulingOf(c.Conclusions).confirms() }
 
 // confirmedUnread returns the unread jobs for which a person has confirmed a culprit. They have no signature and no runs.
 func (a Answer) confirmedUnread() []Cause {
@@ -118,7 +118,7 @@ func (a Answer) confirmedUnread() []Cause {
 
 // wholeOutage reports whether a person has declared an outage for all that failed the payload, known or not.
 func (e Evidence) wholeOutage() bool {
-	return rule(slices.DeleteFunc(slices.Clone(e.Conclusions), func(c ci.Conclusion) bool { return !drawnOn(c, e.Payload.Tag, "", true) })).outage()
+	return rulingOf(slices.DeleteFunc(slices.Clone(e.Conclusions), func(c ci.Conclusion) bool { return !drawnOn(c, e.Payload.Tag, "", true) })).outage()
 }
 
 // heed lets the conclusions on this payload, and on the others of the same regression, overrule a cause's assessment.
@@ -131,7 +131,7 @@ func (e Evidence) heed(c *Cause, t trend) {
 			c.Conclusions = append(c.Conclusions, said)
 		}
 	}
-	r := rule(c.Conclusions)
+	r := rulingOf(c.Conclusions)
 	if c.Suspects = r.suspects(c.Suspects); c.Tentative != nil {
 		*c.Tentative = Heed(*c.Tentative, e.Conclusions)
 	}
@@ -152,7 +152,7 @@ func (e Evidence) heed(c *Cause, t trend) {
 // weighedConclusions returns, oldest first, the conclusions other than notes that hold for the blocking failures.
 func (a Answer) weighedConclusions() (weighed []ci.Conclusion) {
 	for _, c := range slices.Concat(a.Causes, a.unread) {
-		if r := rule(c.Conclusions); c.Weight > 0 && r.decided != nil {
+		if r := rulingOf(c.Conclusions); c.Weight > 0 && r.decided != nil {
 			weighed = append(weighed, *r.decided)
 		} else if c.Weight > 0 {
 			weighed = append(weighed, r.cleared...)

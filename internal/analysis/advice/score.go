@@ -125,7 +125,7 @@ func (k Kept) DrawnOn(cause KeptCause, conclusions []ci.Conclusion) []ci.Conclus
 
 // find prefers a person's word to a revert.
 func (k Kept) find(cause KeptCause, conclusions []ci.Conclusion) finding {
-	f := finding{KeptCause: cause, ruling: rule(conclusions)}
+	f := finding{KeptCause: cause, ruling: rulingOf(conclusions)}
 	at := slices.IndexFunc(k.Cures, func(c Cure) bool { return c.Signature == cause.Signature && f.clearing(c.Culprit.Change) == nil })
 	switch {
 	case f.decided != nil:

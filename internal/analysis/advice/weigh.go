@@ -46,7 +46,7 @@ type Weighing struct {
 func Weigh(payload ci.Payload, runs []Run) Weighing {
 	var (
 		w Weighing
-		s = scale{byID: map[string]*Fault{}, weighed: map[ci.RunKey]bool{}}
+		s = weigher{byID: map[string]*Fault{}, weighed: map[ci.RunKey]bool{}}
 	)
 	failed := slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return r.Cause == "" })
 	for _, result := range failedBlocking(payload, runs) {
@@ -134,8 +134,8 @@ func runsOf(result ci.JobResult, runs []Run) (own []Run, read bool) {
 	return own, read
 }
 
-// A scale sums the weights of signatures over jobs.
-type scale struct {
+// A weigher sums the weights of signatures over jobs.
+type weigher struct {
 	faults  []*Fault
 	byID    map[string]*Fault
 	weighed map[ci.RunKey]bool
@@ -143,7 +143,7 @@ type scale struct {
 
 // weighJob adds one blocking job. It reports false for an aggregator that names
 // no test, if its members are not there to say what went wrong.
-func (s *scale) weighJob(name string, own, failed []Run) (told bool) {
+func (s *weigher) weighJob(name string, own, failed []Run) (told bool) {
 	told = true
 	named := map[string]bool{}
 	var runs []Run
@@ -229,7 +229,7 @@ func (r Run) judgedBy(test string, run Run) bool {
 }
 
 // note records that a run showed a failure.
-func (s *scale) note(run Run, f Failure, asCause bool) *Fault {
+func (s *weigher) note(run Run, f Failure, asCause bool) *Fault {
 	fault := s.byID[f.Signature.ID]
 	if fault == nil {
 		fault = &Fault{Signature: f.Signature, effect: true}

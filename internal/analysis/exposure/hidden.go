@@ -75,8 +75,9 @@ func (r Rule) Learn(runs iter.Seq2[Run, ci.Count]) Rule {
 // cutShort reports whether a run that failed in a phase never reached the last.
 func cutShort(phase int) bool { return phase < len(ci.Phases)-1 }
 
-// mayHide reports whether a run that failed in a phase can have missed the subject for that. One that got past every phase
-// in which the subject showed has not. Nor does a whole run tell for a subject that fails runs, which may merely outrank its cause.
+// mayHide reports whether failing in a phase can have kept a run from showing the subject. It cannot if the run
+// got past every phase in which the subject shows. A run that reached the last phase is not judged either if the
+// subject fails runs: a run that showed it would have it as its cause, so other causes would always seem to hide it.
 func (r Rule) mayHide(phase int) bool { return phase <= r.lastPhase && (cutShort(phase) || !r.fails) }
 
 // hides reports whether runs that failed in a phase lack the subject, given its rate in the other runs.

@@ -135,8 +135,8 @@ func wordsIn(text string) iter.Seq2[int, int] {
 	}
 }
 
-// rarity is how surprising it is, in nats, that a diff has a word. The range's other diffs
-// say so if there are many. Ten imagined ones stand in where there are few.
+// rarity is how surprising it is, in nats, that a diff has a word. It goes by the share of
+// the range's other diffs that have it, with a prior worth ten diffs for a range that has few.
 func (d *Diffs) rarity(id wordID, plain bool) float64 {
 	const imagined, rareShare, plainShare = 10, 0.02, 0.5
 	share := rareShare

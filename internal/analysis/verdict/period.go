@@ -77,7 +77,7 @@ func (r *Rise) startWith(earlier *Rise) {
 
 // continuesAs reports whether a later window's rise is this one again.
 func (r *Rise) continuesAs(next *Rise) bool {
-	// The course of some other test says nothing about this rise, unless it is listed in its place.
+	// The rise of another test does not continue this one, unless it is listed in its place.
 	otherTest := next.Test != "" && next.Test != r.Test && !next.Listed
 	if !r.sharesStream(next) || !r.overlaps(next) || otherTest {
 		return false

@@ -7,7 +7,8 @@ import (
 	"github.com/flaketrail/flaketrail/internal/artifact/logline"
 )
 
-// This file tells an error from what a script prints after it.
+// This file tells an error from what a script prints after it, and so chooses which line of a log is quoted.
+// Package signature has its own list of noise, for reading a quoted text: stored ids depend on that one.
 
 const (
 	// A script that cleans up within this many lines of an error does so because of it.

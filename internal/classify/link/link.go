@@ -151,7 +151,7 @@ func (d *Derivation) Links(successors map[string]string) map[string]Statement {
 	for i, s := range d.statements {
 		for _, home := range s.Homes() {
 			path := pathFrom(home, successors)
-			// A link outlasts its failures, which retention drops, and waits for a rule's first.
+			// A signature keeps its link without any failure: retention may have dropped them, or its rule has matched none yet.
 			quiet := len(path) == 1 && !d.failing[home] && (home == s.Signature || len(s.Heirs) > 0)
 			if s.Linked && (quiet || !d.followed[i]) && !d.unlinkedAfter(i, path) {
 				d.link(path[len(path)-1], i)

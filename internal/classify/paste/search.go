@@ -86,7 +86,7 @@ func search(ctx context.Context, text string, by authors) ([]ci.Failure, error) 
 		return withRoles(gravestFirst(nil, text)), nil
 	}
 	if top := all[0]; top.weight <= stated && top.weight != stalled {
-		// A program's last error counts, but a report's first subject.
+		// A report begins with what it is about, so its first section counts. Within that, a program's last error does.
 		all = gravestFirst(all, strings.Join(lines[top.section.from:top.section.to], "\n"))
 	}
 	return withRoles(all), nil

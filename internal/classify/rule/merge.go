@@ -6,7 +6,7 @@ import "cmp"
 func Merge(a, b Rule) Rule {
 	merged := Rule{Title: a.Title, Component: a.Component, Text: either(a.Text, b.Text), Test: either(a.Test, b.Test)}
 	if merged.Text == "" && merged.Test == "" {
-		// One goes by its test alone. Both wordings come from that test, so it covers the other.
+		// One of the rules matches by its test alone. Both signatures come from that test, so that rule covers both.
 		merged.Test = cmp.Or(a.Test, b.Test)
 	}
 	return merged
