@@ -94,26 +94,40 @@ func checkImport(pkg, importPath string) error {
 	return nil
 }
 
-// The files are parsed, not built, so that those for other systems count too.
-func TestImportsRunOneWay(t *testing.T) {
-	root := os.DirFS("../../..")
-	checked := 0
+// root is the checkout.
+var root = os.DirFS("../../..")
+
+// sourceFiles returns the Go files other than tests.
+func sourceFiles(t *testing.T) (names []string) {
+	t.Helper()
 	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
 		case entry.IsDir() && name != "." && (entry.Name() == "testdata" || entry.Name()[0] == '.'):
 			return fs.SkipDir
-		case !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go"):
-			return nil
+		case strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go"):
+			names = append(names, name)
 		}
+		return nil
+	})
+	if err != nil || len(names) == 0 {
+		t.Fatalf("found %d files: %v", len(names), err)
+	}
+	return names
+}
+
+// The files are parsed, not built, so that those for other systems count too.
+func TestImportsRunOneWay(t *testing.T) {
+	checked := 0
+	for _, name := range sourceFiles(t) {
 		source, err := fs.ReadFile(root, name)
 		if err != nil {
-			return err
+			t.Fatal(err)
 		}
 		file, err := parser.ParseFile(token.NewFileSet(), name, source, parser.ImportsOnly)
 		if err != nil {
-			return err
+			t.Fatal(err)
 		}
 		for _, spec := range file.Imports {
 			checked++
@@ -121,10 +135,44 @@ func TestImportsRunOneWay(t *testing.T) {
 				t.Errorf("%s imports %s: %v", name, spec.Path.Value, err)
 			}
 		}
-		return nil
-	})
-	if err != nil || checked == 0 {
-		t.Fatalf("checked %d imports: %v", checked, err)
+	}
+	if checked == 0 {
+		t.Fatal("checked no imports")
+	}
+}
+
+// isListed reports whether a row of a table names a package: by its path, or by the end of that in the row of a folder above it.
+func isListed(table, pkg string) bool {
+	for row := range strings.Lines(table) {
+		paths, job, _ := strings.Cut(row, " | ")
+		has := func(cell, name string) bool { return strings.Contains(cell, "`"+name+"`") }
+		if has(paths, pkg) {
+			return true
+		}
+		for dir := path.Dir(pkg); dir != "."; dir = path.Dir(dir) {
+			if has(paths, dir) && (has(job, path.Base(pkg)) || has(job, strings.TrimPrefix(pkg, dir+"/"))) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func TestTheArchitectureNamesEveryPackage(t *testing.T) {
+	page, err := fs.ReadFile(root, "docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, table, _ := strings.Cut(string(page), "\n## Packages\n")
+	seen := map[string]bool{}
+	for _, name := range sourceFiles(t) {
+		if pkg := path.Dir(name); !seen[pkg] && !isListed(table, pkg) {
+			t.Errorf("the table of packages in docs/architecture.md lacks %s", pkg)
+		}
+		seen[path.Dir(name)] = true
+	}
+	if isListed(table, "internal/artifact/signature") {
+		t.Error("a name in another folder's row counts as listed")
 	}
 }
 
