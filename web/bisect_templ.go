@@ -688,7 +688,7 @@ func riseName(b view.Bisection, r view.Rise) string {
 		return ""
 	}
 	if r.Title != b.Title {
-		return " of “" + phrase.Clip(r.Title, 60) + "”"
+		return " of " + phrase.Quote(r.Title, 60)
 	}
 	return " of the rise on " + r.BeganAt.Format("2 Jan")
 }

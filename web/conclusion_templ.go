@@ -358,7 +358,7 @@ func concludedAbout(p view.PayloadPage, c view.Conclusion) string {
 	if len(about) == 0 || len(about) == len(p.Causes) {
 		return ""
 	}
-	text := " · about “" + phrase.Clip(about[0].Title, 100) + "”"
+	text := " · about " + phrase.Quote(about[0].Title, 100)
 	if len(about) > 1 {
 		text += " and " + phrase.Count(len(about)-1, "other cause")
 	}

@@ -113,9 +113,6 @@ type Rerun struct {
 	Unavailable *string `json:"unavailable" doc:"Why it cannot be run, such as a pruned payload"`
 }
 
-// Instruction is the command, or why there is none.
-func (r Rerun) Instruction() string { return r.Command + Value(r.Unavailable) }
-
 // Sighting is a run that showed a signature.
 type Sighting struct {
 	Job       string     `json:"job"`

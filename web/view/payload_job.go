@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -22,17 +21,6 @@ type FailedJob struct {
 	Since        string            `json:"since" doc:"The first payload of the streak"`
 	History      []PastResult      `json:"history" doc:"Its last ten results, newest first"`
 	Intermittent bool              `json:"intermittent" doc:"It has also passed since its cause came in"`
-}
-
-// ProwName is the job's name in Prow, or else the release controller's.
-func (j FailedJob) ProwName() string { return cmp.Or(Value(j.Job), j.Name) }
-
-// Runnable returns the periodic job that would show the failure again, or "" if it is not known.
-func (j FailedJob) Runnable() string {
-	if j.Aggregator {
-		return Value(j.Member)
-	}
-	return Value(j.Job)
 }
 
 // AttemptWords counts the attempts, and those of them that are not stored.
@@ -61,14 +49,6 @@ func (j FailedJob) StreakWords() string {
 type PastResult struct {
 	Payload string `json:"payload"`
 	Failed  bool   `json:"failed"`
-}
-
-// Letter is F for a failure and S for a success.
-func (r PastResult) Letter() string {
-	if r.Failed {
-		return "F"
-	}
-	return "S"
 }
 
 // Drought is the time before a payload in which its stream built nothing that it accepted.

@@ -105,7 +105,7 @@ func (t *text) rise(r view.Rise) {
 		t.line("")
 		t.line("Run next: %s", rerun.Payload)
 		t.line("  %s", rerun.Why)
-		t.line("  %s", rerun.Instruction())
+		t.line("  %s", instruction(rerun))
 	}
 }
 

@@ -60,7 +60,7 @@ func payloadText(p view.PayloadPage) string {
 		line("\n%s", *p.Diffs.Note)
 	}
 	for _, rerun := range p.Reruns[:min(len(p.Reruns), 1)] {
-		line("\nRerun %s on %s\n  %s\n  %s", rerun.Job, rerun.Payload, rerun.Why, rerun.Instruction())
+		line("\nRerun %s on %s\n  %s\n  %s", rerun.Job, rerun.Payload, rerun.Why, instruction(rerun))
 	}
 
 	line("")

@@ -44,3 +44,6 @@ func whyUnavailable(specs map[string]string, payloads ...string) *string {
 	}
 	return nil
 }
+
+// instruction is a rerun's command, or why there is none.
+func instruction(r view.Rerun) string { return r.Command + view.Value(r.Unavailable) }

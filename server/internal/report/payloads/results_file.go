@@ -107,10 +107,10 @@ func streamKind(tag ci.Tag) string {
 
 func failingJobOf(p view.PayloadPage, job view.FailedJob) failingJob {
 	out := failingJob{
-		JobName: job.ProwName(), IsAggregated: job.Aggregator, UnderlyingJobName: view.Value(job.Member),
+		JobName: prowName(job), IsAggregated: job.Aggregator, UnderlyingJobName: view.Value(job.Member),
 		FailureType: cmp.Or(string(view.Value(job.Phase)), "unknown"), RootCauseSummary: "The cause is not known.",
 		StreakLength: job.Streak, OriginatingPayload: job.Since,
-		FailurePattern: strings.Join(view.Map(job.History, view.PastResult.Letter), " "),
+		FailurePattern: strings.Join(view.Map(job.History, letter), " "),
 	}
 	if len(job.Attempts) > 0 {
 		out.ProwURL = job.Attempts[0].URL
@@ -130,7 +130,7 @@ func failingJobOf(p view.PayloadPage, job view.FailedJob) failingJob {
 func candidateOf(p view.PayloadPage, s view.NamedSuspect, advised bool) candidate {
 	c := candidate{
 		ConfidenceScore: int(math.Round(100 * phrase.Belief(s.Probability))), Rationale: strings.Join(s.Reasons, " "),
-		FailingJobs: view.Map(jobsBlockedBy(p, s), view.FailedJob.ProwName),
+		FailingJobs: view.Map(jobsBlockedBy(p, s), prowName),
 	}
 	switch {
 	case s.RevertURL != nil:
@@ -158,4 +158,15 @@ func pullOf(s view.Suspect) (repo string, number int) {
 
 func jobsBlockedBy(p view.PayloadPage, s view.NamedSuspect) []view.FailedJob {
 	return slices.DeleteFunc(slices.Clone(p.FailedJobs), func(job view.FailedJob) bool { return !slices.Contains(s.Blocked, job.Name) })
+}
+
+// prowName is a job's name in Prow, or else the release controller's.
+func prowName(job view.FailedJob) string { return cmp.Or(view.Value(job.Job), job.Name) }
+
+// letter is F for a failure and S for a success.
+func letter(r view.PastResult) string {
+	if r.Failed {
+		return "F"
+	}
+	return "S"
 }

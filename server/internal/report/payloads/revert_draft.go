@@ -96,7 +96,7 @@ func (r Views) gatherRevert(ctx context.Context, q view.RevertQuery) (v revert, 
 // proofJobs parts the jobs in which one pass proves the revert from those that need many. An aggregator gives way to its members' job.
 func (v revert) proofJobs() (always, atTimes []string) {
 	for _, job := range v.jobs {
-		switch name := job.Runnable(); {
+		switch name := runnable(job); {
 		case name == "" || slices.Contains(always, name) || slices.Contains(atTimes, name):
 		case job.Aggregator || job.Intermittent:
 			atTimes = append(atTimes, name)
@@ -140,7 +140,7 @@ func (v revert) description() string {
 	v.writeEvidence(&b, base.Indented)
 	b.WriteString("\nTo bring the change back, revert this pull request, add the fix as a commit of its own, and have these jobs pass:\n\n")
 	for _, job := range v.jobs {
-		fmt.Fprintf(&b, "- %s\n", base.PlainWords(cmp.Or(job.Runnable(), job.Name)))
+		fmt.Fprintf(&b, "- %s\n", base.PlainWords(cmp.Or(runnable(job), job.Name)))
 	}
 	if v.suspect.Author != nil {
 		fmt.Fprintf(&b, "\nCC: @%s\n", base.PlainWords(*v.suspect.Author))
@@ -165,4 +165,12 @@ func (v revert) writeEvidence(b *strings.Builder, quote func(string) string) {
 	for _, line := range v.suspect.Evidence[:min(len(v.suspect.Evidence), 1)] {
 		fmt.Fprintf(b, "\nWhat the pull request has, in %s (%s):\n\n%s\n", base.PlainWords(line.Path), line.Change, quote(line.Text))
 	}
+}
+
+// runnable returns the periodic job that would show a failure again, or "" if it is not known.
+func runnable(job view.FailedJob) string {
+	if job.Aggregator {
+		return view.Value(job.Member)
+	}
+	return view.Value(job.Job)
 }
