@@ -270,8 +270,11 @@ func covers(g ci.Regression, tag string, starts ...time.Time) bool {
 func (e Evidence) later(test func(ci.Change) bool) string {
 	self := ci.TagOrder(e.Payload.Tag)
 	for _, n := range e.Stream {
+		if !slices.ContainsFunc(n.Changes, test) {
+			continue
+		}
 		spansSelf := n.From != "" && ci.TagOrder(n.From) < self
-		if ci.TagOrder(n.Tag) > self && !spansSelf && slices.ContainsFunc(n.Changes, test) {
+		if ci.TagOrder(n.Tag) > self && !spansSelf {
 			return n.Tag
 		}
 	}

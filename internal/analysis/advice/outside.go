@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/flaketrail/flaketrail/internal/search/literal"
 )
 
 const serverError = `(?:(?:code|status|HTTP|answered)\W{1,3}50[0234]\b|50[0234] (?:Internal|Bad Gateway|Service|Gateway))`
@@ -12,7 +14,7 @@ const serverError = `(?:(?:code|status|HTTP|answered)\W{1,3}50[0234]\b|50[0234] 
 var (
 	// outsideError matches a line in which a cloud, a registry or a hosted service refuses or fails.
 	// Registries spell toomanyrequests in lower case, and the cluster's API server does not.
-	outsideError = regexp.MustCompile(`(?i)QuotaExceeded|QUOTA_EXCEEDED|LimitExceeded|Insufficient\w*Capacity|ZONE_RESOURCE_POOL_EXHAUSTED|` +
+	outsideError = literal.MustCompile(`(?i)QuotaExceeded|QUOTA_EXCEEDED|LimitExceeded|Insufficient\w*Capacity|ZONE_RESOURCE_POOL_EXHAUSTED|` +
 		`SkuNotAvailable|\b(?:Zonal)?AllocationFailed|(?-i:toomanyrequests)|` +
 		`(?:quay\.io|docker\.io|redhat\.(?:com|io)|ci\.openshift\.org|amazonaws\.com|azure\.com|googleapis\.com|https?://[\w.-]+\.(?:com|io|net|org)[/":\s])` +
 		`[^\n]{0,200}` + serverError)
@@ -20,7 +22,7 @@ var (
 	clustersOwn = regexp.MustCompile(`BackoffLimitExceeded|(?:[\w.-]+\.apps|\bapi|\bapi-int)\.[\w-]+\.[\w-]+\.[\w.-]+|\.elb\.[\w.-]+|\.cloudapp\.azure\.com|\bexample\.\w+`)
 
 	// relayedError matches an operator's condition that passes on the error of a server that the operator called.
-	relayedError = regexp.MustCompile(`(?i)cluster ?operator\b[^\n]*` + serverError)
+	relayedError = literal.MustCompile(`(?i)cluster ?operator\b[^\n]*` + serverError)
 	// calledInside matches the ways in which such a line names a server of the cluster.
 	calledInside = regexp.MustCompile(`(?i)probe|health|readyz|livez|canary|\broutes?\b|webhook|api[ -]?serv|the server|oauth|\bpods?\b|\bendpoints?\b|` +
 		`localhost|\.svc\b|https?://|\d+\.\d+\.\d+\.\d+`)
@@ -31,8 +33,10 @@ var (
 
 // blamesOutside reports whether a failure's text holds the error of a service outside the cluster.
 func blamesOutside(text string) bool {
-	relayed := func(line string) bool { return relayedError.MatchString(line) && !calledInside.MatchString(line) }
-	return outsideError.MatchString(clustersOwn.ReplaceAllString(text, " ")) || slices.ContainsFunc(strings.Split(text, "\n"), relayed)
+	return slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool {
+		outside := outsideError.Match(line) && outsideError.Match(clustersOwn.ReplaceAllString(line, " "))
+		return outside || relayedError.Match(line) && !calledInside.MatchString(line)
+	})
 }
 
 // ReleaseOnset is when a signature began to fail the runs of one release.

@@ -25,6 +25,9 @@ var (
 func (e Evidence) awaitedRebase() (rebase ci.Change, found bool) {
 	self := ci.TagOf(e.Payload.Tag)
 	for _, n := range e.Stream {
+		if len(n.Changes) == 0 {
+			continue
+		}
 		tag := ci.TagOf(n.Tag)
 		if tag.Order > self.Order || self.BuiltAt.Sub(tag.BuiltAt) > longestLag {
 			continue

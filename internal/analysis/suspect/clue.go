@@ -86,7 +86,8 @@ func newMatcher(e Evidence, candidates []*candidate) *matcher {
 	for _, c := range candidates {
 		if c.Kind == ci.PullRequest {
 			m.inRepo[c.Repo] += c.place
-			for _, w := range words(c.Subject) {
+			c.words = words(c.Subject)
+			for _, w := range c.words {
 				m.withWord[w.stem]++
 			}
 		}
@@ -130,13 +131,16 @@ var hintTies = map[clueKind]tie{ownComponent: firm, partOfComponent: firm, testO
 
 // wording weighs the words that a subject shares with the failure. One that many subjects have says little.
 func (m *matcher) wording(c *candidate) clue {
+	if !slices.ContainsFunc(c.words, func(w word) bool { return m.words[w.stem] > 0 }) {
+		return clue{}
+	}
 	own := words(c.Repo + " " + strings.Join(c.Images, " "))
 	found := clue{kind: subjectWords}
 	if _, read := m.Overlaps[c.URL]; read {
 		found.kind = subjectBesideDiff // the diff has most of its words too
 	}
 	var shared []string
-	for _, w := range words(c.Subject) {
+	for _, w := range c.words {
 		// The repository's own name is ownership's clue, and must not count twice.
 		if m.words[w.stem] > 0 && !slices.ContainsFunc(own, func(o word) bool { return o.stem == w.stem }) {
 			found.strength += m.words[w.stem] / math.Sqrt(float64(m.withWord[w.stem]))
