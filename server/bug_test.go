@@ -52,7 +52,10 @@ func newBugSite(t *testing.T) bugSite {
 	var dnsRun, similarRun ci.Location
 	for n := range 9 {
 		c.AddPayload(citest.Payload{Tag: bugNightly(n), Changes: map[int][]ci.Change{
-			4: {citest.PullRequest("cluster-dns-operator", 1, "Run one resolver pod less on each node, says @someone", "OCPBUGS-50")},
+			4: {
+				citest.PullRequest("cluster-dns-operator", 1, "Run one resolver pod less on each node, says @someone", "OCPBUGS-50"),
+				citest.PullRequest("console", 3, "Tidy up", "OCPBUGS-51"), // a bystander, whose bug is never suggested
+			},
 			6: {citest.PullRequest("cluster-dns-operator", 2, "Run enough pods")},
 		}[n]})
 		for i := range 4 {

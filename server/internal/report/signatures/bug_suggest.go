@@ -22,8 +22,6 @@ const (
 	suggestionsPerKind = 3
 	// minLikeness is the share of their words that two similar titles have in common.
 	minLikeness = 0.5
-	// minSuspicion keeps the long tail of suspects from suggesting every bug in a changelog.
-	minSuspicion = 0.05
 )
 
 // A candidate is a bug to suggest. Its details are zero unless a search gave them.
@@ -129,13 +127,13 @@ func likeness(a, b []string) float64 {
 	return float64(common) / float64(max(1, len(a)+len(b)-common))
 }
 
-// suspectCandidates are the bugs that the suspects' pull requests name.
+// suspectCandidates are the bugs named by the suspects that stand out.
 func suspectCandidates(regressions []ci.Regression) []candidate {
 	var candidates []candidate
 	for _, r := range regressions {
-		for i, suspect := range r.Suspects {
-			if i >= suggestionsPerKind && suspect.Probability < minSuspicion {
-				break
+		for _, suspect := range r.Suspects {
+			if !suspect.StandsOut() {
+				continue
 			}
 			reason := fmt.Sprintf("Named by the suspect %s (%s): %s", suspect.Name(), phrase.Probability(suspect.Probability), phrase.Clip(suspect.Subject, 120))
 			for _, key := range suspect.Bugs {
