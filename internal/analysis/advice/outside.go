@@ -5,24 +5,25 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/flaketrail/flaketrail/internal/search/literal"
 )
 
 const serverError = `(?:(?:code|status|HTTP|answered)\W{1,3}50[0234]\b|50[0234] (?:Internal|Bad Gateway|Service|Gateway))`
 
 var (
-	// outsideError matches a line in which a cloud, a registry or a hosted service refuses or fails.
+	// outsideRefusal matches a cloud's or a registry's refusal.
 	// Registries spell toomanyrequests in lower case, and the cluster's API server does not.
-	outsideError = literal.MustCompile(`(?i)QuotaExceeded|QUOTA_EXCEEDED|LimitExceeded|Insufficient\w*Capacity|ZONE_RESOURCE_POOL_EXHAUSTED|` +
-		`SkuNotAvailable|\b(?:Zonal)?AllocationFailed|(?-i:toomanyrequests)|` +
-		`(?:quay\.io|docker\.io|redhat\.(?:com|io)|ci\.openshift\.org|amazonaws\.com|azure\.com|googleapis\.com|https?://[\w.-]+\.(?:com|io|net|org)[/":\s])` +
-		`[^\n]{0,200}` + serverError)
+	outsideRefusal = regexp.MustCompile(`(?i)QuotaExceeded|QUOTA_EXCEEDED|LimitExceeded|Insufficient\w*Capacity|ZONE_RESOURCE_POOL_EXHAUSTED|` +
+		`SkuNotAvailable|\b(?:Zonal)?AllocationFailed|(?-i:toomanyrequests)`)
+	// outsideError matches a line in which a public host fails.
+	outsideError = regexp.MustCompile(`(?i)(?:quay\.io|docker\.io|redhat\.(?:com|io)|ci\.openshift\.org|amazonaws\.com|azure\.com|googleapis\.com|` +
+		`https?://[\w.-]+\.(?:com|io|net|org)[/":\s])[^\n]{0,200}` + serverError)
+	// serverStatus is quick to look for, and spares most text the patterns that end in serverError.
+	serverStatus = regexp.MustCompile(`50[0234]\b`)
 	// clustersOwn only looks like that: a failed Job's reason, and the hosts of the cluster under test.
 	clustersOwn = regexp.MustCompile(`BackoffLimitExceeded|(?:[\w.-]+\.apps|\bapi|\bapi-int)\.[\w-]+\.[\w-]+\.[\w.-]+|\.elb\.[\w.-]+|\.cloudapp\.azure\.com|\bexample\.\w+`)
 
 	// relayedError matches an operator's condition that passes on the error of a server that the operator called.
-	relayedError = literal.MustCompile(`(?i)cluster ?operator\b[^\n]*` + serverError)
+	relayedError = regexp.MustCompile(`(?i)cluster ?operator\b[^\n]*` + serverError)
 	// calledInside matches the ways in which such a line names a server of the cluster.
 	calledInside = regexp.MustCompile(`(?i)probe|health|readyz|livez|canary|\broutes?\b|webhook|api[ -]?serv|the server|oauth|\bpods?\b|\bendpoints?\b|` +
 		`localhost|\.svc\b|https?://|\d+\.\d+\.\d+\.\d+`)
@@ -33,10 +34,12 @@ var (
 
 // blamesOutside reports whether a failure's text holds the error of a service outside the cluster.
 func blamesOutside(text string) bool {
-	return slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool {
-		outside := outsideError.Match(line) && outsideError.Match(clustersOwn.ReplaceAllString(line, " "))
-		return outside || relayedError.Match(line) && !calledInside.MatchString(line)
-	})
+	beyondCluster := func(pattern *regexp.Regexp) bool {
+		return pattern.MatchString(text) && pattern.MatchString(clustersOwn.ReplaceAllString(text, " "))
+	}
+	relayed := func(line string) bool { return relayedError.MatchString(line) && !calledInside.MatchString(line) }
+	return beyondCluster(outsideRefusal) ||
+		serverStatus.MatchString(text) && (beyondCluster(outsideError) || slices.ContainsFunc(strings.Split(text, "\n"), relayed))
 }
 
 // ReleaseOnset is when a signature began to fail the runs of one release.

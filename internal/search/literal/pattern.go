@@ -35,15 +35,6 @@ type Pattern struct {
 // Compile compiles a pattern as it is written. Its error is a *Fault.
 func Compile(source string) (*Pattern, error) { return compile(source, "") }
 
-// MustCompile is Compile for the program's own patterns, and panics on a fault.
-func MustCompile(source string) *Pattern {
-	p, err := Compile(source)
-	if err != nil {
-		panic(err)
-	}
-	return p
-}
-
 // CompileOptional is Compile, but gives nil for an empty source.
 func CompileOptional(source string) (*Pattern, error) {
 	if source == "" {
