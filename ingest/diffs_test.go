@@ -94,3 +94,17 @@ func TestOneRefusedDiffStarvesNoOther(t *testing.T) {
 	r.sync()
 	r.want(`SELECT problem FROM pulls WHERE diff IS NULL`, "GitHub answered with HTTP 500.")
 }
+
+func TestASilentGitHubIsGivenUpOnAndTheSyncEndsWell(t *testing.T) {
+	t.Parallel()
+	r, _ := withDiffs(t)
+	var sent atomic.Int64
+	r.useGitHub(http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) {
+		sent.Add(1)
+		<-req.Context().Done()
+	}), trackertest.Token)
+	if s := r.sync(); !s.Complete() || !strings.Contains(fmt.Sprint(s.Warnings), "10 of 10 diffs are unread") || sent.Load() >= 10 {
+		t.Errorf("after %d requests: %+v", sent.Load(), s)
+	}
+	r.want(`SELECT DISTINCT problem FROM pulls`, "GitHub did not answer in time.")
+}

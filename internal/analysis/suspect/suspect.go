@@ -59,7 +59,7 @@ type candidate struct {
 	ci.Suspect
 	fits   map[string]float64 // by stream; 1 in the payload that fits the onset best
 	place  float64            // the product over all streams
-	words  []word // of a pull request's subject
+	words  []word             // of a pull request's subject
 	clues  []clue
 	undone bool // it came in one payload with its revert, or is that revert
 }
