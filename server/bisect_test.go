@@ -84,6 +84,7 @@ func TestBisect(t *testing.T) {
 		}
 		site.Get("/api/v1/regressions?cursor=x").Want(http.StatusBadRequest, "cursor")
 		site.Get("/regressions").Want(http.StatusOK, "1 open, 1 ended", "stuck in detaching", "quorum was lost")
+		site.Get("/regressions?verdict=outage").Want(http.StatusOK, "None that matches these filters is open")
 		site.Get("/signatures/"+etcd).Want(http.StatusOK, "fixed regression", listed[1].Summary)
 		site.Get("/").Want(http.StatusOK, listed[0].Summary)
 	})

@@ -193,6 +193,34 @@ func TestADraftWithoutARateGivesItsJobsResults(t *testing.T) {
 	cause := servertest.JSON[view.PayloadPage](site.Get("/api/v1" + web.PayloadURL(dailyNightly(5)))).Causes[0]
 	draft := servertest.JSON[view.Draft](site.Get("/api/v1" + web.SignatureURL(cause.SignatureID) + "/draft"))
 	wantParts(t, draft.Text, test, "Payloads: "+dailyNightly(5)+", "+dailyNightly(4), "Rate: unknown", "- aws-ovn-upgrade failed 2 of 6 payloads", "    the volume is stuck")
+	for _, path := range []string{web.SignatureURL(cause.SignatureID), cause.BisectURL} {
+		site.Get(path).Want(http.StatusOK, "its jobs are not followed", "Its range and suspects")
+	}
+}
+
+func TestADraftWithoutARangeSaysWhatThePayloadsPageDoes(t *testing.T) {
+	t.Parallel()
+	c, tag := citest.New(), dailyNightly(1)
+	c.AddPayload(citest.Payload{Tag: dailyNightly(0)})
+	c.AddPayload(citest.Payload{Tag: tag})
+	for _, job := range gatingJobs {
+		c.AddRun(citest.Run{Job: job, Payload: dailyNightly(0), Gate: citest.Blocking})
+		c.AddRun(citest.Run{Job: job, Payload: tag, Gate: citest.Blocking, Fault: citest.OperatorFault("billing", "UploadFailed", "upload got code: 500")})
+	}
+	site := servertest.Synced(t, servertest.Upstream{CI: c, Jobs: citest.MicroJob, Blocking: true})
+	cause := servertest.JSON[view.PayloadPage](site.Get("/api/v1" + web.PayloadURL(tag))).Causes[0]
+	draft := servertest.JSON[view.Draft](site.Get("/api/v1" + web.SignatureURL(cause.SignatureID) + "/draft"))
+	wantParts(t, draft.Text, "1 of 2 runs", "also showed in 2 runs that no rate counts", "On "+tag+": The error is that of a service outside the cluster")
+}
+
+func TestWhatTheLastPersonSaidIsHandedOver(t *testing.T) {
+	t.Parallel()
+	up, _ := quorumUpstream()
+	site, path := servertest.Synced(t, up), "/api/v1"+web.PayloadURL(dailyNightly(5))
+	site.Send(http.MethodPost, path+"/conclusions", view.ConclusionBody{Kind: ci.ClearSuspect, Suspect: "openshift/console#104", Note: "It only moves\na button."})
+	page := servertest.JSON[view.PayloadPage](site.Get(path))
+	wantParts(t, page.Brief, "Suspect: ", "local cleared openshift/console#104.")
+	wantParts(t, page.Text, "local cleared openshift/console#104: “It only moves a button.”")
 }
 
 var (

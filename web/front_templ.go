@@ -222,7 +222,7 @@ func newCauses(o view.Overview) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = signatureTable(recurring, "None has led more than one run.", 10).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = signatureTable(recurring, "None has led more than one run. Aggregators' verdicts show only on their payload's page.", 10).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -36,7 +36,7 @@ func Write(ctx context.Context, db Bugs, e advice.Evidence, a advice.Answer, lin
 		if err != nil {
 			return "", err
 		}
-		lines = []string{lines[0], causeLine(a, lead), suspectLine(a, lead), bugLine(bugs[lead.Signature.ID])}
+		lines = []string{lines[0], causeLine(a, lead) + excusedJobs(e.FailedJobs(a), lead), suspectLine(a, lead), bugLine(bugs[lead.Signature.ID])}
 	}
 	if link != "" {
 		lines = append(lines, link)
@@ -83,7 +83,7 @@ func headline(e advice.Evidence, a advice.Answer) string {
 var novelty = map[advice.Standing]string{
 	advice.New:        "is new",
 	advice.Ongoing:    "is not new: it came with an earlier payload",
-	advice.Unclear:    "may be new: too little history tells",
+	advice.Unclear:    "may not be new: too little is stored to tell",
 	advice.StepChange: "came with a change to CI",
 }
 
@@ -100,35 +100,63 @@ func causeLine(a advice.Answer, lead advice.Cause) string {
 	return fmt.Sprintf("Cause: %s, in %s, %s.%s", phrase.Quote(lead.Signature.Title, longestTitle), where, standing, advice.OtherOpen(open))
 }
 
+// excusedJobs is a sentence, with a space before it, on the failed jobs that neither the leading cause nor an open one accounts for.
+func excusedJobs(failed []advice.FailedJob, lead advice.Cause) string {
+	var excuses []string
+	for _, job := range failed {
+		if job.Cause != nil && !job.Cause.Open() && !slices.Contains(lead.Blocked, job.Name) {
+			excuses = append(excuses, job.Cause.Excuse())
+		}
+	}
+	if len(excuses) == 0 {
+		return ""
+	}
+	jobs, excuse := phrase.Count(len(excuses), "other job"), excuses[0]
+	if len(slices.Compact(excuses)) > 1 {
+		excuse = "calls for no revert"
+	}
+	return fmt.Sprintf(" In %s the cause %s.", jobs, excuse)
+}
+
+// suspectLine answers for the leading cause first, so that nobody takes another cause's suspect for its own.
 func suspectLine(a advice.Answer, lead advice.Cause) string {
 	blamed, convicts, found := a.Blamed()
 	if !found {
 		return "No suspect: " + whyNone(lead) + "." + a.ConclusionRemark()
 	}
 	s := blamed.Suspects[0]
-	line := "Suspect: " + s.Name() + " " + phrase.Quote(s.Subject, longestSubject)
+	line := "Suspect: "
+	if blamed.Signature.ID != lead.Signature.ID {
+		line = "No suspect for it: " + whyNone(lead)
+		if len(lead.Suspects) > 0 && lead.Suspects[0].StandsOut() {
+			line = "Suspect: " + lead.Suspects[0].Name() + ", " + likelihood(lead.Suspects[0])
+		}
+		line += ". For " + blamed.Name() + ": "
+	}
+	line += s.Name() + " " + phrase.Quote(s.Subject, longestSubject)
 	if s.Author != "" {
 		line += " by " + s.Author
 	}
-	if s.ConfirmedBy != "" {
-		line += ", confirmed by " + s.ConfirmedBy
-	} else {
-		line += ", " + phrase.Probability(s.Probability) + " likely"
-	}
-	if blamed.Signature.ID != lead.Signature.ID {
-		line += " for another cause, " + phrase.Quote(blamed.Signature.Title, longestSubject)
-	}
+	line += ", " + likelihood(s) + "."
 	switch {
 	case s.OpenRevert != "":
-		return line + ". A revert is open: " + s.OpenRevert
+		return line + " A revert is open: " + s.OpenRevert
 	case a.Advice == ci.Revert:
-		return line + "."
 	case s.ConfirmedBy != "" && !convicts:
-		return line + ". It is no pull request that could be reverted."
+		line += " It is no pull request that could be reverted."
 	case convicts:
-		return line + ". A revert or a fix has merged since."
+		line += " A revert or a fix has merged since."
+	default:
+		line += " The evidence is too weak for a revert."
 	}
-	return line + ". The evidence does not carry a revert."
+	return line + a.ConclusionRemark()
+}
+
+func likelihood(s ci.Suspect) string {
+	if s.ConfirmedBy != "" {
+		return "confirmed by " + s.ConfirmedBy
+	}
+	return phrase.Probability(s.Probability) + " likely"
 }
 
 func whyNone(lead advice.Cause) string {
@@ -136,7 +164,7 @@ func whyNone(lead advice.Cause) string {
 	case lead.FixedIn != "":
 		return "nothing is left to revert"
 	case !lead.Open():
-		return "no change in this payload is tied to it"
+		return "it is not put down to a change in this payload"
 	case len(lead.Ranges) == 0:
 		return "its failures are too scattered to tell where it came in"
 	case lead.Ranges[0].LastGood == "":

@@ -60,8 +60,16 @@ func ClipAround(line string, at, n int) string {
 	return Clip(line, n)
 }
 
-// Quote puts text, shortened to at most n characters, in quotation marks.
-func Quote(text string, n int) string { return "“" + Clip(text, n) + "”" }
+// Quote puts text, shortened to at most n characters, in quotation marks. It cuts between words, unless that loses over a quarter.
+func Quote(text string, n int) string {
+	if runes := []rune(text); len(runes) > n {
+		kept := string(runes[:n])
+		if space := strings.LastIndexByte(kept, ' '); space >= len(kept)*3/4 {
+			return "“" + kept[:space] + "…”"
+		}
+	}
+	return "“" + Clip(text, n) + "”"
+}
 
 // List joins at most n names with commas, and counts the rest.
 func List(names []string, n int) string {

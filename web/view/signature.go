@@ -69,7 +69,7 @@ type SignaturePage struct {
 // Uncounted says why a signature that runs show has no rate, and where to look instead.
 type Uncounted struct {
 	Why     string  `json:"why"`
-	Payload *string `json:"payload" doc:"The newest that an aggregator failed for it; its page has a range and suspects"`
+	Payload *string `json:"payload" doc:"The newest on which an aggregator, or a job that is not followed, showed it; its page has a range and suspects"`
 	Test    *string `json:"test" doc:"The test that it failed most, whose own results do count"`
 }
 

@@ -144,7 +144,7 @@ func Give(e Evidence, rank Ranker) (Answer, error) {
 	a.Causes, a.unread = causes[:len(w.Faults)], causes[len(w.Faults):]
 	foldFollowers(a.Causes)
 	blamed := e.foldEffects(&a)
-	slices.SortStableFunc(a.Causes, func(x, y Cause) int { return cmp.Compare(y.Weight, x.Weight) })
+	slices.SortStableFunc(a.Causes, byWeight)
 	markRepeats(a.Causes)
 	a.Suspects = apportion(append(blamed, a.unread...))
 	a.Advice, a.Summary = e.decide(a)
@@ -154,6 +154,17 @@ func Give(e Evidence, rank Ranker) (Answer, error) {
 	}
 	a.Rerun = e.rerun(a)
 	return a, nil
+}
+
+// byWeight puts the weightiest cause first. Among equals an open one leads, since the advice is about that.
+func byWeight(x, y Cause) int {
+	switch {
+	case x.Weight != y.Weight || x.Open() == y.Open():
+		return cmp.Compare(y.Weight, x.Weight)
+	case x.Open():
+		return -1
+	}
+	return 1
 }
 
 func jobsOf(result ci.JobResult) []string {
@@ -247,7 +258,7 @@ func apportion(causes []Cause) []ci.Suspect {
 			if sum.ConfirmedBy == "" && (part > sum.largest || s.ConfirmedBy != "") {
 				sum.Suspect, sum.largest = s, part
 				if len(causes) > 1 && s.ConfirmedBy == "" {
-					sum.Reasons = append([]string{fmt.Sprintf("%s likely for %s.", phrase.Probability(s.Probability), c.name())}, s.Reasons...)
+					sum.Reasons = append([]string{fmt.Sprintf("%s likely for %s.", phrase.Probability(s.Probability), c.Name())}, s.Reasons...)
 				}
 			}
 			sum.Probability = probability

@@ -139,10 +139,10 @@ func (e Evidence) excuse(c *Cause, text string) {
 	case c.tied() || storedSuspects:
 		return
 	case c.external && c.payloads < flakePayloads:
-		c.Standing, c.Why = Outside, "The error is that of a service outside the cluster, and no change in the range is tied to it."
+		c.Standing, c.Why = Outside, "The error is that of a service outside the cluster, and no recent change is tied to it."
 	case c.Regression == nil && len(others) > 0:
 		c.Standing = Outage
-		c.Why = fmt.Sprintf("It began within hours in %s too, with no pull request in common, and no change in the range is tied to it.", strings.Join(others, " and "))
+		c.Why = fmt.Sprintf("It began within hours in %s too, with no pull request in common, and no recent change is tied to it.", strings.Join(others, " and "))
 	default:
 		return
 	}
@@ -191,6 +191,7 @@ func (e Evidence) locate(c *Cause, t trend, rank Ranker) (err error) {
 	// One failure among others that are scattered over the stream has no onset to find.
 	scattered := steady && !alone && t.Results[t.self].Witnesses <= 1
 	previous, failedUnread := t.previous()
+	unreadSince := t.unreadSince(g.Ranges[0])
 	switch {
 	case t.shownSince("") && !steady:
 		c.Standing, c.Why = Ongoing, "Earlier payloads of this stream showed it too, and its rate has risen."
@@ -202,8 +203,14 @@ func (e Evidence) locate(c *Cause, t trend, rank Ranker) (err error) {
 		c.Standing, c.Why = Unclear, "No earlier result of its jobs that could have shown it is stored, so nothing says whether it is new."
 	case failedUnread:
 		c.Standing, c.Why = Unclear, fmt.Sprintf("Its jobs failed on %s too, and nothing stored says why.", previous)
+	case unreadSince != "":
+		c.Standing = Unclear
+		c.Why = fmt.Sprintf("Its jobs did not show it on %s, but they failed on %s, and nothing stored says why. The range takes that for the same fault.", previous, unreadSince)
 	default:
 		c.Standing, c.Why = New, fmt.Sprintf("Its jobs did not show it on %s%s.", previous, e.unseenBefore(g.BeganAt))
+		if ci.TagOrder(g.Ranges[0].LastGood) < ci.TagOrder(previous) {
+			c.Why += " A pass can be luck, so the range includes that payload."
+		}
 	}
 	if scattered {
 		return nil

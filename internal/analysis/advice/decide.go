@@ -36,18 +36,25 @@ func (e Evidence) decide(a Answer) (ci.Advice, string) {
 	return advice, summary + a.unreadRemark() + e.remark()
 }
 
-// unreadRemark names the unread jobs. It sets apart those whose other runs do have a cause.
+// unreadRemark names the unread jobs. It sets apart those that are shown with a cause all the same:
+// a job whose other runs have one, and an aggregator that says only that too few of its members ran.
 func (a Answer) unreadRemark() (remark string) {
-	var wholly, partly []ci.JobResult
+	var wholly, partly, aggregators []ci.JobResult
 	for _, result := range a.Unread {
-		if a.OtherRunsExplained(result) {
+		switch {
+		case a.OtherRunsExplained(result):
 			partly = append(partly, result)
-		} else {
+		case slices.ContainsFunc(a.Causes, func(c Cause) bool { return slices.Contains(c.Blocked, result.Name) }):
+			aggregators = append(aggregators, result)
+		default:
 			wholly = append(wholly, result)
 		}
 	}
 	if len(wholly) > 0 {
 		remark = fmt.Sprintf(" Nothing stored says why %s failed.", jobNames(wholly))
+	}
+	if len(aggregators) > 0 {
+		remark += fmt.Sprintf(" The failed runs that %s judged are not stored.", jobNames(aggregators))
 	}
 	if len(partly) > 0 {
 		remark += fmt.Sprintf(" The last attempt of %s is unexplained; the causes listed are those of earlier attempts.", jobNames(partly))
@@ -66,15 +73,15 @@ func (e Evidence) blame(open []Cause, suspects []ci.Suspect) (ci.Advice, string)
 	if at := convicted(open, suspects); at >= 0 {
 		c, s := open[at], open[at].Suspects[0]
 		if tag := e.later(func(later ci.Change) bool { return suspect.Reverts(later, s.Change) }); tag != "" {
-			return ci.Investigate, fmt.Sprintf("Investigate whether %s still shows %s: it already reverts the first suspect, %s.", tag, c.name(), s.Name())
+			return ci.Investigate, fmt.Sprintf("Investigate whether %s still shows %s: it already reverts the first suspect, %s.", tag, c.Name(), s.Name())
 		}
 		if e.Records[c.Signature.ID].FixMerged {
-			return ci.Investigate, fmt.Sprintf("Investigate before reverting %s: a fix for %s has merged, and is not in this payload.", s.Name(), c.name())
+			return ci.Investigate, fmt.Sprintf("Investigate before reverting %s: a fix for %s has merged, and is not in this payload.", s.Name(), c.Name())
 		}
 		return ci.Revert, fmt.Sprintf("Revert %s: %s %s, which %s.%s",
-			s.Name(), charge(s), c.name(), c.describe(), OtherOpen(open))
+			s.Name(), charge(s), c.Name(), c.describe(), OtherOpen(open))
 	}
-	return ci.Investigate, fmt.Sprintf("Investigate %s, which %s.%s %s", open[0].name(), open[0].describe(), OtherOpen(open), startWith(open))
+	return ci.Investigate, fmt.Sprintf("Investigate %s, which %s.%s %s", open[0].Name(), open[0].describe(), OtherOpen(open), startWith(open))
 }
 
 // startWith names the change to look at first, if one is likely enough.
@@ -87,14 +94,18 @@ func startWith(open []Cause) string {
 	if OtherOpen(open) != "" {
 		what = "the first"
 	}
-	if best > 0 {
-		what = open[best].name()
-	}
-	but := "the evidence does not carry a revert"
+	but := "the evidence is too weak for a revert"
 	if s.ConfirmedBy != "" {
 		but = "it is no pull request that could be reverted"
 	}
-	return fmt.Sprintf("Start with %s: %s %s, but %s.", s.Name(), charge(s), what, but)
+	if best == 0 {
+		return fmt.Sprintf("Start with %s: %s %s, but %s.", s.Name(), charge(s), what, but)
+	}
+	other := fmt.Sprintf("Start with %s: %s %s, but %s.", s.Name(), charge(s), open[best].Name(), but)
+	if open[0].namedSuspect() == "" {
+		return "No change stands out for the first. " + other
+	}
+	return other
 }
 
 // convicts reports whether the evidence against a cause's first suspect carries a revert.
@@ -186,7 +197,7 @@ var excuseOf = map[Standing]string{
 func excuses(causes []Cause) string {
 	var parts []string
 	for _, c := range causes[:min(len(causes), 2)] {
-		parts = append(parts, c.name()+" "+c.Excuse())
+		parts = append(parts, c.Name()+" "+c.Excuse())
 	}
 	if len(causes) > len(parts) {
 		parts = append(parts, "no other cause calls for a revert either")
@@ -194,11 +205,12 @@ func excuses(causes []Cause) string {
 	return strings.Join(parts, "; ")
 }
 
-func (c Cause) name() string {
+// Name is the cause as a sentence names it: its quoted title, or its job if nothing says why that failed.
+func (c Cause) Name() string {
 	if c.Signature.Title == "" {
 		return "the failure of " + strings.Join(c.Blocked, ", ")
 	}
-	return phrase.Quote(c.Signature.Title, 100)
+	return phrase.Quote(c.Signature.Title, 120)
 }
 
 func (c Cause) describe() string {

@@ -16,6 +16,8 @@ type FailedJob struct {
 	Streak int
 	// Cause is nil if nothing stored says why it failed.
 	Cause *Cause
+	// Phase is the one in which its own run showed the cause. One cause can strike jobs in different phases.
+	Phase ci.Phase
 	// Member is the job whose runs an aggregator judged. It is empty for another job, and if no member is known.
 	Member string
 	// Intermittent says that the job has also passed since its cause came in, so that one pass proves no fix.
@@ -35,7 +37,9 @@ func (e Evidence) FailedJobs(a Answer) (jobs []FailedJob) {
 		if job.Streak = slices.IndexFunc(job.History, func(r PastResult) bool { return !r.Failed }); job.Streak < 0 {
 			job.Streak = len(job.History)
 		}
-		job.Intermittent = job.Cause != nil && e.passedDuring(result, *job.Cause)
+		if job.Cause != nil {
+			job.Phase, job.Intermittent = job.Cause.phaseIn(result), e.passedDuring(result, *job.Cause)
+		}
 		jobs = append(jobs, job)
 	}
 	return jobs
@@ -66,6 +70,17 @@ func (e Evidence) causeOf(a Answer, result ci.JobResult) (found *Cause) {
 		}
 	}
 	return found
+}
+
+// phaseIn returns the phase in which a result's job showed the cause, or else the earliest in which any job did.
+func (c Cause) phaseIn(result ci.JobResult) ci.Phase {
+	for _, run := range c.Runs {
+		at := slices.IndexFunc(run.Failures, func(f Failure) bool { return f.Signature.ID == c.Signature.ID })
+		if at >= 0 && isOf(result, run) {
+			return run.Failures[at].Phase
+		}
+	}
+	return c.Sighted.Phase
 }
 
 // memberOf names only a job that the aggregator's own log names, since a command is built on it.

@@ -154,3 +154,17 @@ func (t trend) previous() (tag string, failedUnread bool) {
 	}
 	return "", false
 }
+
+// unreadSince returns the first payload of a range on which the fault's jobs failed unread, if the
+// range ends before this payload. Such a range rests on those failures, so the fault cannot be called new.
+func (t trend) unreadSince(rng ci.Range) string {
+	if rng.FirstBad == t.Results[t.self].Tag {
+		return ""
+	}
+	for _, r := range t.Results[:t.self] {
+		if r.Unread > 0 && ci.TagOrder(r.Tag) > ci.TagOrder(rng.LastGood) {
+			return r.Tag
+		}
+	}
+	return ""
+}

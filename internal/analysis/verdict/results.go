@@ -77,5 +77,18 @@ func (rs Results) Locate(signature ci.Signature, at int) (g ci.Regression, alone
 	g.Chance = math.Pow(0.5, float64(min(max(witnesses, 1), 20)))
 	g.Summary = fmt.Sprintf("Possibly a regression, %s: %s showed it, which does not yet establish a rise.",
 		origin(g.Ranges), phrase.Count(g.RunsLost, "run"))
+	if unread := rs[:first].unreadAfter(g.Ranges[0].LastGood); unread > 0 {
+		g.Summary += fmt.Sprintf(" The range takes %s of its jobs for the same fault.", phrase.Count(unread, "earlier unexplained failure"))
+	}
 	return g, alone
+}
+
+// unreadAfter counts the unread failures on the payloads after a tag.
+func (rs Results) unreadAfter(tag string) (n int) {
+	for _, r := range rs {
+		if ci.TagOrder(r.Tag) > ci.TagOrder(tag) {
+			n += r.Unread
+		}
+	}
+	return n
 }

@@ -21,6 +21,10 @@ func TestTheMenuHoldsTheOtherPages(t *testing.T) {
 	if !slices.Equal(shown, []string{"Watch", "Streams", "Regressions", "Bugs", "Search"}) {
 		t.Errorf("the navigation shows %q", shown)
 	}
+	tops := evaluate[[]float64](p, `[...document.querySelectorAll(".top nav > *")].map(e => e.getBoundingClientRect().top)`)
+	if len(slices.Compact(tops)) != 1 {
+		t.Errorf("the navigation wraps: its items start at the heights %v", tops)
+	}
 	for _, menu := range []string{".menu", ".dropdown"} {
 		isOpen := func() bool { return evaluate[bool](p, `document.querySelector(%q).open`, menu) }
 		p.must(p.Do(chromedp.Click(p.find(menu+" summary", ""))))

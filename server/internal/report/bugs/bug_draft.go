@@ -36,8 +36,9 @@ type draft struct {
 	url      string
 	runs     []string
 	payloads []string // that it failed, the newest of each stream first
-	// For a signature with no rate, the blocking jobs that it failed on one payload.
+	// For a signature with no rate or no range, what the page of one payload says of it, and the blocking jobs that it failed there.
 	blockedOn string
+	cause     *view.PayloadCause
 	blocked   []view.FailedJob
 }
 
@@ -100,26 +101,26 @@ func (r Views) gatherDraft(ctx context.Context, id string) (d draft, err error) 
 		}
 		d.runs = append(d.runs, link)
 	}
-	if !d.rated() && len(d.payloads) > 0 {
+	if (!d.rated() || len(d.Regressions) == 0) && len(d.payloads) > 0 {
 		d.blockedOn = d.payloads[0]
-		d.blocked, err = r.jobsBlocked(ctx, d.blockedOn, d.ID)
+		d.cause, d.blocked, err = r.causeOn(ctx, d.blockedOn, d.ID)
 	}
 	return d, err
 }
 
 func (d draft) rated() bool { return d.Total.Rate != nil && len(d.Jobs) > 0 }
 
-// jobsBlocked returns the blocking jobs that a signature failed on a payload.
-func (r Views) jobsBlocked(ctx context.Context, tag, id string) ([]view.FailedJob, error) {
+// causeOn returns a signature as a cause on a payload, or nil, with the blocking jobs that it failed.
+func (r Views) causeOn(ctx context.Context, tag, id string) (*view.PayloadCause, []view.FailedJob, error) {
 	p, err := payloads.Views(r).Payload(ctx, view.PayloadQuery{Tag: tag})
 	if errors.Is(err, ci.ErrNotFound) {
-		return nil, nil
+		return nil, nil, nil
 	}
 	at := slices.IndexFunc(p.Causes, func(c view.PayloadCause) bool { return c.SignatureID == id })
 	if err != nil || at < 0 {
-		return nil, err
+		return nil, nil, err
 	}
-	return slices.DeleteFunc(p.FailedJobs, func(job view.FailedJob) bool { return !slices.Contains(p.Causes[at].Blocked, job.Name) }), nil
+	return &p.Causes[at], slices.DeleteFunc(p.FailedJobs, func(job view.FailedJob) bool { return !slices.Contains(p.Causes[at].Blocked, job.Name) }), nil
 }
 
 // text puts the link and the facts before the lists, since a form's link may be cut at the end.
@@ -140,12 +141,18 @@ func (d draft) text(quote func(string) string) string {
 	d.writeRates(&b)
 	if len(d.Regressions) == 0 {
 		b.WriteString("\nRange: none; no rise in its rate was found.\n")
+		if d.cause != nil {
+			fmt.Fprintf(&b, "On %s: %s\n", d.blockedOn, base.PlainWords(d.cause.Why))
+		}
 	}
 	for _, g := range d.Regressions[:min(len(d.Regressions), draftedRegressions)] {
 		writeRegression(&b, g)
 	}
 	if len(d.Examples) > 0 {
 		e := d.Examples[0]
+		if d.cause != nil && d.cause.Evidence.Excerpt != "" {
+			e = d.cause.Evidence // the newest example may be from a run in which it was only an effect
+		}
 		fmt.Fprintf(&b, "\nExcerpt, from %s:\n\n%s\n", base.PlainWords(e.Artifact), quote(phrase.Clip(strings.TrimSpace(e.Excerpt), draftedExcerpt)))
 	}
 	if len(d.runs) > 0 {
@@ -171,6 +178,9 @@ func (d draft) writeRates(b *strings.Builder) {
 	}
 	if d.CleanJobs > 0 {
 		fmt.Fprintf(b, "\nWith the %s that did not: %s of %s.\n", phrase.Count(d.CleanJobs, "other job"), phrase.Number(d.Total.Failures), phrase.Count(d.Total.Runs, "run"))
+	}
+	if uncounted := d.Runs - d.Total.Failures; uncounted > 0 {
+		fmt.Fprintf(b, "\nIt also showed in %s that no rate counts.\n", phrase.Count(uncounted, "run"))
 	}
 }
 

@@ -25,7 +25,7 @@ func (r Views) failedJob(d *store.PayloadDetail, job advice.FailedJob) view.Fail
 		v.Job, v.Aggregator = &job.Attempts[0].Job, prow.IsAggregator(job.Attempts[0].Job)
 	}
 	if job.Cause != nil {
-		v.Cause, v.Phase = new(signatures.RelatedSignature(job.Cause.Signature)), view.OrNil(job.Cause.Sighted.Phase)
+		v.Cause, v.Phase = new(signatures.RelatedSignature(job.Cause.Signature)), view.OrNil(job.Phase)
 	}
 	return v
 }

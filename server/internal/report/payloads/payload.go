@@ -253,7 +253,7 @@ func (r Views) unreadJob(d *store.PayloadDetail, result ci.JobResult) view.Unrea
 		}
 		return job
 	case a.Run.Aggregator:
-		job.Why = "It only judges other runs, and none of those that failed is stored. Its page lists those that its log names."
+		job.Why = "This job only judges other runs, and none that failed is stored. Its own run's page lists those that its log names."
 	case a.Run.Outcome == ci.Failed:
 		job.Why = "The run is stored, and its artifacts show no cause. Its page lists what could not be read."
 	default:

@@ -16,6 +16,7 @@ const (
 	textJobs         = 8
 	textCauses       = 3
 	textExcerptLines = 2
+	textNote         = 400
 )
 
 // payloadText is a payload's page for a terminal, in the same order. What failed no blocking job is only counted.
@@ -63,6 +64,17 @@ func payloadText(p view.PayloadPage) string {
 		line("\nRerun %s on %s\n  %s\n  %s", rerun.Job, rerun.Payload, rerun.Why, instruction(rerun))
 	}
 
+	if len(p.Conclusions) > 0 {
+		line("\nConclusions")
+	}
+	for _, c := range p.Conclusions {
+		said := fmt.Sprintf("On %s, %s %s", c.At.Format("2 Jan 15:04 UTC"), c.Actor, c.Deed)
+		if c.Note != nil {
+			said += ": " + phrase.Quote(*c.Note, textNote)
+		}
+		line("  %s", strings.Join(strings.Fields(said), " "))
+	}
+
 	line("")
 	if failed, _ := p.CountResults(false, ci.ResultFailed); failed > 0 {
 		line("%s failed too, and did not count against the payload.", phrase.Count(failed, "informing job"))
@@ -92,6 +104,10 @@ func causeRemark(job view.FailedJob, groups []view.CauseGroup) string {
 func causeLines(p view.PayloadPage, c view.CauseGroup) []string {
 	lines := []string{c.Why}
 	quoted := strings.FieldsFunc(c.Excerpt, func(r rune) bool { return r == '\n' })
+	// A bare label, such as "Message:", would take the place of the line that it introduces.
+	quoted = slices.DeleteFunc(quoted, func(text string) bool {
+		return len(strings.Fields(text)) == 1 && strings.HasSuffix(strings.TrimSpace(text), ":")
+	})
 	for _, text := range quoted[:min(len(quoted), textExcerptLines)] {
 		lines = append(lines, "> "+phrase.Clip(text, 240))
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -126,10 +127,12 @@ func failingJobOf(p view.PayloadPage, job view.FailedJob) failingJob {
 	return out
 }
 
-// candidateOf keeps a suspect's score below stagingScore, unless its revert is advised and nobody has opened one.
+// candidateOf gives a suspect a score that reaches stagingScore exactly if its revert is advised and nobody has opened one.
+// The commands act on the score alone, so a plain probability would make them do other than the advice says.
 func candidateOf(p view.PayloadPage, s view.NamedSuspect, advised bool) candidate {
+	percent := int(math.Round(100 * phrase.Belief(s.Probability)))
 	c := candidate{
-		ConfidenceScore: int(math.Round(100 * phrase.Belief(s.Probability))), Rationale: strings.Join(s.Reasons, " "),
+		ConfidenceScore: percent, Rationale: strings.Join(s.Reasons, " "),
 		FailingJobs: view.Map(jobsBlockedBy(p, s), prowName),
 	}
 	switch {
@@ -137,6 +140,11 @@ func candidateOf(p view.PayloadPage, s view.NamedSuspect, advised bool) candidat
 		c.ConfidenceScore, c.Rationale = min(c.ConfidenceScore, stagingScore-1), c.Rationale+" A revert is open: "+*s.RevertURL
 	case !advised:
 		c.ConfidenceScore, c.Rationale = min(c.ConfidenceScore, stagingScore-1), c.Rationale+" Its revert is not advised."
+	default:
+		c.ConfidenceScore, c.Rationale = max(c.ConfidenceScore, stagingScore), c.Rationale+" Its revert is advised."
+	}
+	if c.ConfidenceScore != percent {
+		c.Rationale = fmt.Sprintf("It is %d%% likely; the score is %d because a revert is staged from %d. %s", percent, c.ConfidenceScore, stagingScore, c.Rationale)
 	}
 	if pkg := s.Package; pkg != nil {
 		c.Type, c.Package, c.ImageTag, c.OldVersion, c.NewVersion = "rhcos_rpm", pkg.Name, cmp.Or(pkg.Image, s.Name), pkg.Old, pkg.New

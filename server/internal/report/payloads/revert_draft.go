@@ -163,6 +163,10 @@ func (v revert) writeEvidence(b *strings.Builder, quote func(string) string) {
 		fmt.Fprintf(b, "\nFrom %s\n", base.PlainWords(*v.cause.Evidence.URL))
 	}
 	for _, line := range v.suspect.Evidence[:min(len(v.suspect.Evidence), 1)] {
+		if line.Text == line.Path {
+			fmt.Fprintf(b, "\nThe pull request changes this file, which the failure names:\n\n%s\n", quote(line.Path))
+			continue
+		}
 		fmt.Fprintf(b, "\nWhat the pull request has, in %s (%s):\n\n%s\n", base.PlainWords(line.Path), line.Change, quote(line.Text))
 	}
 }

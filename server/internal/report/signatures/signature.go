@@ -119,9 +119,13 @@ func (r Views) Uncounted(ctx context.Context, id string, scope store.Scope, spre
 		return nil, err
 	}
 	u := &view.Uncounted{Why: "It has no rate: the runs that show it were aborted, or tested unmerged code or no payload."}
-	if newest[0].Aggregator {
+	switch run := newest[0]; {
+	case run.Aggregator:
 		u.Why = "It has no rate: it is the verdict of an aggregator, which only judges other runs."
-		u.Payload = view.OrNil(newest[0].Payload)
+		u.Payload = view.OrNil(run.Payload)
+	case run.Payload != "" && (run.Outcome == ci.Failed || run.Outcome == ci.Success):
+		u.Why = "It has no rate: its jobs are not followed, so they are read only where they failed a payload."
+		u.Payload = &run.Payload
 	}
 	if len(spread.Tests) > 0 {
 		u.Test = &spread.Tests[0]
