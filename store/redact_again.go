@@ -35,6 +35,9 @@ var (
 		{"regressions", "summary", "text", "true"},
 		{"regressions", "suspects", "jsonb", "true"},
 		{"pulls", "diff", "jsonb", "diff IS NOT NULL"},
+		{"step_changes", "change", "jsonb", "true"},
+		{"kept_advice", "advice", "jsonb", "true"},
+		{"conclusions", "suspect", "jsonb", "suspect IS NOT NULL"},
 	}
 )
 

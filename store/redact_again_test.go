@@ -32,6 +32,10 @@ const releasedSecret = `;
 	INSERT INTO bugs (key, tracker) VALUES ('A-8', 'jira'), ('A-9', 'jira');
 	INSERT INTO links (signature_id, target, kind, actor) VALUES ('leak', 'A-8', 'bug', 'ada'), ('retired', 'A-9', 'bug', 'ada')`
 
+const tablesWithSecret = `
+	SELECT tablename::text FROM pg_tables
+	WHERE schemaname = current_schema() AND query_to_xml('TABLE ' || tablename, false, false, '')::text LIKE '%swordfish%' ORDER BY 1`
+
 func (l linker) reclassifyAll() {
 	l.t.Helper()
 	for n := 1; n > 0; {
@@ -62,9 +66,6 @@ func TestAReleasedDatabaseLosesItsSecretAndKeepsItsLinks(t *testing.T) {
 	l.check(err)
 	_, err = db.ExecContext(t.Context(), strings.NewReplacer("MERGED", merged, "PART", part, "OOPS", oops).Replace(releasedLinks+releasedSecret))
 	l.check(err)
-	const tablesWithSecret = `
-		SELECT tablename::text FROM pg_tables
-		WHERE schemaname = current_schema() AND query_to_xml('TABLE ' || tablename, false, false, '')::text LIKE '%swordfish%' ORDER BY 1`
 
 	l.Store, err = store.Open(t.Context(), store.Options{URL: url})
 	l.check(err)
@@ -101,4 +102,22 @@ func TestTextThatIsRedactedAgainLeavesTheIndex(t *testing.T) {
 		SELECT DISTINCT (EXISTS (SELECT FROM search_chunks c WHERE (c.segment, c.slot) = (s.segment, n)))::text
 		FROM search_slices s, generate_series(0, 7) n WHERE get_bit(slots, n) = 1`, "true")
 	wantColumn(t, l.Store, `SELECT count(*)::text FROM search_chunks`, "1")
+}
+
+func TestDiffsAndKeptAdviceAreRedactedAgain(t *testing.T) {
+	t.Parallel()
+	l := linker{storetest.New(t), t}
+	_, err := l.Pool().Exec(t.Context(), strings.ReplaceAll(`
+		INSERT INTO payloads (tag, stream, release, position) VALUES ('p', 's', 'r', 'p');
+		INSERT INTO pulls (url, diff) VALUES ('u', LEAK);
+		INSERT INTO step_changes VALUES ('step', 'u', now(), LEAK);
+		INSERT INTO kept_advice (payload, kept_at, advice) VALUES ('p', now(), LEAK);
+		INSERT INTO conclusions (payload, kind, signatures, whole, failed_at, suspect, note, actor) VALUES ('p', 'confirm', '{}', true, now(), LEAK, '', 'ada');
+		UPDATE shared_redaction SET version = 0`, "LEAK", `'{"lines": ["{User:me Password:swordfish Host:db}"]}'`))
+	l.check(err)
+	wantColumn(t, l.Store, tablesWithSecret, "conclusions", "kept_advice", "pulls", "step_changes")
+	l.reclassifyAll()
+
+	wantColumn(t, l.Store, tablesWithSecret)
+	wantColumn(t, l.Store, `SELECT diff->'lines'->>0 FROM pulls`, "{User:me Password:[REDACTED] Host:db}")
 }

@@ -24,145 +24,91 @@ const (
 	maxJudged = 128
 )
 
-// A binding is how a value is tied to its key.
-type binding uint8
-
-const (
-	unbound binding = iota
-	spaced          // key value
-	colon           // key: value, which prose has too
-	setting         // KEY=value, --key value, <key>value, or a pair of a name and a value
-)
-
 var (
-	// keySuffix is what may follow the telling word in a key's name.
-	keySuffix = regexp.MustCompile(`^(?i:[_-]?(?:b64|base64|value|data|hash|\d{1,2}))\b`)
-	nameLabel = regexp.MustCompile(`(?i)(?:name|key)["']? ?[:=] ?["']?$`)
-	// valueLabel follows the name of a pod's variable, on its line or behind any prefix on the next.
-	valueLabel = regexp.MustCompile(`^["']?,? {0,40}(?:\r?\n(?:[^\n]{0,200}?\s)??)?["']?[vV]alue["']? ?[:=] *`)
-	// wrapper is what Go, Python and YAML put before a value.
-	wrapper  = regexp.MustCompile(`^(?:\[\]string\{|\[|[|>][+-]?\r?\n[ \t]{1,80})`)
-	byteList = regexp.MustCompile(`^(?:\[\](?:byte|uint8)\{|\[)((?:0x[0-9a-f]{1,2}, |\d{1,3} ){3,}\w+)`)
+	// keySuffix is what may follow the telling word in a key's name without changing its sense.
+	keySuffix = regexp.MustCompile(`^(?i:[_-]?(?:b64|base64|value|string|data|hash|\d{1,2}))$`)
+	// aboutKey ends the name of a setting that says something about a credential, and does not hold it.
+	aboutKey = regexp.MustCompile(`(?i)(?:name|space|file|path|dir|ur[il]|id|ref|type|length|policy|prompt|enabled|required|authentication|version|sum|sha\d*)s?$`)
+	// userWithPassword is how basic authentication is written before it is encoded.
+	userWithPassword = regexp.MustCompile(`^[\w.@-]+:[^\s/:]{4,}$`)
+	// reference is a variable of a shell or a template, or a description in angle brackets.
+	reference = regexp.MustCompile(`^(?:\$(?:[({]|[A-Z_\d]+\b|[a-z_]+\b|$)|\{(?:[{%"']|[\w.]*[}:]|$)|<(?:[\w*]+[ .>]|[\w-]*>?$)|[=\\]|/[\w./${}-]*$)`)
 )
 
-// assigned finds the value given to the key that ends with text[word:end], if that value is a credential.
-func (key strength) assigned(text string, word, end int) []span {
-	if end < len(text) && classes[text[end]] != 0 {
-		suffix := keySuffix.FindString(text[end:min(len(text), end+len("_base64 "))])
-		if suffix == "" {
-			return nil
+// A key is the name under which a value may be a credential.
+type key struct {
+	strength
+	name string
+	span
+}
+
+// assigned finds the value given to the key that holds the word text[word:end], if that value is a credential.
+func (s strength) assigned(text string, word, end int) []span {
+	k, ok := s.keyAround(text, word, end)
+	if !ok {
+		return nil
+	}
+	from, bound := k.bind(text)
+	if bound == unbound || strings.HasPrefix(text[from:], Mark) {
+		return nil
+	}
+	if k.strength == short {
+		if k.strength = faint; k.namesPassword(word > k.from, bound) {
+			k.strength = strong
 		}
-		end += len(suffix)
+	}
+	v := k.readValue(text, from, bound)
+	if !v.bytes && (isPlaceholder(v.start) || !k.holdsCredential(v, bound)) {
+		return nil
+	}
+	return []span{v.whole(text)}
+}
+
+// keyAround returns the whole name of which text[word:end] is a part, unless that name is no key.
+func (s strength) keyAround(text string, word, end int) (key, bool) {
+	if s <= short && !beginsWord(text, word) && !strings.HasSuffix(text[:word], "store") {
+		return key{}, false
 	}
 	window := max(0, word-maxKey)
-	begin := window + len(strings.TrimRightFunc(text[window:word], isKeyRune))
-	name := text[begin:end]
-	if key <= short && !beginsWord(text, word) {
-		return nil
+	k := key{strength: s, span: span{window + len(strings.TrimRightFunc(text[window:word], isKeyRune)), end}}
+	for k.to < min(len(text), end+maxKey) && isKeyRune(rune(text[k.to])) {
+		k.to++
 	}
-	rest, bound := bind(text[max(0, begin-len(`"name" : "`)):begin], name, text[end:])
-	if bound == unbound || strings.HasPrefix(rest, Mark) {
-		return nil
+	k.name = text[k.from:k.to]
+	if k.to == end {
+		return k, true
 	}
-	if key == short {
-		if key = faint; namesPassword(name, word > begin, bound) {
-			key = strong
-		}
+	// Most such words are parts of the names of objects, which nothing is assigned to.
+	if k.to == len(text) || strings.IndexByte(`:="' `, text[k.to]) < 0 {
+		return key{}, false
 	}
+	switch suffix := text[end:k.to]; {
+	case keySuffix.MatchString(suffix):
+	case s < weak || !k.isVariable() || suffix[0] != '_' || aboutKey.MatchString(suffix):
+		return key{}, false
+	case s == weak:
+		k.strength = faint // TOKEN_TIMEOUT and GITHUB_TOKEN_RO differ only by their values
+	}
+	return k, true
+}
 
-	ends, quoted := " \t\r\n\"'\\,;&<", false
-	if key == strong {
-		ends = " \t\r\n\"'" // a password may hold any punctuation
-	}
-	if rest != "" && strings.IndexByte("[|>", rest[0]) >= 0 && bound != spaced {
-		if m := byteList.FindStringSubmatchIndex(rest); m != nil && key >= weak {
-			return []span{{len(text) - len(rest) + m[2], len(text) - len(rest) + m[3]}}
-		}
-		if rest[0] == '[' {
-			ends += "]"
-		}
-		rest = rest[len(wrapper.FindString(rest)):]
-	}
-	if strings.HasPrefix(rest, "b'") {
-		rest = rest[1:]
-	}
+// holdsCredential judges a value by its key, by how the two are tied and by its look.
+func (k key) holdsCredential(v value, bound binding) bool {
+	opaque := looksRandom(v.start) && k.isOpaque(v.start)
+	namesObject := k.endsWith("secret") && !k.namesCredential()
 	switch {
-	case strings.HasPrefix(rest, `"`) || strings.HasPrefix(rest, "'"):
-		ends, quoted, rest = rest[:1]+"\r\n", true, rest[1:]
-	case strings.HasPrefix(text[end:], ">"):
-		ends = "<\r\n"
-	case strings.HasPrefix(text[end:], ",Value:"):
-		ends += ","
-	}
-	value := upTo(rest[:min(len(rest), maxJudged)], ends)
-	if isPlaceholder(value) {
-		return nil
-	}
-
-	var credential bool
-	switch {
-	case key == faint:
-		credential = bound != spaced && looksRandom(value) && isOpaque(name, value)
+	case k.strength == faint:
+		return bound != spaced && (opaque || bound == setting && k.endsWith("auth") && userWithPassword.MatchString(v.start))
 	case bound == spaced:
-		credential = key == strong && quoted && text[end] == ' ' || !strings.EqualFold(name, "secret") && !quoted && looksRandom(value) && isOpaque(name, value)
-	default:
-		lastOnLine := len(value) == len(rest) || rest[len(value)] == '\n' || rest[len(value)] == '\r'
-		certain := key == strong || namesCredential(name)
-		credential = looksRandom(value) || certain && (bound == setting || quoted || lastOnLine || count(value).digits > 0)
+		return k.strength == strong && (v.quoted || looksChosen(v.start)) || !namesObject && opaque
+	case looksRandom(v.start):
+		return true
+	case k.strength == strong || k.namesCredential():
+		return bound == setting || v.quoted || v.lastOnLine || count(v.start).digits > 0
+	case namesObject:
+		return looksChosen(v.start) && strings.Trim(v.start, objectNameBytes) != ""
 	}
-	if !credential {
-		return nil
-	}
-	from := len(text) - len(rest)
-	return []span{{from, from + len(upTo(rest, ends))}}
-}
-
-// bind reads what ties a value to a name, and returns the text from that value on.
-func bind(before, name, after string) (string, binding) {
-	if mayBeLabelled := strings.ContainsAny(before, ":="); mayBeLabelled && nameLabel.MatchString(before) {
-		if label := valueLabel.FindString(after); label != "" {
-			return after[len(label):], setting
-		}
-	}
-	if strings.HasSuffix(before, "<") && strings.HasPrefix(after, ">") {
-		return after[1:], setting
-	}
-	unquoted := strings.TrimLeft(after, `"'`)
-	rest := strings.TrimLeft(unquoted, " \t")
-	for _, sign := range []string{"=>", ":=", "="} {
-		if value, ok := strings.CutPrefix(rest, sign); ok {
-			if len(rest) == len(unquoted) && sign == "=" {
-				return value, setting // in "KEY= next", the value is empty
-			}
-			return strings.TrimLeft(value, " \t"), setting
-		}
-	}
-	flag := strings.HasPrefix(name, "-")
-	switch {
-	case strings.HasPrefix(rest, ":"):
-		return strings.TrimLeft(rest[1:], " \t"), colon
-	case flag && len(unquoted) < len(after) && strings.HasPrefix(rest, ","): // a list of arguments
-		return strings.TrimLeft(rest[1:], " \t\r\n"), setting
-	case len(rest) == len(unquoted):
-		return "", unbound
-	case flag:
-		return rest, setting
-	}
-	return strings.TrimPrefix(rest, "is "), spaced
-}
-
-// upTo returns s up to the first of ends, or to an escaped line end or quote.
-func upTo(s, ends string) string {
-	for i := range len(s) {
-		escapedEnd := s[i] == '\\' && i+1 < len(s) && strings.IndexByte(`nr"`, s[i+1]) >= 0
-		if escapedEnd && ends[0] == '"' && s[i+1] == '"' || i > 0 && s[i] == '"' && s[i-1] == '\\' && ends[0] == '"' {
-			continue // a quote within a quoted value
-		}
-		if escapedEnd || strings.IndexByte(ends, s[i]) >= 0 {
-			return strings.TrimRight(s[:i], `\`)
-		}
-	}
-	return s
+	return looksChosen(v.start) || k.endsWith("token") && bound == field && (v.quoted || v.lastOnLine)
 }
 
 func isKeyRune(r rune) bool {
@@ -174,41 +120,55 @@ func beginsWord(text string, i int) bool {
 	return i == 0 || classes[text[i-1]] < upper || classes[text[i]] == joiner || classes[text[i-1]] == lower && classes[text[i]] == upper
 }
 
-// namesPassword reports whether a short key is a setting, and no test's result or working directory.
-func namesPassword(name string, compound bool, bound binding) bool {
-	if !compound {
-		return bound == setting && name != "PWD"
+func (k key) endsWith(words ...string) bool {
+	for _, word := range words {
+		if strings.EqualFold(k.name[max(0, len(k.name)-len(word)):], word) {
+			return true
+		}
 	}
-	return bound != spaced && (strings.HasPrefix(name, "-") || !strings.Contains(name, "-") && !strings.HasPrefix(name, "Test"))
+	return false
+}
+
+func (k key) isFlag() bool { return strings.HasPrefix(k.name, "-") }
+
+// isVariable reports whether the key is spelled as a variable of the environment.
+func (k key) isVariable() bool {
+	return strings.Contains(k.name, "_") && k.name == strings.ToUpper(k.name)
+}
+
+// namesPassword reports whether a short key is a setting, and no test's result or working directory.
+func (k key) namesPassword(compound bool, bound binding) bool {
+	if !compound {
+		return bound == setting && k.name != "PWD"
+	}
+	return bound != spaced && (k.isFlag() || !strings.Contains(k.name, "-") && !strings.HasPrefix(k.name, "Test"))
 }
 
 // namesCredential reports whether a weak key is spelled as a setting, not as a word.
-func namesCredential(name string) bool {
-	lower := strings.ToLower(name)
-	flagOrHeader := (strings.HasPrefix(name, "--") || strings.HasPrefix(lower, "x-") || lower == "private-token") && !strings.HasSuffix(lower, "secret")
-	return flagOrHeader || strings.Contains(name, "_") || name == strings.ToUpper(name) ||
-		strings.HasSuffix(name, "Token") && name != "Token" ||
-		strings.HasSuffix(lower, "clientsecret") || strings.HasSuffix(lower, "client-secret") ||
-		strings.HasSuffix(lower, "apikey") || strings.HasSuffix(lower, "api-key") || strings.HasSuffix(lower, "accesskey")
+func (k key) namesCredential() bool {
+	lower := strings.ToLower(k.name)
+	flagOrHeader := (strings.HasPrefix(lower, "--") || strings.HasPrefix(lower, "x-") || lower == "private-token") && !k.endsWith("secret")
+	return flagOrHeader || strings.Contains(k.name, "_") || k.name == strings.ToUpper(k.name) ||
+		strings.HasSuffix(k.name, "Token") && k.name != "Token" ||
+		k.endsWith("clientsecret", "client-secret", "secretstring", "apikey", "api-key", "accesskey")
 }
 
 // isOpaque reports whether a random value is no name of an object either. Under a
 // variable's name any is; elsewhere a UID, a host or a test's name is not.
-func isOpaque(name, value string) bool {
-	variable := strings.Contains(name, "_") && name == strings.ToUpper(name)
+func (k key) isOpaque(value string) bool {
 	c := count(value)
-	unbroken := c.upper+c.lower+c.digits == len(value) && c.breaks >= len(value)/4
-	return variable || unbroken || looksGenerated(value)
+	unbroken := c.upper+c.lower+c.digits+min(1, strings.Count(value, ".")) == len(value) && c.breaks >= len(value)/4
+	return k.isVariable() || unbroken || looksGenerated(value)
 }
 
 // isPlaceholder reports whether a value only says where the credential is, or that there is none.
 func isPlaceholder(value string) bool {
-	switch strings.TrimRight(value, ",") {
+	switch strings.TrimRight(value, ",)]}") {
 	case "", "true", "false", "null", "nil", "None", "|", "is", "or", "and", "flag", "must", "cannot", "option", "argument":
 		return true
 	}
 	c := count(value)
 	number := c.digits == len(value) && len(value) <= 3
-	return number || strings.ContainsAny(value[:1], `$<{=\`) || strings.HasPrefix(value, "ValueFrom:") || strings.HasPrefix(value, Mark[:len(Mark)-1]) ||
-		value[0] == '-' && c.digits == 0 || value[0] == '/' && !looksRandom(value)
+	return number || strings.HasPrefix(value, "ValueFrom:") || strings.HasPrefix(value, Mark[:len(Mark)-1]) || value[0] == '-' && c.digits == 0 ||
+		classes[value[0]] <= joiner && reference.MatchString(value) && (value[0] != '/' || !looksRandom(value))
 }

@@ -73,7 +73,8 @@ func nextEscape(text string, from int) (at int, c byte, size int) {
 	return len(text), 0, 0
 }
 
-// escapedLines yields each stretch of lines that all hold an escape. Most lines have none, and are read only once.
+// escapedLines yields each stretch of lines that all hold an escape, with the next line, which may hold the value of their last key.
+// Most lines have none, and are read only once.
 func escapedLines(text string) iter.Seq[span] {
 	return func(yield func(span) bool) {
 		for at, _, size := nextEscape(text, 0); size > 0; {
@@ -83,6 +84,10 @@ func escapedLines(text string) iter.Seq[span] {
 				lines.to = at + len(rest)
 				at, _, size = nextEscape(text, lines.to)
 				adjacent = size > 0 && strings.LastIndexByte(text[:at], '\n') == lines.to
+			}
+			if lines.to < len(text) {
+				next, _, _ := strings.Cut(text[lines.to+1:], "\n")
+				lines.to += 1 + len(next)
 			}
 			if !yield(lines) {
 				return

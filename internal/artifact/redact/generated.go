@@ -115,6 +115,16 @@ func looksRandom(value string) bool {
 	return mixed || unbroken || hex
 }
 
+// objectNameBytes are those of which the name of a Kubernetes object is made, with its namespace.
+const objectNameBytes = "abcdefghijklmnopqrstuvwxyz0123456789-./"
+
+// looksChosen tells a short password, which has letters and digits, from a word, a path, an address and most names of objects.
+func looksChosen(value string) bool {
+	c := count(value)
+	name := c.upper == 0 && strings.ContainsAny(value, "-.")
+	return len(value) >= 8 && c.digits > 0 && c.upper+c.lower >= 3 && !name && !strings.ContainsAny(value, " :/({")
+}
+
 // A census counts a word's characters, and its breaks: the changes of class, except from a capital to a small letter.
 type census struct{ upper, lower, digits, breaks int }
 

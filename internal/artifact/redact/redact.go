@@ -16,7 +16,7 @@ const (
 	// Mark stands where a credential was.
 	Mark = "[REDACTED]"
 	// Version is stored with each run. Raise it when Text removes more, and stored text is redacted again.
-	Version = 1
+	Version = 2
 )
 
 // A span is the bytes of a text that hold a credential.

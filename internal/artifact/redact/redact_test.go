@@ -20,7 +20,7 @@ var (
 )
 
 // In each leak, the credential is between « and ».
-var leaks = []string{
+var leaks = append([]string{
 	"password=«swordfish» next",
 	"Password: «swordfish»\nnext",
 	"the password: «s3cret!,x» was refused",
@@ -95,7 +95,7 @@ var leaks = []string{
 	"machine example.com login me password «swordfish»",
 	"https://example.com/a?Expires=1&Signature=«0a1b~2c3d4e5f6a7b8c9d»&Id=K",
 	"https://me:«sword@fish»@example.com/x",
-}
+}, printedForms...)
 
 var unmarked = strings.NewReplacer("«", "", "»", "")
 
@@ -123,6 +123,22 @@ var prose = []string{
 	"module v1.0.0 h1:" + random + "=",
 	"data:\n  replicas: three",
 	"basic authentication failed, auth: denied",
+	"failed to get token: x509: certificate signed by unknown authority",
+	"failed to refresh token: http2 connection lost",
+	"token: Post https://example.com/token: EOF",
+	"  password: Invalid value: must be set",
+	"the password is incorrect, and the token is expired",
+	"password for user admin: authentication failed",
+	"PASSWORD_FILE=creds.txt TOKEN_TIMEOUT=3600s SECRET_NAME=pull0123456789abcdef",
+	"VolumeSource{Secret:&SecretVolumeSource{SecretName:etcd-1,},Token:nil,Password:,}",
+	"  secret: etcd0123\n  token:\n    expirationSeconds: 3600",
+	"  password:\n    name: db\n",
+	`PASSWORD='$ADMIN_PASSWORD' token={{ .Token }} "password": "<hidden>"`,
+	`sed -r "s/api-token=[A-Za-z0-9]+/hidden/"`,
+	"pull docker://busybox:latest@sha256:" + strings.Repeat("0a", 32),
+	"authorization: forbidden for system:serviceaccount:a:b",
+	"GET /status?code=503",
+	`{"name":"A","value":"plain"},{"name":"DB_PASSWORD","valueFrom":{}}`,
 }
 
 func TestCredentialsAreReplaced(t *testing.T) {
@@ -167,7 +183,8 @@ func TestRedactingAgainChangesNothing(t *testing.T) {
 // BenchmarkLinearity reports how much more a byte costs in a text 16 times as long: about 1 if
 // the time is linear, and 16 if it is quadratic. Each text repeats what starts a search for a credential.
 func BenchmarkLinearity(b *testing.B) {
-	units := []string{`\`, `\n`, "%25", "&amp;", "a", "aB3", " ", begin, begin + "\n" + keyLine, "name: token\n", `password="`, "password=", "data: a: b ", "token:["}
+	units := []string{`\`, `\n`, "%25", "&amp;", "a", "aB3", " ", begin, begin + "\n" + keyLine, "name: token\n", `password="`, "password=", "data: a: b ", "token:[",
+		"password:\n ", "  password: a ", "A_TOKEN_", "data:\n", "secret generic --from-literal=a=b ", "://a:b/", "token:[1 "}
 	for _, shape := range shapes {
 		units = append(units, shape.starts[0], shape.starts[0]+" a=")
 	}

@@ -3,6 +3,7 @@ package redact
 import (
 	"encoding/base64"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -39,6 +40,13 @@ func near(needed string, find finder) finder {
 	}
 }
 
+// ifRandom keeps what a finder finds only if it looks random.
+func ifRandom(find finder) finder {
+	return func(text string, at, end int) []span {
+		return slices.DeleteFunc(find(text, at, end), func(s span) bool { return !looksRandom(text[s.from:s.to]) })
+	}
+}
+
 const (
 	// headerValue leads from a header's name to its value, as HTTP, JSON, Go and Python print it.
 	headerValue = `["']?\]? *[:=,][ \t]*(?:\[\]string\{|\[)?["']?`
@@ -51,34 +59,46 @@ const (
 )
 
 var shapes = []shape{
-	on(strong.assigned, "password", "passwd", "passphrase"),
+	on(strong.assigned, "password", "passwd", "passphrase", "requirepass"),
 	on(weak.assigned, "token", "secret", "credential", "credentials", "creds", "apikey", "api_key", "api-key",
 		"accesskey", "access_key", "access-key", "secretkey", "secret_key", "secret-key", "accountkey", "account_key", "account-key",
-		"privatekey", "private_key", "private-key", "key-data", "dockerconfigjson", "dockercfg"),
-	on(short.assigned, "pass", "pwd", "_pw", "psk"),
-	on(faint.assigned, "key", "auth", "_pat", "signature", "hmac", "sessionid", "session_id", "_session"),
+		"privatekey", "private_key", "private-key", "key-data", "activationkey", "dockerconfigjson", "dockercfg"),
+	on(short.assigned, "pass", "pwd", "_pw", "psk", "keypass"),
+	on(faint.assigned, "key", "auth", "_pat", "signature", "_sig", "hmac", "sessionid", "session_id", "session-id", "_session"),
 	on(secretData, "data:", `data":`),
 
 	on(matching(`(?i)bearer +([\w.~+/=-]*\d[\w.~+/=-]{6,}|[\w.~+/=-]{20,})`), "bearer "),
 	on(matching(`(?i)authorization`+headerValue+`(?:basic|bearer|token|negotiate|ntlm|apikey|splunk|sharedkey|aws)[ \t]+([\w.~+/=:-]+)`), "authorization"),
+	on(ifRandom(matching(`(?i)authorization`+headerValue+`(?:[\w-]{1,20} )?([\w.~+/=-]{1,200})`)), "authorization"), // any other scheme, or none
 	on(matching(`(?i)cookie`+headerValue+`([\w.-]+=[^\r\n"'\]\\]+)`), "cookie"),
 	on(userAndPassword, "basic ", "auth:", `auth":`, "auth':", "auth="),
 	on(matching(`"auth" *: *"([\w+/=-]+)`), `"auth"`),
+	on(matching(`(?i)auth(?:=\(|\()["'][^"'\n]{1,80}["'], ?["']([^"'\n]+)`), "auth=(", "auth("),
 	on(userInfo, "://"),
+	on(beforeAddress, "@tcp(", "@unix("),
+	on(ifRandom(matching(`.code=([\w.~-]{1,200})`)), "?code=", "&code="), // of OAuth
 	on(matching(`(?i)(?:[?&]sig|[?&-]signature)=([\w%+/=~-]{16,})`), "?sig=", "&sig=", "?signature=", "&signature=", "-signature="),
 	on(matching(`(?:hooks\.slack\.com/(?:services|workflows|triggers)|webhook\.office\.com/webhookb2|discord\.com/api/webhooks)/([\w/@-]+)`),
 		"hooks.slack.com/", "webhook.office.com/", "discord.com/"),
 
-	on(matching(`(?:login|sshpass)[ "]`+arguments+`-p`+flagValue+argument), "login ", `login"`, "sshpass "),
+	on(matching(`(?:login|sshpass|mongo|mongosh)[ "]`+arguments+`-p`+flagValue+argument), "login ", `login"`, "sshpass ", "mongo ", "mongosh "),
+	on(matching(`ldap[a-z]{3,6} `+arguments+`-w`+flagValue+argument), "ldap"),
+	on(matching(`-pass(?:in|out|word)? pass:`+argument), "-pass"), // openssl
+	on(secretLiterals, "secret generic "),
+	on(ifRandom(matching(`vault login `+argument)), "vault login "),
 	on(matching(`(?:mysql|mysqldump|mariadb|sshpass) `+arguments+`-p`+argument), "mysql ", "mysqldump ", "mariadb ", "sshpass "),
 	on(matching(`ipmitool `+arguments+`-P`+flagValue+argument), "ipmitool "),
 	on(matching(`redis-cli `+arguments+`-a`+flagValue+argument), "redis-cli "),
-	on(matching(`curl `+arguments+`(?:-[a-zA-Z]*[uU] *|--(?:proxy-)?user[ =]+)["']?[^\s:]*:([^\s"'$/][^\s"']*)`), "curl "),
+	on(matching(`(?:curl|govc) `+arguments+`(?:-[a-zA-Z]*[uU] *|--(?:proxy-)?user[ =]+)["']?[^\s:]*:([^\s"'$/][^\s"']*)`), "curl ", "govc "),
 	on(matching(`htpasswd (?:-\w+ )*-\w*b\w* (?:-\w+ )*(?:[^\s|>]+ ){1,2}["']?([^\s"'$|>][^\s"']*)`), "htpasswd "),
 	on(near("--password-stdin", matching(`echo (?:-n )?`+argument+`["']? *\|[^\n]{0,200}--password-stdin`)), "echo "),
+	on(near("chpasswd", matching(`echo ["']?[\w.-]{1,40}:`+argument+`["']? *\|[^\n]{0,40}chpasswd`)), "echo "),
 	on(matching(`login \S+\s+password ([^\s"']+)(?:[\r\n"']|$)`), "login "), // .netrc
 	on(matching(`(?i)identified by '([^'\n]+)`), "identified by "),
 
+	// A whole file in base64 may hold anything, and tells a reader nothing.
+	on(matching(`;base64,([A-Za-z0-9+/]{16,}=*)`), ";base64,"),
+	on(near("base64 -", matching(`echo (?:-n )?["']?([A-Za-z0-9+/]{8,}=*)["']? *\| *base64 -(?:d|-decode)`)), "echo "),
 	on(privateKey, "-----begin "),
 	on(lastKeyLine, "-----end "),
 	on(matching(`(LS0tLS1CRUdJT[A-Za-z0-9+/=]{20,})`), "ls0tls1crudjt"),                                    // a PEM file in base64
@@ -101,7 +121,9 @@ var shapes = []shape{
 
 var (
 	tokenBody = regexp.MustCompile(`^[\w.=+/-]{0,40}?[A-Za-z0-9]{12}[\w.=+/-]{0,200}`)
-	base64Run = regexp.MustCompile(`^ *["']?([A-Za-z0-9+/]{6,200}={0,2})`)
+	// slashedPassword is user:password@ where the password has a slash that was not escaped. A port begins with a digit.
+	slashedPassword = regexp.MustCompile(`^[\w.-]{1,64}:[A-Za-z][^\s"'@:]{0,64}@`)
+	base64Run       = regexp.MustCompile(`^ *["']?([A-Za-z0-9+/]{6,200}={0,2})`)
 )
 
 // vendorToken finds a word that begins with a vendor's prefix and goes on at random.
@@ -121,12 +143,27 @@ func userInfo(text string, _, end int) []span {
 	if i := strings.IndexAny(authority, "/ \t\r\n\"'"); i >= 0 {
 		authority = authority[:i]
 	}
+	if strings.Contains(authority, ":") && !strings.Contains(authority, "@") {
+		authority = slashedPassword.FindString(text[end:])
+	}
 	info := authority[:max(0, strings.LastIndexByte(authority, '@'))]
+	if strings.HasPrefix(text[end+len(info):], "@sha256:") {
+		return nil // an image with a tag and a digest
+	}
 	if user, _, ok := strings.Cut(info, ":"); ok {
 		return []span{{end + len(user) + 1, end + len(info)}}
 	}
 	if len(info) >= minGenerated && looksRandom(info) {
 		return []span{{end, end + len(info)}}
+	}
+	return nil
+}
+
+// beforeAddress finds the password in user:password@address, which has no scheme.
+func beforeAddress(text string, at, _ int) []span {
+	info := text[max(0, at-maxJudged):at]
+	if _, password, ok := strings.Cut(info[strings.LastIndexAny(info, wordEnds)+1:], ":"); ok {
+		return []span{{at - len(password), at}}
 	}
 	return nil
 }
@@ -146,31 +183,4 @@ func decodedText(word string) string {
 		return ""
 	}
 	return string(plain)
-}
-
-// maxEntries bounds the work for one Secret.
-const maxEntries = 32
-
-var dataEntry = regexp.MustCompile(`^[\s{,]{1,80}"?[\w.-]{1,80}"?: ?["']?([^\s"',{}]{1,200})["']?`)
-
-// secretData finds the values of a Kubernetes Secret, whatever their keys: all of stringData, and those of data that are text in base64.
-func secretData(text string, at, end int) (found []span) {
-	plain := strings.HasSuffix(text[:at], "string")
-	indent := -1
-	for range maxEntries {
-		m := dataEntry.FindStringSubmatchIndex(text[end:])
-		if m == nil {
-			break
-		}
-		entry, value := text[end:end+m[1]], text[end+m[2]:end+m[3]]
-		depth := len(entry) - len(strings.TrimLeft(entry, " \r\n{,"))
-		if plain && depth < indent && strings.Contains(entry, "\n") {
-			break
-		}
-		if plain && !isPlaceholder(value) || len(value) >= 8 && decodedText(value) != "" {
-			found = append(found, span{end + m[2], end + m[3]})
-		}
-		end, indent = end+m[1], depth
-	}
-	return found
 }
