@@ -91,15 +91,13 @@ func (k key) paired(text, before string) (int, bool) {
 	if !strings.ContainsAny(before, ":=") || !nameLabel.MatchString(before) {
 		return 0, false
 	}
-	if label := valueLabel.FindString(after); label != "" {
-		return k.to + len(label), true
-	}
 	if window := max(0, k.from-maxJudged); strings.Contains(text[window:k.from], "value") {
 		if m := earlierValue.FindStringSubmatchIndex(text[window:k.from]); m != nil {
 			return window + m[2], true
 		}
 	}
-	return 0, false
+	label := valueLabel.FindString(after)
+	return k.to + len(label), label != ""
 }
 
 // colonBinding tells a colon of data from one of prose, which has a space after it and words before the key.
