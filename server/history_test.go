@@ -125,6 +125,29 @@ func wantShift(t *testing.T, site *servertest.Site) view.Regression {
 	return all[0]
 }
 
+func TestManyWordingsThatGiveWayToOneAreNoRegression(t *testing.T) {
+	words := strings.Fields("builder pusher puller signer mirror pruner tagger loader router sweeper")
+	site := historySite(t, 2, func(n, i int, run *citest.Run) {
+		if message := "the " + words[n%len(words)] + " refused the volume"; i == 0 {
+			if n >= 20 {
+				message = "the attachment was never released"
+			}
+			run.Fault = citest.TestFault(citest.VolumeTest, message)
+		}
+	})
+	wantListed(t, site, "")
+	wantListed(t, site, "minor=true", "never released")
+}
+
+func TestAFewQuietRunsMakeNoRegressionOfAFlake(t *testing.T) {
+	site := historySite(t, 2, func(n, _ int, run *citest.Run) {
+		if n >= 3 {
+			run.Flakes = []citest.Test{{Name: citest.DisruptionTest, Message: "the API stopped answering"}}
+		}
+	})
+	wantListed(t, site, "")
+}
+
 func TestANewFaultInATestThatAlwaysFlakesCountsIfItCostsRuns(t *testing.T) {
 	site := historySite(t, 2, func(n, _ int, run *citest.Run) {
 		run.Flakes = []citest.Test{{Name: citest.WatchTest, Message: "the watch was closed early"}}
@@ -168,6 +191,32 @@ func TestAFaultFromTheStartIsNoOutage(t *testing.T) {
 	if g.Verdict != ci.VerdictRegression || g.Ranges[0].LastGood != nil || view.Value(g.Ranges[0].FixedIn) != historyTag(20) {
 		t.Errorf("got %+v, want a fixed regression that is open on the left", g)
 	}
+}
+
+func TestAPayloadOnWhichAJobDidNotRunIsNotGood(t *testing.T) {
+	site := historySite(t, 2, func(n, i int, run *citest.Run) {
+		if i == 0 && n >= 12 {
+			run.Job, run.Fault = citest.SingleNodeJob, stuckUpgrade()
+		}
+	})
+	if g := wantListed(t, site, "", "etcd")[0]; g.Ranges[0].LastGood != nil || !strings.Contains(g.Summary, "no good payload known") {
+		t.Errorf("got %s, want a range that is open on the left", g.Summary)
+	}
+}
+
+func TestBisectingATestLooksBackBeyondItsOnset(t *testing.T) {
+	t.Parallel()
+	c := citest.New()
+	for n := 0; n < 88; n += 4 {
+		c.AddPayload(citest.Payload{Tag: historyTag(n)})
+		run := citest.Run{Payload: historyTag(n), NoJournal: true}
+		if n >= 32 {
+			run.Fault = citest.TestFault(citest.VolumeTest, "the volume is stuck in detaching")
+		}
+		c.AddRun(run)
+	}
+	site := servertest.Synced(t, servertest.Upstream{CI: c})
+	site.Get("/bisect?test="+url.QueryEscape(citest.VolumeTest)).Want(http.StatusOK, "14 of 14 runs showed it, against 0 of 7 before")
 }
 
 func TestABreakInOneJobIsFoundWhateverItsWords(t *testing.T) {

@@ -195,7 +195,7 @@ func (a *Analyst) joinFindings(ctx context.Context, periods []int) error {
 
 // complete makes a regression of a joined rise, with what no window can tell.
 func (a *Analyst) complete(ctx context.Context, signature ci.Signature, rise verdict.Rise, now time.Time) (g ci.Regression, err error) {
-	if err := a.closeUntested(ctx, signature.ID, &rise, now); err != nil || rise.Minor != "" {
+	if err := a.closeStale(ctx, signature.ID, &rise, now); err != nil || rise.Minor != "" {
 		return rise.Regression(signature), err
 	}
 	if err := a.closeRanges(ctx, signature.ID, &rise); err != nil {

@@ -130,7 +130,7 @@ func (a *Analyst) closeRanges(ctx context.Context, signature string, rise *verdi
 		if err != nil {
 			return err
 		}
-		if cause != nil && cause.Tentative != nil && cause.Ranges[0].LastGood != "" {
+		if cause != nil && cause.WasAbsent {
 			rise.Ranges[i] = cause.Ranges[0]
 			rise.Ranges[i].FixedIn, rise.Ranges[i].RateDuring = rng.FixedIn, rng.RateDuring
 		}

@@ -47,6 +47,8 @@ type Cause struct {
 	Regression *ci.Regression
 	// Tentative is set instead if the cause has a range that too few runs bear out.
 	Tentative *ci.Regression
+	// WasAbsent says that a result no later than Tentative's last good payload lacked the fault.
+	WasAbsent bool
 	// StepOnset is the rise of a cause beyond the payload, which only a change to CI could explain.
 	StepOnset *ci.Regression
 	Ranges    []ci.Range // this stream's first
@@ -216,7 +218,7 @@ func (e Evidence) locate(c *Cause, t trend, rank Ranker) (err error) {
 		return nil
 	}
 	g.Suspects, err = rank(g, suspect.Evidence{Excerpt: record.Excerpt, Tests: c.tests, Jobs: c.jobs})
-	c.Tentative = &g
+	c.Tentative, c.WasAbsent = &g, t.cleanBy(g.Ranges[0].LastGood)
 	c.adopt(&g, e.Payload.Stream)
 	return err
 }

@@ -135,6 +135,12 @@ func (t trend) payloadsShown() (n int) {
 	return n
 }
 
+// cleanBy reports whether a payload, or one before it, has a result that could have shown the fault and did not.
+func (t trend) cleanBy(tag string) bool {
+	at := slices.IndexFunc(t.Results, func(r verdict.Result) bool { return r.Tag == tag })
+	return slices.ContainsFunc(t.Results[:at+1], func(r verdict.Result) bool { return r.Runs > r.Shown })
+}
+
 // lasting reports whether both of the payloads before this one showed the fault.
 func (t trend) lasting() bool {
 	return t.self >= 2 && t.Results[t.self-1].Shown > 0 && t.Results[t.self-2].Shown > 0

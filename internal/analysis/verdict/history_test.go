@@ -75,6 +75,18 @@ func TestARewordedRegressionStaysOpen(t *testing.T) {
 	}
 }
 
+func TestARiseAboveAFlakeEndsWhenItsRateFallsBack(t *testing.T) {
+	t.Parallel()
+	for since, ended := range map[verdict.Count]bool{
+		{Runs: 200, Shown: 50}: true, {Runs: 200, Shown: 100}: false, {Runs: 12, Shown: 3}: false, {Runs: 200}: false,
+	} {
+		r := verdict.Rise{Before: verdict.Count{Runs: 40, Shown: 10}, During: verdict.Count{Runs: 120, Shown: 72}}
+		if r.Subside(since); r.Ended != ended {
+			t.Errorf("after %v, ended is %t", since, r.Ended)
+		}
+	}
+}
+
 // List counts on this: at most 1 / (5 * odds) of standing flakes reach given odds.
 func TestOddsAreRareByChance(t *testing.T) {
 	t.Parallel()

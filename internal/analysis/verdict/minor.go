@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -13,6 +14,10 @@ const (
 	possibleRise = 2.0
 	// leastCost is how many runs a rise must fail to have a cost.
 	leastCost = 2
+	// addedShare is how much of the failures that a signature gained its tests must gain too. The rest were failures already.
+	addedShare = 1.0 / 3
+	// leastBaseline is how many runs must precede a rise that costs none. Fewer can be one quiet day of a standing flake.
+	leastBaseline = 10
 	// shiftSample bounds the runs, on either side of an onset, in which a shift is looked for.
 	shiftSample = 100
 	// shiftShare is how much of a signature's gain another must lose to be its former wording.
@@ -59,6 +64,7 @@ func (t *trial) weigh(r *Rise, sides []side) {
 	}
 	rate, more := 0.0, 0.0
 	var troubled []int
+	added := math.Inf(-1) // the most that one of its tests' rates of failure gained
 	for _, id := range t.subject.Tests {
 		test := t.Tests[id]
 		either := slices.Concat(test.Failed, test.Flaked)
@@ -68,12 +74,18 @@ func (t *trial) weigh(r *Rise, sides []side) {
 		}
 		rate = max(rate, t.testRise(test.Failed, executed), t.testRise(either, executed))
 		more = max(more, rate, t.testRise(test.Failed, sides), t.testRise(either, sides))
+		if _, later, expected := t.compare(test.Failed, sides); later.Runs > 0 {
+			added = max(added, (float64(later.Shown)-expected)/float64(later.Runs))
+		}
 		r.tests, troubled = append(r.tests, id), append(troubled, either...)
 	}
-	if rate >= clearRise {
+	// Many wordings can give way to one, which is no shift from any of them and still fails no more runs.
+	failedAnyway := !math.IsInf(added, -1) && added < addedShare*(cost[during].Rate()-cost[before].Rate())
+	costly := cost[during].Shown >= leastCost && halfAgain(cost[before], cost[during]) && !failedAnyway
+	if rate >= clearRise && (costly || cost[before].Runs >= leastBaseline) {
 		return
 	}
-	if costly := cost[during].Shown >= leastCost && halfAgain(cost[before], cost[during]); !costly {
+	if !costly {
 		r.Minor = ci.MinorHarmless
 	}
 	if more >= possibleRise || r.OpenLeft {
@@ -90,8 +102,18 @@ func (t *trial) weigh(r *Rise, sides []side) {
 }
 
 // testRise returns the contrast between how often a test showed in some runs before a rise and during it,
-// or zero if it is not half as often again. Only jobs that ran on both sides are compared.
+// or zero if it is not half as often again.
 func (t *trial) testRise(runs []int, sides []side) float64 {
+	earlier, later, expected := t.compare(runs, sides)
+	if float64(later.Shown) < 1.5*expected {
+		return 0
+	}
+	return contrast(earlier, later)
+}
+
+// compare counts some runs before a rise and during it, in the jobs that ran on both sides. Expected is
+// how many there would be during it at each job's own earlier rate, so that a change in the mix of jobs is no rise.
+func (t *trial) compare(runs []int, sides []side) (earlier, later Count, expected float64) {
 	byFamily := make([][during + 1]Count, len(t.families))
 	for i, s := range sides {
 		byFamily[t.familyOf[t.Runs[i].Job]][s].Runs++
@@ -99,18 +121,13 @@ func (t *trial) testRise(runs []int, sides []side) float64 {
 	for _, i := range runs {
 		byFamily[t.familyOf[t.Runs[i].Job]][sides[i]].Shown++
 	}
-	var earlier, later Count
-	expected := 0.0 // at each job's own earlier rate, so that a change in the mix of jobs is no rise
 	for _, c := range byFamily {
 		if c[before].Runs > 0 && c[during].Runs > 0 {
 			earlier, later = earlier.Plus(c[before]), later.Plus(c[during])
 			expected += c[before].Rate() * float64(c[during].Runs)
 		}
 	}
-	if float64(later.Shown) < 1.5*expected {
-		return 0
-	}
-	return contrast(earlier, later)
+	return earlier, later, expected
 }
 
 // shared counts the values that two ascending lists have in common.

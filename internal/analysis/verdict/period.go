@@ -85,6 +85,16 @@ func (r *Rise) continuesAs(next *Rise) bool {
 	return next.OpenLeft || next.BeganAt.Sub(r.BeganAt).Abs() <= together
 }
 
+// Subside ends a rise above a standing flake if the runs since it was last seen are nearer the rate before it than its own.
+// One window can be too short to see that fall, and the next has too little of the rise.
+func (r *Rise) Subside(since Count) {
+	fellBack := since.Rate() <= (r.Before.Rate()+r.During.Rate())/2 && contrast(since, r.During) >= leastContrast
+	// Without sightings, nothing tells which of the later runs could have shown it.
+	if fellBack && since.Shown >= LeastSightings && r.hasOnset() && r.Test == "" {
+		r.Ended, r.Subsided = true, true
+	}
+}
+
 // extend keeps the rise's onset and takes its end from a later window.
 func (r *Rise) extend(next *Rise) {
 	r.LastSeenAt, r.Ended = ci.Later(r.LastSeenAt, next.LastSeenAt), next.Ended

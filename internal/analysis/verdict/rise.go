@@ -50,6 +50,8 @@ type Rise struct {
 	Explained bool `json:"explained,omitempty"`
 	// Untested says that it ended because no run could show it any more. A window never sets it.
 	Untested bool `json:"-"`
+	// Subsided says that it ended because the runs after its windows are back at the former rate. A window never sets it.
+	Subsided bool `json:"-"`
 
 	// Listed, Beneath and Effects are set by List.
 	Beneath bool     `json:"beneath,omitempty"` // it is among another's effects

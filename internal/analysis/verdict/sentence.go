@@ -50,6 +50,8 @@ func (r *Rise) sentence() string {
 	}
 	if r.Untested {
 		s += "; it is no longer tested, and is not known to be fixed"
+	} else if r.Subsided {
+		s += "; its rate has since fallen back"
 	} else if r.Ended && r.Verdict != ci.VerdictOutage {
 		s += "; it has been fixed"
 	}

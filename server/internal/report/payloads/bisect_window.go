@@ -21,13 +21,13 @@ const (
 )
 
 // BisectWindow returns the window for a query that names none: the last 30 days,
-// unless the payloads that it names or the signature's latest rise lie further back.
+// unless the payloads that it names or the latest rise of its signature or test lie further back.
 func (r Views) BisectWindow(ctx context.Context, q view.BisectQuery) (string, error) {
 	newest, err := r.NewestRun(ctx, q.Filter)
 	if err != nil {
 		return "", err
 	}
-	first, last, err := r.timesOfInterest(ctx, q)
+	first, last, err := r.timesOfInterest(ctx, q, newest)
 	if err != nil || first.IsZero() || newest.Sub(first) <= view.HistorySpan-bisectMargin {
 		return view.HistoryWindow, err
 	}
@@ -43,7 +43,7 @@ func (r Views) BisectWindow(ctx context.Context, q view.BisectQuery) (string, er
 }
 
 // timesOfInterest returns the span that a query is about, or zero times.
-func (r Views) timesOfInterest(ctx context.Context, q view.BisectQuery) (first, last time.Time, err error) {
+func (r Views) timesOfInterest(ctx context.Context, q view.BisectQuery, newest time.Time) (first, last time.Time, err error) {
 	if err := r.ExpandTags(ctx, q.Stream, &q.Good, &q.Bad, &q.From, &q.To); err != nil {
 		return first, last, err
 	}
@@ -51,6 +51,10 @@ func (r Views) timesOfInterest(ctx context.Context, q view.BisectQuery) (first, 
 	bad := ci.TagOf(cmp.Or(q.Bad, q.Good))
 	if !good.BuiltAt.IsZero() && !bad.BuiltAt.Before(good.BuiltAt) {
 		return good.BuiltAt, bad.BuiltAt, nil
+	}
+	if kind, _ := q.Subject(); kind == view.TestSubject {
+		first, err = r.latestOnsetIn(ctx, q, newest.Add(-view.HistorySpan))
+		return first, newest, err
 	}
 	if q.Signature == "" {
 		return first, last, nil
@@ -69,6 +73,26 @@ func (r Views) timesOfInterest(ctx context.Context, q view.BisectQuery) (first, 
 		return latest[0].BeganAt, last, err
 	}
 	return last, last, err
+}
+
+// latestOnsetIn returns when the latest regression began whose signature or effect the query's test has reported since a time, or the zero time.
+func (r Views) latestOnsetIn(ctx context.Context, q view.BisectQuery, since time.Time) (time.Time, error) {
+	scope := store.Scope{Stream: q.Stream, Since: since}
+	test, err := r.Store.Test(ctx, q.Test, scope)
+	if err != nil {
+		return time.Time{}, err
+	}
+	reported, err := r.Store.TestSignatures(ctx, test, scope)
+	if err != nil || len(reported) == 0 {
+		return time.Time{}, err
+	}
+	latest, err := r.Store.Regressions(ctx, store.RegressionFilter{
+		Signatures: view.Map(reported, func(s store.TestSignature) string { return s.ID }), WithEffects: true, Stream: q.Stream, Since: since, Limit: 1,
+	})
+	if len(latest) == 0 {
+		return time.Time{}, err
+	}
+	return latest[0].BeganAt, err
 }
 
 // historyQuery turns a query's window, filters and payloads into the runs to bisect.

@@ -16,8 +16,9 @@ const (
 	presentRuns = 5
 )
 
-// closeUntested ends an open rise if CI has gone on, up to now, without a run that could have shown it.
-func (a *Analyst) closeUntested(ctx context.Context, signature string, rise *verdict.Rise, now time.Time) error {
+// closeStale ends an open rise that no window has seen lately, if CI has gone on, up to now,
+// without a run that could have shown it, or with runs that show it as seldom as before.
+func (a *Analyst) closeStale(ctx context.Context, signature string, rise *verdict.Rise, now time.Time) error {
 	gap := rise.LastSeenAt.Sub(rise.BeganAt) / time.Duration(max(rise.During.Runs-1, 1))
 	patience := max(untestedAfter, untestedGaps*gap)
 	if rise.Ended || now.Sub(rise.LastSeenAt) <= patience {
@@ -35,7 +36,10 @@ func (a *Analyst) closeUntested(ctx context.Context, signature string, rise *ver
 	}
 	for _, c := range subject.cells {
 		if c.Runs > 0 && now.Sub(time.UnixMicro(c.lastRun)) <= patience {
-			return nil
+			scope.Since = rise.LastSeenAt.Add(time.Second)
+			since, err := a.Rate(ctx, RateQuery{Scope: scope, By: ByJob}, signature)
+			rise.Subside(since.Total())
+			return err
 		}
 	}
 	rise.Ended, rise.Untested = true, true
