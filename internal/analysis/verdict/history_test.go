@@ -87,6 +87,18 @@ func TestARiseAboveAFlakeEndsWhenItsRateFallsBack(t *testing.T) {
 	}
 }
 
+func TestAStandingFlakeOfOneJobReopensNoRegression(t *testing.T) {
+	t.Parallel()
+	period := verdict.PeriodOf(at(0))
+	joined := verdict.Join(map[int][]verdict.Rise{
+		period:     {{Streams: []string{nightly}, Families: []string{"a", "b", "c"}, BeganAt: at(0), LastSeenAt: at(9), Ended: true, Listed: true}},
+		period + 1: {{Streams: []string{nightly}, Families: []string{"a"}, BeganAt: at(5), LastSeenAt: at(40), OpenLeft: true}},
+	}, nil)
+	if len(joined) != 1 || !joined[0].Ended || !joined[0].LastSeenAt.Equal(at(9)) {
+		t.Errorf("got %+v, want it ended as it was", joined)
+	}
+}
+
 // List counts on this: at most 1 / (5 * odds) of standing flakes reach given odds.
 func TestOddsAreRareByChance(t *testing.T) {
 	t.Parallel()

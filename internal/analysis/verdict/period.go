@@ -79,7 +79,9 @@ func (r *Rise) startWith(earlier *Rise) {
 func (r *Rise) continuesAs(next *Rise) bool {
 	// The rise of another test does not continue this one, unless it is listed in its place.
 	otherTest := next.Test != "" && next.Test != r.Test && !next.Listed
-	if !r.sharesStream(next) || !r.overlaps(next) || otherTest {
+	// Nor does a standing flake of a few of its jobs keep it open.
+	localFlake := next.OpenLeft && !next.Ended && !next.Listed && 2*len(next.Families) < len(r.Families)
+	if !r.sharesStream(next) || !r.overlaps(next) || otherTest || localFlake {
 		return false
 	}
 	return next.OpenLeft || next.BeganAt.Sub(r.BeganAt).Abs() <= together
