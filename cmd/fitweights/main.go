@@ -10,11 +10,16 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
+	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
+
+// maxFileBytes leaves room for hundreds of cases with their diffs.
+const maxFileBytes = 1 << 30
 
 func main() {
 	verbose := flag.Bool("v", false, "print each case's rank and first suspect")
@@ -35,7 +40,11 @@ func run(out io.Writer, path string, verbose bool) error {
 		return err
 	}
 	defer file.Close()
-	cases, err := suspect.ReadCases(file)
+	text, err := textfile.Read(file, maxFileBytes)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	cases, err := suspect.ReadCases(strings.NewReader(text))
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
