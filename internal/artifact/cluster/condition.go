@@ -15,23 +15,34 @@ var (
 	// faultTypes are parts of the types that are bad when they are true.
 	faultTypes = []string{
 		"Degraded", "Fail", "Error", "Unhealthy", "Unavailable", "Pressure", "Invalid", "Missing", "Stalled", "Blocked", "NotReady",
+		"Unreachable", "Conflict", "Denied", "Rejected", "Remaining",
 	}
 	// healthTypes are parts of the types that are bad when they are not true.
-	healthTypes = []string{"Available", "Ready", "Accepted", "Admitted", "Healthy", "Valid", "Succeeded", "Synced", "Scheduled"}
+	healthTypes = []string{
+		"Available", "Ready", "Accepted", "Admitted", "Healthy", "Valid", "Succeeded", "Synced", "Scheduled",
+		"Established", "Configured", "Provisioned", "Reconciled", "Installed", "Resolved", "Programmed", "Reachable", "Bound",
+	}
 	// faultWords in a reason or a message give away a fault under any other type.
-	faultWords = []string{"fail", "error", "unable to", "cannot ", "could not", "exceeded", "not found", "notfound", "invalid", "denied"}
+	faultWords = []string{
+		"fail", "error", "unable to", "cannot ", "could not", "exceeded", "not found", "notfound", "invalid", "denied",
+		"forbidden", "unauthorized", "refused", "timed out", "does not exist",
+	}
 )
 
-// Failed reports whether a condition tells of a fault. Upgradeable=False does not:
-// it only advises against a later update.
+// Failed reports whether a condition tells of a fault. Upgradeable=False and
+// Recommended=False do not: they only advise against a later update.
 func (c Condition) Failed() bool {
 	switch {
-	case strings.HasSuffix(c.Type, "Upgradeable"), strings.HasPrefix(c.Type, "Upgradeable"):
+	case strings.HasSuffix(c.Type, "Upgradeable"), strings.HasPrefix(c.Type, "Upgradeable"), c.Type == "Recommended":
+		return false
+	case c.Reason == "PodCompleted": // a pod that has done its work is no longer ready
 		return false
 	case logline.Holds(c.Type, faultTypes...):
 		return c.Status == "True"
-	case logline.Holds(c.Type, healthTypes...):
+	case logline.Holds(c.Type, healthTypes...) && !strings.Contains(c.Type, "Not"):
 		return c.Status == "False" || c.Status == "Unknown" && c.Type == "Ready"
+	case c.Reason == "AsExpected":
+		return false
 	}
 	return (c.Status != "True" || c.Type == "Progressing") && logline.Holds(strings.ToLower(c.Reason+" "+c.Message), faultWords...)
 }

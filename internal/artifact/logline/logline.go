@@ -47,7 +47,7 @@ func Parse(raw string) Line {
 }
 
 func (l *Line) peel() bool {
-	if l.stamp() || l.ciOperator() || l.klog() || l.logfmt() || l.json() || l.zap() || l.openVSwitch() || l.goTest() {
+	if l.stamp() || l.podPrefix() || l.ciOperator() || l.klog() || l.logfmt() || l.json() || l.zap() || l.openVSwitch() || l.goTest() {
 		l.Framed = true
 		return true
 	}
@@ -106,6 +106,19 @@ func (l *Line) journal() {
 		return
 	}
 	l.Text, l.Host, l.Process = text, host, name
+}
+
+// podPrefix reads "[pod/name/container] ", which oc logs --prefix writes.
+func (l *Line) podPrefix() bool {
+	if !strings.HasPrefix(l.Text, "[pod/") {
+		return false
+	}
+	prefix, text, _ := strings.Cut(l.Text, " ")
+	if !strings.HasSuffix(prefix, "]") {
+		return false
+	}
+	l.Text = text
+	return true
 }
 
 var ciOperatorLevels = []string{"INFO", "WARN", "ERRO", "FATA", "DEBU", "TRAC"}

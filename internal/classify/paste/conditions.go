@@ -1,6 +1,7 @@
 package paste
 
 import (
+	"encoding/json"
 	"regexp"
 	"strings"
 
@@ -18,6 +19,10 @@ var (
 	conditionHeading = regexp.MustCompile(`^\s*([A-Z]\w+)=(True|False|Unknown):?$`)
 	// conditionRow is a row of oc describe node: type, status, times, reason and message.
 	conditionRow = regexp.MustCompile(`^\s+([A-Z]\w+) {2,}(True|False|Unknown) {2,}(?:\w{3}, \d\d \w{3} \d{4} \S+ \S+\s+)*([A-Z]\w+)(?:\s+(.*))?$`)
+	// knownRisk comes before the reason why oc adm upgrade does not recommend an update that it lists.
+	knownRisk = regexp.MustCompile(`^\s*(?:Recommended: (?:False|Unknown)|Image: \S+)$`)
+	// flatObject is a JSON object that holds no other.
+	flatObject = regexp.MustCompile(`\{\s*"(?:[^"\\]|\\.)*"(?:[^{}"]|"(?:[^"\\]|\\.)*")*\}`)
 
 	objectKind = regexp.MustCompile(`^\s{0,8}(?:- )?"?[Kk]ind"?:\s+"?(\w+)`)
 	objectName = regexp.MustCompile(`^\s{0,12}"?[Nn]ame"?:\s+"?([\w.-]+)`)
@@ -41,10 +46,15 @@ func conditionField(line string) []string {
 
 // readConditions replaces each failed condition with one line, and removes the others.
 func readConditions(lines []string, by authors) []string {
-	out := lines[:0]
+	out := make([]string, 0, len(lines))
 	var about subject
 	for at := 0; at < len(lines); {
-		c, n := readCondition(lines[at:])
+		conditions, n := conditionsInLine(lines[at]), 1
+		if len(conditions) == 0 {
+			var c cluster.Condition
+			c, n = readCondition(lines[at:])
+			conditions = []cluster.Condition{c}
+		}
 		if n == 0 {
 			if field := conditionField(lines[at]); field != nil && strings.EqualFold(field[2], "message") {
 				by.note(lines[at], program)
@@ -54,13 +64,41 @@ func readConditions(lines []string, by authors) []string {
 			at++
 			continue
 		}
-		if at += n; c.Failed() {
-			text := c.Text(about.operator())
-			by.note(text, program)
-			out = append(out, text)
+		at += n
+		for _, c := range conditions {
+			if c.Failed() {
+				text := c.Text(about.operator())
+				by.note(text, program)
+				out = append(out, text)
+			}
 		}
 	}
 	return out
+}
+
+// conditionsInLine reads the conditions in a line of JSON, as jsonpath and jq -c print them.
+func conditionsInLine(line string) []cluster.Condition {
+	if !hasPrefix(strings.TrimSpace(line), `{"`, `[{"`) || !strings.Contains(line, `"status":`) || logline.Parse(line).Framed {
+		return nil
+	}
+	var conditions []cluster.Condition
+	for _, object := range flatObject.FindAllString(line, -1) {
+		var c cluster.Condition
+		if json.Unmarshal([]byte(object), &c) == nil && isWhole(c) {
+			c.Message = oneLine(c.Message)
+			conditions = append(conditions, c)
+		}
+	}
+	return conditions
+}
+
+func isWhole(c cluster.Condition) bool {
+	return c.Type != "" && (c.Status == "True" || c.Status == "False" || c.Status == "Unknown")
+}
+
+// oneLine writes a line end as the monitor does.
+func oneLine(message string) string {
+	return strings.ReplaceAll(strings.TrimSpace(message), "\n", `\n`)
 }
 
 // readCondition reads the condition that the lines begin with, and counts its lines.
@@ -74,6 +112,9 @@ func readCondition(lines []string) (c cluster.Condition, n int) {
 				n = 2
 			}
 		}
+	}
+	if len(lines) > 1 && strings.HasPrefix(strings.TrimSpace(lines[1]), "Reason: ") && knownRisk.MatchString(lines[0]) {
+		c.Type, c.Status, n = "Recommended", "False", 1
 	}
 	if n == 0 && conditionField(lines[0]) == nil {
 		return c, 0
@@ -102,7 +143,7 @@ func readCondition(lines []string) (c cluster.Condition, n int) {
 		}
 		n += 1 + more
 	}
-	if c.Type == "" || c.Status != "True" && c.Status != "False" && c.Status != "Unknown" {
+	if !isWhole(c) {
 		return c, 0
 	}
 	return c, n
@@ -124,7 +165,7 @@ func messageLen(lines []string) int {
 	return deeper
 }
 
-// fieldValue decodes a field's value to one line, with \n for a line end as the monitor writes it.
+// fieldValue decodes a field's value to one line.
 func fieldValue(field, more []string) string {
 	raw := field[3]
 	for _, line := range more {
@@ -137,7 +178,7 @@ func fieldValue(field, more []string) string {
 			value = strings.Trim(strings.ReplaceAll(raw, "\n", ""), `"',`)
 		}
 	}
-	return strings.ReplaceAll(strings.TrimSpace(value), "\n", `\n`)
+	return oneLine(value)
 }
 
 // subject is the object whose conditions are being read.

@@ -1,7 +1,10 @@
 package paste
 
 import (
+	"bytes"
+	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/logline"
@@ -30,9 +33,15 @@ func (a authors) note(line string, who author) {
 	}
 }
 
+// htmlEscapes are what text keeps of a web page's source or a feed. html.UnescapeString would also change a URL's "&param".
+var htmlEscapes = strings.NewReplacer("&quot;", `"`, "&#39;", "'", "&apos;", "'", "&lt;", "<", "&gt;", ">", "&amp;", "&")
+
 // statements rewrites a text so that each statement of a program is one line, or one block, of its own.
 func statements(text string, by authors) []string {
-	lines := readConditions(unwrap(strings.Split(strings.TrimSuffix(text, "\n"), "\n"), by), by)
+	if strings.Contains(text, "&quot;") {
+		text = htmlEscapes.Replace(text)
+	}
+	lines := readConditions(unwrap(joinEntries(strings.Split(strings.TrimSuffix(text, "\n"), "\n")), by), by)
 	noteOutput(lines, by)
 	var out []string
 	for _, line := range splitLines(lines) {
@@ -45,6 +54,26 @@ func statements(text string, by authors) []string {
 		} else {
 			out = append(out, liftQuotes(line, by)...)
 		}
+	}
+	return out
+}
+
+const maxEntryLines = 40
+
+// joinEntries puts back on one line each entry of a JSON log that jq or a log viewer has spread out.
+func joinEntries(lines []string) []string {
+	out := lines[:0]
+	for at := 0; at < len(lines); at++ {
+		line := lines[at]
+		if line == "{" {
+			entry := lines[at:min(len(lines), at+maxEntryLines)]
+			entry = entry[:slices.Index(entry, "}")+1]
+			var compact bytes.Buffer
+			if json.Compact(&compact, []byte(strings.Join(entry, ""))) == nil && logline.Parse(compact.String()).Framed {
+				line, at = compact.String(), at+len(entry)-1
+			}
+		}
+		out = append(out, line)
 	}
 	return out
 }
@@ -75,13 +104,23 @@ func isCommand(line string) bool {
 }
 
 // An operatorRow is a row of oc get clusteroperators: name, version, three conditions, age and message.
-var operatorRow = regexp.MustCompile(`^\s*([a-z][a-z-]+)\s+(\d\S*\s+)?(True|False|Unknown)\s+(?:True|False|Unknown)\s+(True|False|Unknown)(?:\s+\d\w*)?(?:\s+(.*))?$`)
+var operatorRow = regexp.MustCompile(`^\s*([a-z][a-z-]+)\s+(\d\S*\s+)?(True|False|Unknown)\s+(?:True|False|Unknown)\s+(True|False|Unknown)(?:\s+(?:\d\w*|<invalid>))?(?:\s+(.*))?$`)
+
+var (
+	// versionRow is the row of oc get clusterversion: version, two conditions, age and status.
+	versionRow = regexp.MustCompile(`^\s*version\s+(?:\d\S*\s+)?(?:True|False)\s+(?:True|False)\s+(\d\w*)\s+([A-Z].*)$`)
+	// underAnHour is an age at which an update that is only working towards its version is not yet late.
+	underAnHour = regexp.MustCompile(`^(?:\d+s|[1-5]?\dm(?:\d+s)?)$`)
+)
 
 // eventRow is a warning of oc get events or of oc describe, up to its message.
 var eventRow = regexp.MustCompile(`^\s*(?:\S+\s+){0,2}Warning\s+[A-Z]\w+\s+(?:\d\w*(?: \(x\d+ over \w+\))?\s+)?[a-z]\S+\s+(\S.*)$`)
 
 // readRow returns what a row of one of oc's tables states, which is nothing for a heading or a healthy operator.
 func readRow(line string) (string, bool) {
+	if text := strings.TrimSpace(line); strings.HasPrefix(text, "|") && strings.HasSuffix(text, "|") { // a table in Jira or Markdown
+		line = strings.TrimSpace(strings.ReplaceAll(text, "|", " "))
+	}
 	if hasPrefix(strings.TrimSpace(line), "NAME ", "NAMESPACE ") && line == strings.ToUpper(line) {
 		return "", true
 	}
@@ -92,6 +131,13 @@ func readRow(line string) (string, bool) {
 	}
 	if !logline.Holds(line, "True", "False") {
 		return "", false
+	}
+	if m := versionRow.FindStringSubmatch(line); m != nil {
+		age, status := m[1], m[2]
+		if onItsWay := underAnHour.MatchString(age) && strings.HasPrefix(status, "Working towards ") && !strings.Contains(status, " minutes"); onItsWay {
+			return "", true
+		}
+		return status, true
 	}
 	m := operatorRow.FindStringSubmatch(line)
 	if m == nil {

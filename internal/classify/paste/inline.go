@@ -5,20 +5,32 @@ import (
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/logline"
-	"github.com/flaketrail/flaketrail/internal/classify/signature"
 )
+
+// errorStart is how an error begins that stands in a sentence without quotes.
+const errorStart = `(?:[EF]\d{4} \d\d:|level=|[Ee]rror:? |(?:[Ff]ailed|[Uu]nable) to |could not |cannot )`
+
+// tellingVerbs are those with which a person, and no program, passes on what a program wrote.
+const tellingVerbs = `(?:says?|said|saying|logs|logged|logging|prints|printed|printing|shows|showed|showing|complains(?: that)?)`
 
 var (
 	// codeSpan is text that Markdown or Jira sets as code within a line.
 	codeSpan = regexp.MustCompile("`([^`]+)`|\\{\\{(.+?\\}*)\\}\\}")
-	// plainSpans are several words in quotes, which may hold further quotes, and an error that ends a sentence without any.
+	// plainSpans are several words in quotes, which may hold further quotes; an error that ends
+	// a sentence without any, or stands between brackets or dashes; and one in bold or italics.
 	plainSpans = []*regexp.Regexp{
-		regexp.MustCompile(`(?:^| )"([^" ]+ [^"]*(?:"\S[^"]*"[^"]*)*)"(?:[ .,;)]|$)`),
+		regexp.MustCompile(`(?:^| )"([^" ]+ [^"]*(?:"[^\s.,;)][^"]*"[^"]*)*)"(?:[ .,;)]|$)`),
 		regexp.MustCompile(`(?:^| )'([^' ]+ .*)'(?:[ .,;)]|$)`),
-		regexp.MustCompile(`(?:\w:| with| says| shows| prints| reports) ((?:[EF]\d{4} \d\d:|level=|[Ee]rror:? |(?:[Ff]ailed|[Uu]nable) to |could not |cannot ).*[:\]] .*)$`),
+		regexp.MustCompile(`(?:\w:| with| says| shows| prints| reports) (` + errorStart + `.*[:\]] .*)$`),
+		regexp.MustCompile(` \((` + errorStart + `.*: .*)\)(?:[ .,;]|$)`),
+		regexp.MustCompile(` - (` + errorStart + `.*?: .*?)(?: - |$)`),
+		regexp.MustCompile(` ` + tellingVerbs + `: (\S.*: .*)$`),
+		regexp.MustCompile(`(?:^| )(?:\*\*?|_)([^\s*_][^*]*: [^*]*[^\s*_])(?:\*\*?|_)(?:[ .,;)]|$)`),
 	}
 	// plainWords are how a person's sentence begins, up to a quotation.
 	plainWords  = regexp.MustCompile(`^(?:[A-Z][\w'-]*(?:[ ,.;()]+(?:[\w'-]+|"[\w.-]+"))+[,:]? ?)?$`)
+	tellingEnd  = regexp.MustCompile(`\w ` + tellingVerbs + `:? ?$`)
+	listMark    = regexp.MustCompile(`^(?:[*#-]+|\d+[.)]) `)
 	jiraEscapes = strings.NewReplacer(`\[`, "[", `\]`, "]", `\{`, "{", `\}`, "}", `\-`, "-", `\*`, "*", `\_`, "_", `\|`, "|")
 )
 
@@ -40,7 +52,7 @@ func liftQuotes(line string, by authors) []string {
 		sentence, quotes = cutSpans(text, codeSpan, func(before string) bool { return !isErrorChain(before) })
 	}
 	for _, span := range plainSpans {
-		if len(quotes) == 0 && signature.Troubled(text) {
+		if len(quotes) == 0 && isTroubled(text) {
 			sentence, quotes = cutSpans(text, span, introduces)
 		}
 	}
@@ -67,7 +79,7 @@ func cutSpans(text string, span *regexp.Regexp, passes func(before string) bool)
 		}
 		quote := jiraEscapes.Replace(text[start:end])
 		whole := m[0] == 0 && m[1] == len(text)
-		troubled := signature.Troubled(quote) || logline.Parse(quote).Level >= logline.Error
+		troubled := isTroubled(quote) || logline.Parse(quote).Level >= logline.Error
 		if (whole || troubled && len(strings.Fields(quote)) >= minQuotedWords) && !isCommand(quote) && passes(text[:m[0]]) {
 			rest, from, quotes = rest+text[from:m[0]]+" ", m[1], append(quotes, quote)
 		}
@@ -77,6 +89,10 @@ func cutSpans(text string, span *regexp.Regexp, passes func(before string) bool)
 
 // introduces reports whether the words before a quotation are a person's. A program quotes others too.
 func introduces(before string) bool {
+	before = listMark.ReplaceAllString(before, "")
+	if tellingEnd.MatchString(before) && !isErrorChain(before) && !chainStart.MatchString(before) {
+		return true
+	}
 	byProgram := chainStart.MatchString(before) || hasPrefix(before, "Node ", "Cluster ", "Operator ", "Precondition", "Failed ", "Error ", "Marking ")
 	return plainWords.MatchString(before) && (isProse(before) || !byProgram)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flaketrail/flaketrail/internal/artifact/logline"
 	"github.com/flaketrail/flaketrail/internal/classify/signature"
 )
 
@@ -26,6 +27,17 @@ var (
 	chainEnd = regexp.MustCompile(`: (?:timed out waiting for the condition|context (?:deadline exceeded|canceled)|connection (?:refused|reset by peer)|` +
 		`i/o timeout|no such (?:host|file or directory)|no route to host|permission denied|EOF|exit status \d+)\.?$`)
 )
+
+// quietErrors are errors of the system and of libraries that hold no word of trouble.
+var quietErrors = []string{
+	"x509: ", "already in use", "read-only file system", "too many open files", "out of memory", "resource busy",
+	"exec format", "manifest unknown", "authentication required", "toomanyrequests", "leader changed", "is immutable",
+}
+
+// isTroubled reports whether a line says that something went wrong.
+func isTroubled(text string) bool {
+	return signature.Troubled(text) || logline.Holds(text, quietErrors...)
+}
 
 // isProse reports whether a person wrote the beginning of a line. Its end may be
 // what followed an error in a report that lost its line ends.

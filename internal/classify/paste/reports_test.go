@@ -10,6 +10,7 @@ import (
 const (
 	hungRollout = `DaemonSet "/shop/cart" rollout is not making progress - last change 2031-02-03T04:05:06Z`
 	loggedError = "E0203 04:05:06.789012       1 sync.go:88] syncing the zone: the zone has no owner tag"
+	routineLine = "I0203 04:05:06.789012       1 main.go:12] Starting with the default options"
 	noOwner     = "the zone has no owner tag"
 )
 
@@ -82,6 +83,39 @@ status:
 	{"a later subject", loggedError + "\n\nLater I also got this one.\n\nE0203 05:05:06.7 1 a.go:1] the archive cannot be written", noOwner},
 	{"advice", "All is fine.\nUpgradeable=False\n\n  Reason: Acks\n  Message: an admin has not acknowledged it: cannot go on", ""},
 	{"advice on one line", "All is fine.\nCluster operator dns should not be upgraded between minor versions: it is not managed", ""},
+	{"an update with a known risk", "$ oc adm upgrade\nUpdates with known issues:\n\n  Version: 4.19.2\n  Image: registry.example/r@sha256:0a1b\n  Reason: Zones\n  Message: Zones may fail to sync", ""},
+	{"an update that is not recommended", "Fine.\n  Recommended: False\n  Reason: Zones\n  Message: Zones may fail to sync", ""},
+	{"a pod that has finished", "- reason: PodCompleted\n  status: \"False\"\n  type: Ready", ""},
+	{"a condition as expected", "- message: no failure was found\n  reason: AsExpected\n  status: \"False\"\n  type: Findings", ""},
+	{"a step that was not reached", "- message: the zone has no owner tag\n  status: \"False\"\n  type: Provisioned", noOwner},
+	{"jsonpath", `[{"message":"no error","status":"True","type":"Available"},{"message":"the zone has no owner tag","status":"True","type":"Degraded"}]`, noOwner},
+	{"advice in a line of JSON", `{"message": "it does not allow updates", "status": "False", "type": "Upgradeable"}`, ""},
+	{"a row in Jira", "||NAME||VERSION||\n|dns|4.19.1|False|True|False|5m|zero pods answer the queries|", "dns: zero pods answer the queries"},
+	{"a row in Markdown", "| NAME | VERSION |\n|---|---|\n| dns | 4.19.1 | False | True | False | <invalid> | |", "cluster operator dns is not available"},
+	{"an update on its way", "$ oc get clusterversion\nversion 4.19.1 True True 9m Working towards 4.19.2: 9 of 90 done (10% complete), waiting on dns", ""},
+	{"a late update", "$ oc get clusterversion\nversion 4.19.1 True True 5h Working towards 4.19.2: 9 of 90 done (10% complete), waiting on dns", "the upgrade is waiting on dns"},
+	{"a generality", "version 4.19.1 True True 9m Unable to apply 4.19.2: the update could not be applied\n\nIts pod says: syncing: " + noOwner, noOwner},
+	{"a JSON entry on several lines", "See:\n{\n  \"level\": \"error\",\n  \"msg\": \"Reconciler error\",\n  \"error\": \"the zone has no owner tag\"\n}", noOwner},
+	{"a pod's prefix", "[pod/dns-1/dns] " + loggedError, noOwner},
+	{"a panic after a routine line", routineLine + "\npanic: the zone has no owner tag\n\ngoroutine 1 [running]:", "panic: " + noOwner},
+	{"an error after a routine line", routineLine + "\nfailed to sync: " + noOwner, noOwner},
+	{"a long error in an assertion", "fail [a/b.go:1]: Unexpected error:\n    <*errors.errorString | 0xc0001>: \n    syncing the records of the default ingress: " + noOwner + "\noccurred", noOwner},
+	{"a long error before its dump", "fail [a/b.go:1]: Unexpected error:\n    <*errors.errorString | 0xc0001>: \n    syncing the records of the default ingress: " + noOwner + "\n    {\n        code: 7,\n    }\noccurred", noOwner},
+	{"a long word", "E0203 04:05:06.7 1 a.go:1] syncing:\nhttps://zones.example/a/very/long/path/that/fills/a/row/alone/now:\n" + noOwner, noOwner},
+	{"a hanging indent", "E0203 04:05:06.789012       1 sync.go:88] syncing the zone: the zone has\n    no owner tag", noOwner},
+	{"two quotations", `the page shows "Zone not ready". Its details say "syncing "a" failed: the zone has no owner tag".` + "\nOdd.", noOwner},
+	{"an item of a list", "Steps:\n2. the pod logs \"syncing failed: the zone has no owner tag\"", noOwner},
+	{"italics", "It stops.\n* The pod ends with _syncing failed: the zone has no owner tag_", noOwner},
+	{"brackets", "It stops.\nThe pod exits (failed to sync: the zone has no owner tag) at once.", noOwner},
+	{"dashes", "It stops.\nOne line repeats - failed to sync: the zone has no owner tag - until it exits.", noOwner},
+	{"HTML", "It stops.\n<pre>error: the zone &quot;a&quot; has no owner tag</pre>", "the zone a has no owner tag"},
+	{"no word of trouble", "It stops.\nAll that I get is `bind: address already in use` from it.", "address already in use"},
+	{"an aside within a sentence", "By the way, I once got `error: the folder is not there` too.\n\n" + "error: " + noOwner, noOwner},
+	{"back from an aside", "The warnings are harmless. The real error is:\n\n" + loggedError + "\n\nerror: timed out waiting for the condition", noOwner},
+	{"an expired certificate", "Unable to connect to the server: x509: certificate has expired or is not yet valid: current time 2031-02-03T04:05:06Z is after 2031-01-03T04:05:06Z",
+		"certificate has expired or is not yet valid"},
+	{"oc, draining", `error: unable to drain node "a" due to error:cannot delete Pods with local storage, continuing command...`, "cannot delete Pods with local storage"},
+	{"a private domain", "error: the certificate is not valid for api.tit.lan", "the certificate is not valid for api.*"},
 }
 
 func lead(t *testing.T, text string) string {
@@ -109,7 +143,7 @@ func TestWrappingChangesNothing(t *testing.T) {
 	t.Parallel()
 	const message = `failed to write the configuration of "dns-default" to the folder that the daemon on this node reads at its start: ` +
 		`replacing the file of the forwarders failed: the new file names a resolver that is missing from the list of trusted servers`
-	betweenWords := func(line string, width int) (rows []string) {
+	atSpaces := func(line string, width int) (rows []string) {
 		for len(line) > width {
 			at := strings.LastIndexByte(line[:width+1], ' ')
 			rows, line = append(rows, line[:at]), line[at+1:]
@@ -131,13 +165,27 @@ func TestWrappingChangesNothing(t *testing.T) {
 		line := form[0] + message
 		want := lead(t, "Seen today:\n\n"+line+form[1])
 		for name, rows := range map[string][]string{
-			"72, words": betweenWords(line, 72), "76, words": betweenWords(line, 76), "111, words": betweenWords(line, 111),
+			"72, words": atSpaces(line, 72), "76, words": atSpaces(line, 76), "111, words": atSpaces(line, 111),
 			"80": anywhere(line, 80), "93": anywhere(line, 93), "100": anywhere(line, 100), "120": anywhere(line, 120),
 		} {
 			got := lead(t, "Seen today:\n\n"+strings.Join(rows, "\n")+form[1])
 			if got != want || want == "" {
 				t.Errorf("%q at %s: got %q, want %q", form[0], name, got, want)
 			}
+		}
+	}
+}
+
+func TestARowThatIsFullByChanceKeepsItsSpace(t *testing.T) {
+	t.Parallel()
+	for _, rows := range [][2]string{
+		{"the key was not made", "by the owner"},
+		{"there is no zone named", `"north" here`},
+		{`cannot sync "north":`, "the zone has no owner tag"},
+	} {
+		first := "error: " + strings.Repeat("x", 80-len("error: : ")-len(rows[0])) + ": " + rows[0]
+		if got, want := lead(t, first+"\n"+rows[1]), lead(t, first+" "+rows[1]); got != want || want == "" {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

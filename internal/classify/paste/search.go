@@ -97,11 +97,16 @@ var waits = regexp.MustCompile(`(?i)timed out (?:wait|after|progress)|timeout wa
 	`(?:are|is) unavailable|(?:un|have |no )available (?:replicas|pods)|minimum availability|CrashLoopBackOff|back-off.* restarting|` +
 	`is degraded$|is not available|in time$|no (?:\S+ )?pods available|no node runs|latest revision`)
 
-// discount lowers the weight of an aside, and of a timeout or a hung rollout, which any other error may explain.
+// generalities are the version operator's words for a whole class of errors.
+var generalities = regexp.MustCompile(`may not be safe to|the update could not be applied|could not download the update|is experiencing an error`)
+
+// discount lowers the weight of an aside, of a generality, and of a timeout or a hung rollout, which any other error may explain.
 func discount(w weight, p passage, f signature.Finding, in section) weight {
 	switch {
 	case in.aside:
 		return min(w, aside)
+	case generalities.MatchString(f.Title):
+		return min(w, summary)
 	case w <= summary || w >= stopped || !waits.MatchString(f.Title):
 		return w
 	case w >= failed:
@@ -121,7 +126,7 @@ func gravestFirst(all []found, text string) []found {
 	if at >= 0 && all[at].weight == all[0].weight {
 		return slices.Concat(all[at:at+1], all[:at], all[at+1:])
 	}
-	if at < 0 && strings.Contains(end, stepEnd) && signature.Troubled(last.Statement) && !signature.Noise(last.Statement) {
+	if at < 0 && strings.Contains(end, stepEnd) && isTroubled(last.Statement) && !signature.Noise(last.Statement) {
 		return append([]found{quoted(last.Statement, stated)}, all...)
 	}
 	return all
@@ -152,7 +157,7 @@ func worthJudging(p passage, opening bool) bool {
 		return false
 	}
 	telling := opening || p.author == program && !line.Framed ||
-		line.Level != logline.Info && line.Weight(signature.Troubled(line.Text)) > logline.Plain
+		line.Level != logline.Info && line.Weight(isTroubled(line.Text)) > logline.Plain
 	return telling && !signature.Noise(line.Text) && (line.Framed || isCondition(p) || isOCError(p) || !isProse(line.Text))
 }
 
@@ -179,7 +184,7 @@ func quoted(text string, w weight) found {
 // A text of one line is more likely to be an error than a line of a report is.
 func weigh(p passage, f signature.Finding, alone bool) weight {
 	line := p.first
-	troubled := signature.Troubled(line.Text)
+	troubled := isTroubled(line.Text)
 	own := line.Weight(troubled)
 	switch {
 	case line.Level == logline.Info && !p.block && !alone, isAdvice(line.Text):
@@ -200,7 +205,7 @@ func weigh(p passage, f signature.Finding, alone bool) weight {
 		return none // it repeats a unit's failure in other words
 	case line.Interval && line.Level < logline.Error && f.Kind != signature.Known && !troubled:
 		return none
-	case f.Kind == signature.Condition && (p.block || alone || signature.Troubled(f.Title) || troubled):
+	case f.Kind == signature.Condition && (p.block || alone || isTroubled(f.Title) || troubled):
 		return degraded
 	case p.block, f.Kind == signature.Known && line.Level != logline.Warning:
 		return failed

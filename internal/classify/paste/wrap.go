@@ -4,16 +4,17 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/logline"
-	"github.com/flaketrail/flaketrail/internal/classify/signature"
 )
 
 const (
 	minWrapWidth  = 56 // a shorter line was not wrapped
 	maxWrapWidth  = 320
 	maxWrapPieces = 60
+	minLongWord   = 16 // a shorter word leaves no row much shorter than the others
 )
 
 var (
@@ -21,7 +22,9 @@ var (
 	commonWidths = []int{80, 100, 120, 132, 160}
 	// danglingEnd is a last word that cannot end a message.
 	danglingEnd = regexp.MustCompile(`(?:[,:=]| (?:a|an|the|to|of|for|in|on|at|by|with|from|and|or|is|are|was|not|no|because))$`)
-	fieldName   = regexp.MustCompile(`^(?:- )?"?[A-Za-z][\w ]{0,24}"?:(?: |$)`)
+	// assertionLines are the lines that Gomega writes around an error.
+	assertionLines = []string{"Expected", "Unexpected error:", "{", "occurred"}
+	fieldName      = regexp.MustCompile(`^(?:- )?"?[A-Za-z][\w ]{0,24}"?:(?: |$)`)
 )
 
 // unwrap joins the pieces of a program's line that a terminal or a mail program wrapped.
@@ -33,7 +36,10 @@ func unwrap(lines []string, by authors) []string {
 		for pieces := 1; at+1 < len(lines) && pieces < maxWrapPieces; pieces++ {
 			last, next := lines[at], lines[at+1]
 			n := utf8.RuneCountInString(last)
-			if n < minWrapWidth || n > maxWrapWidth || next == "" || startsStatement(next) || pieces == 1 && !mayWrap(first, by) {
+			if n > maxWrapWidth || next == "" || n < minWrapWidth && !leftShort(first, last, next) {
+				break
+			}
+			if startsStatement(next) || pieces == 1 && !mayWrap(first, by) {
 				break
 			}
 			following := utf8.RuneCountInString(next)
@@ -43,6 +49,7 @@ func unwrap(lines []string, by authors) []string {
 			}
 			// Rows of an unusual width may be equal by chance, and then a last "the" is a whole word.
 			withinWord := n == width && (indent(next) == 1 || indent(next) == 0 && (slices.Contains(commonWidths, n) || !dangles(last)))
+			withinWord = withinWord && !betweenWords(line, next)
 			if !withinWord && n != width-1 && !goesOn(line, last, next) {
 				break
 			}
@@ -58,6 +65,23 @@ func unwrap(lines []string, by authors) []string {
 		out = append(out, line)
 	}
 	return out
+}
+
+// leftShort reports whether a row is short only because the next word, such as a URL or a digest, did not fit in it.
+func leftShort(first, row, next string) bool {
+	word, _, _ := strings.Cut(next, " ")
+	return row != "" && len(word) >= minLongWord && len(row)+1+len(word) > max(minWrapWidth, len(first), len(next))
+}
+
+// betweenWords reports whether a full row ended where a space must have been: before a
+// quotation or a small word, or after a quoted name and its colon.
+func betweenWords(message, next string) bool {
+	end, _ := utf8.DecodeLastRuneInString(message)
+	opensQuote := next[0] == '"' && strings.Count(message, `"`)%2 == 0
+	if unicode.IsLetter(end) {
+		return opensQuote || hasPrefix(next, "the ", "by ", "of ", "for ", "from ", "with ", "was ", "has ", "because ")
+	}
+	return strings.HasSuffix(message, `":`) && next[0] >= 'a' && next[0] <= 'z'
 }
 
 // breaksAnywhere tells a terminal's wrapping, which fills each row, from wrapping between
@@ -80,7 +104,7 @@ func mayWrap(line string, by authors) bool {
 	if startsStatement(line) || strings.Count(text, "`")%2 == 1 {
 		return true
 	}
-	return (by.of(line) == program || strings.Contains(text, ": ")) && signature.Troubled(text) && !isProse(text)
+	return (by.of(line) == program || strings.Contains(text, ": ")) && isTroubled(text) && !isProse(text)
 }
 
 // startsStatement reports whether a line has a beginning of its own, and so continues no other.
@@ -90,13 +114,24 @@ func startsStatement(line string) bool {
 		return true
 	}
 	isRow := logline.Holds(line, "True ", "False ") && operatorRow.MatchString(line)
-	return isRow || isCommand(line) || isLocated(parsed.Text) || hasPrefix(parsed.Text, "fail [", "clusteroperator/") || conditionField(line) != nil
+	opensBlock := hasPrefix(parsed.Text, "fail [", "clusteroperator/", "panic: ", "fatal error: ", "goroutine ", "Traceback (") ||
+		slices.Contains(assertionLines, parsed.Text)
+	return isRow || opensBlock || isCommand(line) || isLocated(parsed.Text) || conditionField(line) != nil || ocError.MatchString(line)
 }
 
 // goesOn reports whether a message, whose last row is given, continues in the next row.
 func goesOn(message, last, next string) bool {
 	text := strings.TrimSpace(next)
-	if text == "" || indent(next) > indent(last) || indent(next) > 0 && fieldName.MatchString(text) || hasPrefix(text, "* ", "- ", "}") {
+	if text == "" || hasPrefix(text, "* ", "- ", "}") {
+		return false
+	}
+	if nested := indent(next) > indent(last) || indent(next) > 0 && fieldName.MatchString(text); nested && !hangs(message, next) {
+		return false
+	}
+	isMatcher := strings.HasPrefix(strings.TrimSpace(last), "<") && hasPrefix(next, "to ", "not to ")
+	// Joined to a routine line, a program's parting error would be lost with it.
+	isPartingError := chainStart.MatchString(text) && logline.Parse(message).Level == logline.Info && !isUnclosed(message) && !dangles(last)
+	if isMatcher || isPartingError {
 		return false
 	}
 	if isUnclosed(message) || dangles(last) && !isSentence(text) {
@@ -106,6 +141,19 @@ func goesOn(message, last, next string) bool {
 	capital := text[0] >= 'A' && text[0] <= 'Z'
 	fresh := capital && (strings.ContainsAny(text[len(text)-1:], ".:") || fieldName.MatchString(text) || len(text) > len(last)+20)
 	return !complete && !fresh && !isProse(text)
+}
+
+// hangs reports whether an indented row may be the rest of a logged error or of a quotation,
+// as editors and mail programs indent it. After a colon or a bracket, it is a list or a dump instead.
+func hangs(message, next string) bool {
+	if message == "" || next[0] != ' ' || hasPrefix(strings.TrimSpace(next), "<", "at ") {
+		return false
+	}
+	logged := logline.Parse(message).Level >= logline.Warning
+	if !logged && strings.Count(message, "`")%2 == 0 {
+		return false
+	}
+	return isUnclosed(message) || !strings.ContainsAny(message[len(message)-1:], ":{(")
 }
 
 func dangles(row string) bool { return danglingEnd.MatchString(row[max(0, len(row)-10):]) }

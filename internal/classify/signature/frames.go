@@ -50,6 +50,8 @@ var frames = []frame{
 		"*failed to run pivot: {rest*}",
 		`{"|}machineconfiguration.openshift.io/reason{"|}: {rest*}`,
 	)},
+	// oc adm drain, which a person ran and not the machine config operator.
+	{when: when(`unable to drain node "{_}" due to error:{rest*}, continuing command`)},
 	// A field of an object in JSON or YAML.
 	{when: when(`{"message"|message}: {rest*}`)},
 	// The monitor's findings.

@@ -7,6 +7,8 @@ var (
 	fixedWords = set(`e2e k8s s3 ec2 ip4 ip6 ipv4 ipv6 tcp4 tcp6 udp4 udp6 x509 x86 amd64 arm64 aarch64 ppc64le s390x
 		http1 http2 oauth2 sha1 sha256 md5 base64 utf8 int32 int64 uint32 uint64 float64 route53 metal3 ext4 gp2 gp3
 		eth0 net1 br0 tun0 l2 l3 p95 p99 olmv0 olmv1 s2i https httpd dhcpd vsctl dpctl nbctl sbctl`)
+	// privateDomains are no public service's, so a name just below one is a cluster's.
+	privateDomains = set("local lan lab internal test testing example")
 	// nodePods run once on a node and take its name.
 	nodePods = []string{
 		"etcd-guard", "etcd", "kube-apiserver-guard", "kube-apiserver", "kube-controller-manager-guard",
@@ -138,8 +140,9 @@ func nodeName(name string, at int) string {
 // maskClusterHost drops the cluster's domain from the names of its API and its routes.
 func maskClusterHost(name string) string {
 	first, domain, _ := strings.Cut(name, ".")
+	_, base, _ := strings.Cut(domain, ".")
 	switch {
-	case (first == "api" || first == "api-int") && strings.Count(domain, ".") >= 2, first == "api" && strings.HasPrefix(domain, "ci-"):
+	case (first == "api" || first == "api-int") && (strings.Contains(base, ".") || privateDomains[base]), first == "api" && strings.HasPrefix(domain, "ci-"):
 		return first + "." + anyPart
 	case strings.HasPrefix(domain, "apps.") && !strings.HasPrefix(domain, "apps.openshift.io"):
 		return maskName(first) + ".apps." + anyPart

@@ -17,7 +17,7 @@ import (
 )
 
 // Version rises with every change that gives some failure another signature.
-const Version = 8
+const Version = 9
 
 // Bounds on what is read, and so on the time that any input takes.
 const (

@@ -139,7 +139,7 @@ func TestEveryRowHasAnExample(t *testing.T) {
 
 // Stored failures are redone only when Version rises.
 func TestVersionRisesWithTheSignatures(t *testing.T) {
-	const version, want = 8, "29a29c5b5151"
+	const version, want = 9, "1f8cf5006820"
 	sum := sha256.New()
 	rng := rand.New(rand.NewPCG(7, 8))
 	for _, e := range loadExamples(t) {

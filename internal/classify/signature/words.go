@@ -54,6 +54,7 @@ var plumbing = when(
 	"{connect|read|write|net/http|http2|error|err|rpc error|Unhandled Error|Unexpected error|Internal error occurred}$",
 	"{Get|Put|Post|Patch|Delete|Head} http",
 	"exit status ",
+	"current time <time> is {after|before} <time>$",
 	"client rate limiter Wait returned an error",
 )
 
