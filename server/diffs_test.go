@@ -57,6 +57,24 @@ func TestAPayloadQuotesTheDiffOrSaysThatItIsUnread(t *testing.T) {
 	servertest.Synced(t, servertest.Upstream{CI: world}).Get("/payloads/"+tag).Want(http.StatusOK, "5 of 5 diffs unread", "No change stands out")
 }
 
+func TestAnAggregatorsLinesAboutOtherTestsAreNoClue(t *testing.T) {
+	t.Parallel()
+	const otherTest = "the flywheel gasket should not fail to spin"
+	world, change := citest.New(), citest.PullRequest("widget", 1, "Polish it")
+	world.AddPayload(citest.Payload{Tag: bisected(0)})
+	world.AddRun(citest.Run{Job: citest.AggregatorJob, Payload: bisected(0), Gate: citest.Blocking})
+	world.AddPayload(citest.Payload{Tag: bisected(1), Changes: []ci.Change{change}})
+	world.AddRun(citest.Run{Job: citest.AggregatorJob, Payload: bisected(1), Gate: citest.Blocking, Outcome: ci.Failed, Files: map[string]string{
+		"build-log.txt": "error: " + otherTest + "\nTest Failed! suite=[openshift-tests], testCase=it spins" +
+			"\nMessage: Passed 2 times, failed 0 times, skipped 0 times: we require at least 6 attempts to have a chance at success\n",
+	}})
+	site := servertest.Synced(t, servertest.Upstream{CI: world, Diffs: map[string]string{change.URL: citest.Diff("pkg/spin.go", `log("`+otherTest+`")`)}})
+	page := servertest.JSON[view.PayloadPage](site.Get("/api/v1/payloads/" + bisected(1)))
+	if len(page.Causes) != 1 || page.Diffs.Unread != 0 || len(page.Suspects) != 1 || len(page.Suspects[0].Evidence) > 0 || len(page.NamedSuspects) > 0 {
+		t.Errorf("want one cause, and a change that is ranked without a clue:\n%s", page.Text)
+	}
+}
+
 // BenchmarkRatioDiffs compares a payload's page with 200 diffs of 100 lines to the same page with none.
 func BenchmarkRatioDiffs(b *testing.B) {
 	world, tag, diffs := jammedPayload(200)

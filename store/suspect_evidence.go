@@ -32,7 +32,8 @@ func (r reads) FirstFailures(ctx context.Context, g ci.Regression) (e suspect.Ev
 
 func (r reads) Printed(ctx context.Context, run int64, signature string) (logs, effects []string, err error) {
 	err = r.pool.QueryRow(ctx, `
-		SELECT ARRAY (SELECT body FROM run_logs JOIN excerpts x ON x.id = excerpt_id WHERE run_id = $1 ORDER BY position),
+		SELECT ARRAY (SELECT body FROM run_logs JOIN excerpts x ON x.id = excerpt_id JOIN runs r ON r.id = run_id
+		              WHERE run_id = $1 AND NOT r.aggregator ORDER BY position),
 		       ARRAY (SELECT body FROM failures JOIN excerpts x ON x.id = excerpt_id JOIN runs r ON r.id = run_id
 		              WHERE run_id = $1 AND r.cause_id = $2 AND role = $3 ORDER BY position LIMIT 5)`,
 		run, signature, ci.Effect).Scan(&logs, &effects)

@@ -17,7 +17,8 @@ type diffReads interface {
 	// Pulls returns a row for each of the pull requests that GitHub was asked about.
 	Pulls(ctx context.Context, urls []string) ([]StoredPull, error)
 	Diffs(ctx context.Context, urls []string) (map[string]ci.Diff, error)
-	// Printed returns a run's stored logs and, if the signature leads the run, its first effects.
+	// Printed returns a run's stored logs and, if the signature leads the run, its first effects. It leaves out
+	// an aggregator's log, where the lines around a verdict are about other tests.
 	Printed(ctx context.Context, run int64, signature string) (logs, effects []string, err error)
 	// TroubledPayloads returns each stream's newest payloads that were not accepted and failed a run, the newest first.
 	TroubledPayloads(ctx context.Context, perStream int) ([]string, error)
