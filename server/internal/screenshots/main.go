@@ -31,7 +31,7 @@ type shot struct {
 var documented = []shot{
 	{name: "front", path: "/", screen: browsertest.Screen{Width: 1280, Height: 900}},
 	{name: "stream", path: "/streams/" + citest.NightlyStream, screen: browsertest.Screen{Width: 1280, Height: 900}},
-	{name: "payload", path: "/?stream=" + citest.NightlyStream, follow: `#streams .row a`, screen: browsertest.Screen{Width: 1280, Height: 800}},
+	{name: "payload", path: "/?stream=" + citest.NightlyStream, follow: `#streams .row a`, screen: browsertest.Screen{Width: 1280, Height: 1000}},
 	{name: "bisect", path: "/?stream=" + citest.NightlyStream, follow: `#regressions a[href^="/bisect"]`, screen: browsertest.Screen{Width: 1280, Height: 900, Dark: true}},
 }
 
