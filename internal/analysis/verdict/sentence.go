@@ -48,11 +48,12 @@ func (r *Rise) sentence() string {
 	if len(r.ConfinedTo) > 0 && r.OnlyJob == "" {
 		s += "; it is confined to that variant"
 	}
-	if r.Untested {
+	switch {
+	case r.Untested:
 		s += "; it is no longer tested, and is not known to be fixed"
-	} else if r.Subsided {
+	case r.Subsided:
 		s += "; its rate has since fallen back"
-	} else if r.Ended && r.Verdict != ci.VerdictOutage {
+	case r.Ended && r.Verdict != ci.VerdictOutage:
 		s += "; it has been fixed"
 	}
 	if r.Rival != "" && !r.OpenLeft {
