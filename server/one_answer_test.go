@@ -211,15 +211,16 @@ func TestAChangelogAcrossPrunedPayloadsCarriesNoRevert(t *testing.T) {
 	}
 }
 
-func TestJobResultsCloseAListedRange(t *testing.T) {
-	t.Parallel()
+// closedByJobResults returns the regression of a fault from the fifth payload on, once the runs before it are gone.
+func closedByJobResults(t *testing.T, payloads, runs int, fault *citest.Fault) (*servertest.Site, view.Regression) {
+	t.Helper()
 	c := citest.New()
-	for n := range 8 {
+	for n := range payloads {
 		c.AddPayload(citest.Payload{Tag: bisected(n), Changes: []ci.Change{citest.PullRequest("console", 100+n, "Tidy up")}})
-		for range 4 {
+		for range runs {
 			run := citest.Run{Job: citest.MicroJob, Payload: bisected(n), Gate: citest.Blocking}
 			if n >= 5 {
-				run.Fault = citest.OperatorFault("etcd", "MembersDown", "quorum was lost on {node}")
+				run.Fault = fault
 			}
 			c.AddRun(run)
 		}
@@ -238,5 +239,18 @@ func TestJobResultsCloseAListedRange(t *testing.T) {
 	if view.Value(g.Ranges[0].LastGood) != bisected(4) || strings.Contains(g.Summary, "against") {
 		t.Errorf("want the range closed without earlier runs, got %s: %s", claimOf(g), g.Summary)
 	}
+	return site, g
+}
+
+func TestJobResultsCloseAListedRange(t *testing.T) {
+	t.Parallel()
+	site, _ := closedByJobResults(t, 8, 4, citest.OperatorFault("etcd", "MembersDown", "quorum was lost on {node}"))
 	wantOneAnswer(t, site)
+}
+
+func TestJobResultsCloseTheRangeOfAnOutsideFault(t *testing.T) {
+	t.Parallel()
+	if _, g := closedByJobResults(t, 7, 10, citest.OperatorFault("insights", "UploadFailed", "the gateway answered 503")); len(g.Suspects) > 0 {
+		t.Errorf("want no suspect, got %s", claimOf(g))
+	}
 }

@@ -130,8 +130,8 @@ func (a *Analyst) closeRanges(ctx context.Context, signature string, rise *verdi
 		if err != nil {
 			return err
 		}
-		if cause != nil && cause.WasAbsent {
-			rise.Ranges[i] = cause.Ranges[0]
+		if cause != nil && cause.ClosedRange != nil {
+			rise.Ranges[i] = *cause.ClosedRange
 			rise.Ranges[i].FixedIn, rise.Ranges[i].RateDuring = rng.FixedIn, rng.RateDuring
 		}
 	}

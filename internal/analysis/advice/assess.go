@@ -47,8 +47,9 @@ type Cause struct {
 	Regression *ci.Regression
 	// Tentative is set instead if the cause has a range that too few runs bear out.
 	Tentative *ci.Regression
-	// WasAbsent says that a result no later than Tentative's last good payload lacked the fault.
-	WasAbsent bool
+	// ClosedRange is the tentative range, if a result no later than its last good payload lacked the fault.
+	// It stays when the cause is excused, and Tentative and Ranges are dropped.
+	ClosedRange *ci.Range
 	// StepOnset is the rise of a cause beyond the payload, which only a change to CI could explain.
 	StepOnset *ci.Regression
 	Ranges    []ci.Range // this stream's first
@@ -218,7 +219,10 @@ func (e Evidence) locate(c *Cause, t trend, rank Ranker) (err error) {
 		return nil
 	}
 	g.Suspects, err = rank(g, suspect.Evidence{Excerpt: record.Excerpt, Tests: c.tests, Jobs: c.jobs})
-	c.Tentative, c.WasAbsent = &g, t.cleanBy(g.Ranges[0].LastGood)
+	c.Tentative = &g
+	if t.cleanBy(g.Ranges[0].LastGood) {
+		c.ClosedRange = &g.Ranges[0]
+	}
 	c.adopt(&g, e.Payload.Stream)
 	return err
 }
