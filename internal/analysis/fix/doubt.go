@@ -61,12 +61,13 @@ func (j *Judgement) admitDoubt(h History) {
 	if own < 0 {
 		lacks = h.lacking()
 	}
+	partly := slices.DeleteFunc(slices.Clone(h.Fixes), func(f Fix) bool { return ci.TagOf(f.PartlyIn).Stream != h.Stream })
 	for i, r := range j.Readings {
 		mayHold := func(f Fix) bool {
 			at := ci.TagOrder(r.Tag)
-			return ci.TagOf(f.PartlyIn).Stream == h.Stream && ci.TagOrder(f.PartlyIn) <= at && at < ci.TagOrder(f.Payload)
+			return ci.TagOrder(f.PartlyIn) <= at && at < ci.TagOrder(f.Payload)
 		}
-		if r.State == NotInPayload && (own < 0 && !lacks[i] || slices.ContainsFunc(h.Fixes, mayHold)) {
+		if r.State == NotInPayload && (own < 0 && !lacks[i] || slices.ContainsFunc(partly, mayHold)) {
 			j.Readings[i].State = CannotTell
 		}
 	}

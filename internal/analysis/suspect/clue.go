@@ -86,7 +86,7 @@ func newMatcher(e Evidence, candidates []*candidate) *matcher {
 	for _, c := range candidates {
 		if c.Kind == ci.PullRequest {
 			m.inRepo[c.Repo] += c.place
-			c.words = words(c.Subject)
+			c.words = wordsOfSubject(c.Subject)
 			for _, w := range c.words {
 				m.withWord[w.stem]++
 			}

@@ -3,6 +3,8 @@ package suspect
 import (
 	"regexp"
 	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // A word is one that could tie a subject to a failure.
@@ -55,6 +57,19 @@ func words(text string) (found []word) {
 		if s := stem(w); len(w) > 2 && !seen[s] && !common[s] && platforms[w] == "" {
 			seen[s], found = true, append(found, word{w, s})
 		}
+	}
+	return found
+}
+
+// subjects remembers the words of recent subjects, since every cause of a payload ranks the same changes.
+var subjects, _ = lru.New[string, []word](4096) // it fails only for a size below one
+
+// wordsOfSubject is words for a pull request's subject. The caller must not change the result.
+func wordsOfSubject(subject string) []word {
+	found, kept := subjects.Get(subject)
+	if !kept {
+		found = words(subject)
+		subjects.Add(subject, found)
 	}
 	return found
 }

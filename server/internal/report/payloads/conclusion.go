@@ -49,7 +49,8 @@ func keptAdvice(s advice.Score) view.KeptAdvice {
 
 // TrackRecord says how the advice that was kept has turned out.
 func (r Views) TrackRecord(ctx context.Context, q view.TrackRecordQuery) (record view.TrackRecord, err error) {
-	if record.Window, err = view.ParseWindow(q.Window, time.Now()); err != nil {
+	// A whole hour makes two requests in a row give one answer.
+	if record.Window, err = view.ParseWindow(q.Window, time.Now().Truncate(time.Hour)); err != nil {
 		return record, err
 	}
 	scores, err := r.Store.Analyst().TrackRecord(ctx, view.Value(record.Window.Since), view.Value(record.Window.Until))
