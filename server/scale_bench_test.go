@@ -118,7 +118,7 @@ func sameAnswer(b *testing.B, request readingRequest, small, large servertest.Re
 		return ok && len(recent) == 0
 	})
 	if diff := gocmp.Diff(smallJSON, largeJSON, fields, retiredStreams); diff != "" {
-		b.Errorf("%s answers differently (-small +large):\n%.6000s", request.name, diff)
+		b.Errorf("%s answers differently (-small +large):\n%.900s", request.name, diff)
 	}
 }
 

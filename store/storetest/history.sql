@@ -88,11 +88,11 @@ BEGIN
     INSERT INTO test_sets (id, hash, test_ids) OVERRIDING SYSTEM VALUE SELECT id - below, salt || hash, test_ids FROM history.test_sets;
     INSERT INTO excerpts (id, hash, body) OVERRIDING SYSTEM VALUE SELECT id - below, salt || hash, body FROM history.excerpts;
     INSERT INTO runs (id, job_id, build_id, bucket, path, kind, outcome, aggregator, started_at, finished_at, stream, payload, from_payload,
-        counts, phase, cause_id, test_set_id, tests_passed, failed_tests, flaked_tests, sample, settled, classifier, analysed)
+        counts, phase, cause_id, test_set_id, tests_passed, failed_tests, flaked_tests, sample, settled, classifier, redactor, analysed)
     OVERRIDING SYSTEM VALUE
     SELECT id - below, j.new, build_id::bigint - earlier, bucket, 'logs/' || j.name || '/' || build_id::bigint - earlier, kind, outcome,
         aggregator, started_at - back, finished_at - back, p.stream, p.new, f.new,
-        counts, phase, s.new, test_set_id - below, tests_passed, failed_tests, flaked_tests, sample, settled, classifier,
+        counts, phase, s.new, test_set_id - below, tests_passed, failed_tests, flaked_tests, sample, settled, classifier, redactor,
         true -- a new payload is enough to bring the analysis here
     FROM history.runs JOIN new_job j ON j.old = job_id LEFT JOIN new_signature s ON s.old = cause_id
     LEFT JOIN new_payload p ON p.old = payload LEFT JOIN new_payload f ON f.old = from_payload
@@ -120,9 +120,9 @@ BEGIN
     INSERT INTO analysed_windows SELECT DISTINCT period - periods FROM history.findings ON CONFLICT DO NOTHING;
     INSERT INTO findings (period, signature_id)
     SELECT period - periods, new FROM history.findings JOIN new_signature ON old = signature_id ON CONFLICT DO NOTHING;
-    INSERT INTO regressions (signature_id, verdict, summary, began_at, ended_at, runs_lost, streams, ranges, confined_to, suspects, effects)
+    INSERT INTO regressions (signature_id, verdict, summary, began_at, ended_at, runs_lost, streams, ranges, confined_to, suspects, minor, effects)
     SELECT new, verdict, summary, began_at - back, coalesce(ended_at, began_at + '3 days') - back, runs_lost,
-        ARRAY(SELECT history.release(stream, era) FROM unnest(streams) stream), ranges, confined_to, suspects,
+        ARRAY(SELECT history.release(stream, era) FROM unnest(streams) stream), ranges, confined_to, suspects, minor,
         ARRAY(SELECT e.new FROM new_signature e WHERE e.old = ANY (effects))
     FROM history.regressions JOIN new_signature ON old = signature_id;
 END $$;
