@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -184,6 +185,15 @@ func (e Evidence) remark() string {
 	return ""
 }
 
+// The words for each Standing, which the advice, the brief and the pages share. A standing that a
+// change may be behind has a novelty, and any other an excuse.
+var noveltyOf = map[Standing]string{
+	New:        "is new",
+	Ongoing:    "came with an earlier payload",
+	Unclear:    "may not be new: too little is stored to tell",
+	StepChange: "came with a change to CI",
+}
+
 var excuseOf = map[Standing]string{
 	Flake:          "a standing flake",
 	Infrastructure: "a failure of the CI system",
@@ -191,6 +201,25 @@ var excuseOf = map[Standing]string{
 	Outage:         "an outage",
 	SourceVersion:  "a fault of the version upgraded from",
 	Rebase:         "version skew after a Kubernetes rebase, so wait for the OS image to be rebuilt",
+}
+
+// labelOf holds the labels that are not the standing's own name.
+var labelOf = map[Standing]string{
+	Unclear: "may be new", StepChange: "change to CI", Outside: "outside service", SourceVersion: "source version", Rebase: "awaits the OS image",
+}
+
+// Label is the standing in a few words, for a badge.
+func (s Standing) Label() string { return cmp.Or(labelOf[s], string(s)) }
+
+// StandingWords completes a sentence whose subject is the cause: whether it is new, or why it calls for no revert.
+func (c Cause) StandingWords() string {
+	switch {
+	case !c.Open():
+		return c.Excuse()
+	case c.Standing == Ongoing:
+		return "is not new: it " + noveltyOf[Ongoing]
+	}
+	return noveltyOf[c.Standing]
 }
 
 // excuses says why none of the causes calls for a revert.
@@ -215,13 +244,8 @@ func (c Cause) Name() string {
 
 func (c Cause) describe() string {
 	failed := "failed " + phrase.Count(len(c.Blocked), "blocking job")
-	switch c.Standing {
-	case New:
-		return "is new and " + failed
-	case StepChange:
-		return "came with a change to CI and " + failed
-	case Ongoing:
-		return "came with an earlier payload and " + failed
+	if novelty := noveltyOf[c.Standing]; novelty != "" && c.Standing != Unclear {
+		return novelty + " and " + failed
 	}
 	return failed
 }
