@@ -80,24 +80,13 @@ func headline(e advice.Evidence, a advice.Answer) string {
 	return line + "."
 }
 
-var novelty = map[advice.Standing]string{
-	advice.New:        "is new",
-	advice.Ongoing:    "is not new: it came with an earlier payload",
-	advice.Unclear:    "may not be new: too little is stored to tell",
-	advice.StepChange: "came with a change to CI",
-}
-
 func causeLine(a advice.Answer, lead advice.Cause) string {
-	standing := novelty[lead.Standing]
-	if !lead.Open() {
-		standing = lead.Excuse()
-	}
 	where := phrase.Count(len(lead.Blocked), "job")
 	if len(lead.Blocked) == 1 {
 		where = phrase.Clip(lead.Blocked[0], longestSubject)
 	}
 	_, open := a.Blocking()
-	return fmt.Sprintf("Cause: %s, in %s, %s.%s", phrase.Quote(lead.Signature.Title, longestTitle), where, standing, advice.OtherOpen(open))
+	return fmt.Sprintf("Cause: %s, in %s, %s.%s", phrase.Quote(lead.Signature.Title, longestTitle), where, lead.StandingWords(), advice.OtherOpen(open))
 }
 
 // excusedJobs is a sentence, with a space before it, on the failed jobs that neither the leading cause nor an open one accounts for.
