@@ -17,6 +17,8 @@ type BisectQuery struct {
 	Good           string `query:"good" doc:"A payload that is known not to have the fault"`
 	Bad            string `query:"bad" doc:"A later payload of the same stream that is known to have it"`
 	Infrastructure string `query:"infrastructure" enum:"in,out" default:"in" doc:"With out, the comparison of good and bad leaves out runs that died in infrastructure"`
+	Payload        string `query:"payload" doc:"Also list the runs that showed it on this payload"`
+	FromPayload    string `query:"from_payload" doc:"Also list the runs that showed it and upgraded from this payload"`
 	SearchTerms
 	Filter
 }
@@ -89,6 +91,7 @@ type Bisection struct {
 	// Clean lists the streams that never showed it.
 	Clean      []CleanStream `json:"clean_streams"`
 	Edges      []UpgradeEdge `json:"edges" doc:"The upgrades that showed it most"`
+	Runs       []RunSummary  `json:"runs" doc:"Those that showed it on payload, or from from_payload; null if neither was given"`
 	Comparison *Comparison   `json:"comparison" doc:"Null unless both a good and a bad payload were given"`
 	Text       string        `json:"text" doc:"All of it as plain text, for a bug or a terminal"`
 }

@@ -22,6 +22,7 @@ type SearchQuery struct {
 	Paging
 	MaxAge     string `query:"maxAge" doc:"A Go duration back from the newest run; it takes the place of window"`
 	Signature  string `query:"signature" doc:"List only the matches that are grouped under this signature"`
+	Payload    string `query:"payload" doc:"List only the runs that count in this payload's rates"`
 	Context    int    `query:"context" minimum:"-1" maximum:"15" default:"1" doc:"Lines around a match; -1 returns no lines"`
 	MaxMatches int    `query:"maxMatches" minimum:"0" maximum:"500" doc:"Matching lines to return of each failure or log; 0 means 5"`
 	MaxBytes   int    `query:"maxBytes" minimum:"0" maximum:"104857600" doc:"Stop once the matches are this large; 0 means 20 MiB"`

@@ -62,6 +62,9 @@ func (r Views) Search(ctx context.Context, q view.SearchQuery) (view.Search, err
 	if _, err := q.Offset(); err != nil {
 		return view.Search{}, err
 	}
+	if err := r.ExpandTags(ctx, q.Stream, &q.Payload); err != nil {
+		return view.Search{}, err
+	}
 	s, err := r.runSearch(ctx, q)
 	if err != nil {
 		return view.Search{}, err
@@ -81,14 +84,26 @@ func (r Views) Search(ctx context.Context, q view.SearchQuery) (view.Search, err
 	marking, cancel := context.WithTimeout(ctx, markingTime)
 	defer cancel()
 	runs := view.Map(s.Runs, func(run search.Run) view.SearchRun { return searchRun(marking, run) })
-	bySignature := runsBySignature(runs)
 	v.SearchShare, v.Jobs = searchShare(runs, all), searchJobs(runs, jobs)
-	v.Signatures, v.Payloads = searchSignatures(s.Runs, bySignature, all), searchPayloads(s.Runs, payloads)
+	v.Signatures, v.Payloads = searchSignatures(s.Runs, runsBySignature(runs), all), searchPayloads(s.Runs, payloads)
+	if q.Payload != "" {
+		runs = countedIn(q.Payload, s.Runs, runs)
+	}
 	if q.Signature != "" {
-		runs = bySignature[q.Signature]
+		runs = runsBySignature(runs)[q.Signature]
 	}
 	v.List, err = view.Paginate(runs, q.Paging)
 	return v, err
+}
+
+// countedIn returns the views of those found runs that count in a payload's rates.
+func countedIn(payload string, found []search.Run, views []view.SearchRun) (counted []view.SearchRun) {
+	for i, run := range found {
+		if run.Counts && run.Payload == payload {
+			counted = append(counted, views[i])
+		}
+	}
+	return counted
 }
 
 func searchRun(ctx context.Context, run search.Run) view.SearchRun {

@@ -1,4 +1,4 @@
-// Package trends builds the views of flakes, tests and jobs.
+// Package trends builds the views of flakes, tests and jobs, and lists the runs behind a bisection's counts.
 package trends
 
 import "github.com/flaketrail/flaketrail/server/internal/report/base"
