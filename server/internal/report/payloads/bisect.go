@@ -10,6 +10,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/search"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
+	"github.com/flaketrail/flaketrail/server/internal/report/trends"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )
@@ -54,6 +55,9 @@ func (r Views) Bisect(ctx context.Context, q view.BisectQuery) (view.Bisection, 
 	b.Window, b.Result, b.Answer = window, view.BisectResult(found.Result), found.Answer
 	b.Good, b.Bad, b.Conflicts = view.OrNil(q.Good), view.OrNil(q.Bad), view.All(found.Conflicts)
 	addHistories(&b, found)
+	if b.Runs, err = trends.BisectedRuns(ctx, r.Sources, q, asked, found.History); err != nil {
+		return b, err
+	}
 	if b.Rises, err = r.rises(ctx, found); err != nil {
 		return b, err
 	}
