@@ -1,9 +1,11 @@
 package server_test
 
 import (
+	"encoding/csv"
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,6 +26,9 @@ var (
 	runsHeading = regexp.MustCompile(`Runs ([\d,]+) runs? in `)
 )
 
+// ownLists names the table of runs of each page that has one for its figures.
+var ownLists = map[string]string{"/bisect": "runs", "/find": "matches"}
+
 func number(text string) int {
 	n, _ := strconv.Atoi(strings.ReplaceAll(text, ",", ""))
 	return n
@@ -39,13 +44,18 @@ type figure struct {
 func figureOf(link *html.Node) (f figure, ok bool) {
 	f.href = servertest.Attribute(link, "href")
 	to, err := url.Parse(f.href)
-	if err != nil || to.Path != "/runs" || link.FirstChild == nil {
+	if err != nil || link.FirstChild == nil {
+		return f, false
+	}
+	// The pages of a bisection and a search list a payload's runs themselves, and link that list by its anchor.
+	listsItself := ownLists[to.Path] != "" && to.Fragment == ownLists[to.Path]
+	if to.Path != "/runs" && !listsItself {
 		return f, false
 	}
 	text := strings.TrimSpace(link.FirstChild.Data)
 	f.label = text + " " + servertest.Attribute(link, "aria-label") + " " + servertest.Attribute(link, "title")
 	query := to.Query()
-	listsOnlyFailures := query.Has("signature") || query.Has("shows_bug") || query.Has("test") || query.Has("unexplained")
+	listsOnlyFailures := listsItself || query.Has("signature") || query.Has("shows_bug") || query.Has("test") || query.Has("unexplained")
 	switch share, count := shareFigure.FindStringSubmatch(f.label), countFigure.FindStringSubmatch(text); {
 	case share != nil && listsOnlyFailures:
 		f.runs = number(share[1])
@@ -62,11 +72,52 @@ func figureOf(link *html.Node) (f figure, ok bool) {
 // listed returns the number of runs that a page of runs says it has.
 func listed(t *testing.T, site *servertest.Site, href string) int {
 	t.Helper()
+	if page, table, own := strings.Cut(href, "#"); own {
+		return distinctRuns(t, site.Get(page+"&csv="+table).Want(http.StatusOK))
+	}
 	m := runsHeading.FindStringSubmatch(site.Get(href).Want(http.StatusOK).Text())
 	if m == nil {
 		t.Fatalf("%s does not count its runs", href)
 	}
 	return number(m[1])
+}
+
+func distinctRuns(t *testing.T, download servertest.Reply) int {
+	t.Helper()
+	rows, err := csv.NewReader(strings.NewReader(download.Body)).ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	job, build := slices.Index(rows[0], "Job"), slices.Index(rows[0], "Build")
+	runs := map[[2]string]bool{}
+	for _, row := range rows[1:] {
+		runs[[2]string{row[job], row[build]}] = true
+	}
+	return len(runs)
+}
+
+// followFigures follows up to most of a page's figures, evenly spread, and returns how many.
+func followFigures(t *testing.T, site *servertest.Site, most int, path string) (followed int) {
+	t.Helper()
+	var figures []figure
+	for _, element := range site.Get(path).Elements() {
+		if f, ok := figureOf(element); ok {
+			figures = append(figures, f)
+		} else if ownLists[servertest.PageKind(path)] != "" && servertest.Attribute(element, "class") == "bar" && shareFigure.MatchString(servertest.Attribute(element, "aria-label")) {
+			t.Errorf("a bar of %s leads to %s, and not to its runs", path, f.href)
+		}
+	}
+	for i := 0; i < len(figures); i += 1 + len(figures)/most {
+		f := figures[i]
+		followed++
+		if got := listed(t, site, f.href); got != f.runs {
+			t.Errorf("%s says %q, but %s lists %d runs", path, f.label, f.href, got)
+		}
+		if f.failed != nil && listed(t, site, f.href+"&outcome=failure") != *f.failed {
+			t.Errorf("%s says %q, but %s has another number of failed runs", path, f.label, f.href)
+		}
+	}
+	return followed
 }
 
 // wantFiguresToMatchTheirRuns opens one page of each kind under each filter, and follows up to
@@ -77,30 +128,19 @@ func wantFiguresToMatchTheirRuns(t *testing.T, site *servertest.Site, most int, 
 	for _, page := range site.Crawl(1, "/", "/flakes?of=signatures", "/bugs") {
 		kind := servertest.PageKind(page.Path)
 		to, _ := url.Parse(page.Path)
-		if !page.IsPage() || kind == "/runs" || kind == "/bisect" || kind == "/tests" && !to.Query().Has("name") || kinds[kind] == 2 {
+		subject := url.Values{"name": to.Query()["name"]}
+		if kind == "/bisect" {
+			subject = to.Query()
+		}
+		namesNothing := (kind == "/tests" || kind == "/bisect") && subject.Encode() == ""
+		if !page.IsPage() || kind == "/runs" || namesNothing || kinds[kind] == 2 {
 			continue
 		}
 		kinds[kind]++
 		for _, filter := range filters {
-			path := to.EscapedPath() + "?" + url.Values{"name": to.Query()["name"]}.Encode() + "&" + filter
-			var figures []figure
-			for _, element := range site.Get(path).Elements() {
-				if f, ok := figureOf(element); ok {
-					figures = append(figures, f)
-				}
-			}
-			if len(figures) == 0 && filter == "" {
+			n := followFigures(t, site, most, to.EscapedPath()+"?"+filter+"&"+subject.Encode())
+			if followed[kind] += n; n == 0 && filter == "" {
 				break
-			}
-			for i := 0; i < len(figures); i += 1 + len(figures)/most {
-				f := figures[i]
-				followed[kind]++
-				if got := listed(t, site, f.href); got != f.runs {
-					t.Errorf("%s says %q, but %s lists %d runs", path, f.label, f.href, got)
-				}
-				if f.failed != nil && listed(t, site, f.href+"&outcome=failure") != *f.failed {
-					t.Errorf("%s says %q, but %s has another number of failed runs", path, f.label, f.href)
-				}
 			}
 		}
 	}
@@ -134,7 +174,34 @@ func TestFiguresMatchTheirRunsWhereRunsDieEarly(t *testing.T) {
 func wantTheDemosFiguresToMatch(t *testing.T, site *servertest.Site) {
 	t.Helper()
 	followed := wantFiguresToMatchTheirRuns(t, site, 12, "", "topology=single&infrastructure=out", "platform=aws&window=100h")
-	wantFollowed(t, followed, "/streams/*", "/signatures/*", "/jobs/*", "/tests", "/upgrades")
+	wantFollowed(t, followed, "/streams/*", "/signatures/*", "/jobs/*", "/tests", "/upgrades", "/bisect")
+	for _, g := range servertest.JSON[view.List[view.Regression]](site.Get("/api/v1/regressions?verdict=source-version")).Items {
+		path := "/bisect?window=all&signature=" + *g.SignatureID
+		site.Get(path).Want(http.StatusOK, "Upgrades from ")
+		followFigures(t, site, 40, path)
+	}
+}
+
+func TestTheBarsOfBisectionsAndSearchesOpenTheirRuns(t *testing.T) {
+	t.Parallel()
+	site, older, newer := trendSite(t)
+	signature := servertest.JSON[view.TestPage](site.Get("/api/v1" + web.TestURL(volumeTest))).Test.Signatures[0].ID
+	for _, path := range []string{
+		web.URL("/bisect", "signature", signature),
+		web.URL("/bisect", "test", volumeTest), // it also flakes, which is no failure
+		web.URL("/bisect", "job", awsAfterRename),
+		web.URL("/bisect", "search", "still attached|was refused", "excludeName", "gcp"),
+		web.URL("/bisect", "stream", citest.NightlyStream, "good", older, "bad", newer), // only one of them ran on GCP
+		web.URL("/bisect", "stream", citest.NightlyStream, "from", newer),
+		web.URL("/find", "search", "still attached|was refused|lease"),
+		web.URL("/find", "search", "still attached|was refused", "name", "main"),
+	} {
+		for _, filter := range []string{"", "&platform=aws", "&window=3d", "&window=14410m"} {
+			if followFigures(t, site, 1000, path+filter) == 0 {
+				t.Errorf("%s has no figure", path+filter)
+			}
+		}
+	}
 }
 
 func TestAStreamsLinksCarryItsFilter(t *testing.T) {

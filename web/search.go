@@ -55,7 +55,7 @@ func (p SearchPage) patterns() []string {
 }
 
 func (p SearchPage) form() filterForm {
-	form := filterForm{Own: []string{"search", "syntax", "type", "name", "excludeName", "context", "maxAge", "signature"}}
+	form := filterForm{Own: []string{"search", "syntax", "type", "name", "excludeName", "context", "maxAge", "signature", "payload"}}
 	if p.Query.Job == "" {
 		form.Omit = []string{"job"} // the regex on the job does the same
 	}
@@ -85,7 +85,7 @@ func (p SearchPage) bisectURL() string {
 // searchGrouping returns how matches are grouped. An unknown value means by job, as in search.ci.
 func searchGrouping(ctx context.Context) string {
 	query := frameOf(ctx).URL.Query()
-	if query.Get(ExportParameter) == matchTableID || query.Get("signature") != "" {
+	if query.Get(ExportParameter) == matchTableID || query.Get("signature") != "" || query.Get("payload") != "" {
 		return "none"
 	}
 	if grouping := query.Get("groupBy"); grouping == "none" || grouping == "signature" {
@@ -102,7 +102,7 @@ type searchChart struct {
 }
 
 // searchCharts returns a chart for each stream, those with the most matches first.
-func searchCharts(payloads []view.SearchPayload) []searchChart {
+func searchCharts(ctx context.Context, payloads []view.SearchPayload) []searchChart {
 	var charts []searchChart
 	for _, p := range payloads {
 		if len(charts) == 0 || charts[len(charts)-1].stream != p.Stream {
@@ -110,7 +110,8 @@ func searchCharts(payloads []view.SearchPayload) []searchChart {
 		}
 		chart := &charts[len(charts)-1]
 		chart.matching, chart.runs, chart.whole = chart.matching+p.Matching, chart.runs+p.Runs, chart.whole+p.SearchedWhole
-		chart.bars = append(chart.bars, payloadBar{Payload: p.Tag, Rate: view.NewRate(p.Matching, p.Runs)})
+		matches := hereURL(ctx, "payload", p.Tag, "signature", "", matchTableID+pageSuffix, "") + "#matches"
+		chart.bars = append(chart.bars, payloadBar{Payload: p.Tag, Rate: view.NewRate(p.Matching, p.Runs), URL: matches})
 	}
 	slices.SortStableFunc(charts, func(a, b searchChart) int { return b.matching - a.matching })
 	return charts
