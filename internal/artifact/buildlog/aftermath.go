@@ -7,8 +7,8 @@ import (
 	"github.com/flaketrail/flaketrail/internal/artifact/logline"
 )
 
-// This file tells an error from what a script prints after it, and so chooses which line of a log is quoted.
-// Package signature has its own list of noise, for reading a quoted text: stored ids depend on that one.
+// This file tells an error from what a script prints after it. A line here is aftermath only by its place in a
+// failed step's output, and quoted alone it is an error. The lines that never are one are in package logline.
 
 const (
 	// A script that cleans up within this many lines of an error does so because of it.
@@ -21,12 +21,8 @@ const (
 	maxShortLine = 140
 )
 
-// asides sound like trouble, but are never why a step failed.
-var asides = []string{
-	"^Could not create directory '", "^Failed to add the host to the list of known hosts",
-	"^Could not chdir to home directory", "^bash: warning: ", "^bash: cannot set terminal process group",
-	"^Failed to release ", "^Could not release ", "^Would leak leases",
-}
+// leaseErrors are ci-operator's own clean-up, which comes after the step has failed.
+var leaseErrors = []string{"^Failed to release ", "^Could not release ", "^Would leak leases"}
 
 // echoes, in lower case, are what programs say when another has failed. One is the reason only if no error is near.
 var echoes = []string{
@@ -43,7 +39,6 @@ var (
 		`(?:exit|err|error)[ _](?:trap|handler)|trap )`)
 	// afterFailure is in the announcement of a clean-up that only a failure sets off.
 	afterFailure = regexp.MustCompile(`(?:exit|code|status|rc)[ :=]+[1-9]|(?:after|on|due to) (?:an? |the )?(?:fail|error)`)
-	tracedExit   = regexp.MustCompile(`^\+ exit [1-9]`)
 	tracedTrap   = regexp.MustCompile(`^(?:\w+_)?(?:clean_?up|teardown|on_exit|on_error|exit_trap|exit_handler|finish(?:ed)?)(?:_\w+)?$`)
 	toolMessage  = regexp.MustCompile(`^[a-z][\w.+-]*: \S`)
 )
@@ -68,7 +63,7 @@ func (f *ExitFinder) addTrace(text string) bool {
 	}
 	command, _, _ := strings.Cut(strings.TrimLeft(text, "+ "), " ")
 	switch {
-	case tracedExit.MatchString(text):
+	case logline.EndsScript(text):
 		f.beginCleanUp(true)
 	case f.line > 0 && tracedTrap.MatchString(command):
 		f.beginCleanUp(false)

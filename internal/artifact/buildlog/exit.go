@@ -46,7 +46,10 @@ func (s *sighting) continues(text string) bool {
 
 // Add offers the next line.
 func (f *ExitFinder) Add(text string, weight logline.Weight) {
-	if f.ended || strings.Trim(text, "#*=- ") == "" || f.addTrace(text) || weight > logline.Plain && logline.Holds(text, asides...) {
+	if f.ended || strings.Trim(text, "#*=- ") == "" || f.addTrace(text) {
+		return
+	}
+	if weight > logline.Plain && (logline.Aside(text) || logline.Holds(text, leaseErrors...)) {
 		return
 	}
 	if weight < logline.Stated {

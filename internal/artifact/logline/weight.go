@@ -41,11 +41,13 @@ func (g *Gravest[T]) Pick() (line T, weight Weight) {
 	return line, Plain
 }
 
-// boilerplate is what the machinery prints around every failure, in lower case.
-var boilerplate = []string{
-	`{"component":"entrypoint"`, "failed to execute wrapped command", "containerfailed one or more containers",
-	"exited with code", "failed, exit code", "some steps failed", "could not run steps", "reporting job state",
-	"on registry info site", "ignoring the failure", "step phase ", "some tests failed aggregation",
+// maxJudged is how many bytes of a line its weight depends on.
+const maxJudged = 320
+
+// relayed is how ci-operator and Prow pass on a step's failure, in lower case. Package buildlog reads these lines by their structure.
+var relayed = []string{
+	`{"component":"entrypoint"`, "containerfailed one or more containers", "exited with code", "failed, exit code",
+	"could not run steps", "on registry info site", "ignoring the failure", "step phase ",
 }
 
 // markers are tried in order on a line in lower case; the first that it holds gives its weight.
@@ -53,7 +55,7 @@ var markers = []struct {
 	weight Weight
 	texts  []string
 }{
-	{Plain, []string{"^+", "^started: ", "^passed: ", "^skipped: ", "^skip [", "^step: ", "level=info", "level=debug", "failed=0"}},
+	{Plain, []string{"^skip [", "^step: ", "level=info", "level=debug", "failed=0"}},
 	{Verdict, []string{
 		" blocking fail, ", " fail, ", "due to a monitortest failure", "mass test failures", "^failed: (", `^failed: "`,
 		"test failures:", "^failing tests:", "^failing invariants:", "finished with ret=", " failed after ",
@@ -73,15 +75,16 @@ var markers = []struct {
 // Weigh returns the weight of a raw line, judged by its beginning. It seldom parses the
 // line, so it is fast enough for every line of a gigabyte.
 func Weigh(line string) Weight {
-	line = strings.TrimLeft(line[:min(len(line), 320)], " \t")
+	line = strings.TrimLeft(line[:min(len(line), maxJudged)], " \t")
 	if level := klogLevel(line); level != Unstated {
 		return Line{Level: level}.Weight(true)
 	}
 	lower := strings.ToLower(line)
 	// Most lines have no word of trouble, and leave here.
-	if Holds(lower, markers[0].texts...) ||
-		!Holds(lower, markers[len(markers)-1].texts...) && !Holds(lower, "fatal", "^panic", " ret=") ||
-		Holds(lower, boilerplate...) {
+	if !Holds(lower, markers[len(markers)-1].texts...) && !Holds(lower, "fatal", "^panic", " ret=") {
+		return Plain
+	}
+	if Holds(lower, markers[0].texts...) || Holds(lower, machinery...) || Holds(lower, relayed...) {
 		return Plain
 	}
 	// A script that gives up often prints the journal of the unit that it waited for.

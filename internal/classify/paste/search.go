@@ -126,7 +126,7 @@ func gravestFirst(all []found, text string) []found {
 	if at >= 0 && all[at].weight == all[0].weight {
 		return slices.Concat(all[at:at+1], all[:at], all[at+1:])
 	}
-	if at < 0 && strings.Contains(end, stepEnd) && isTroubled(last.Statement) && !signature.Noise(last.Statement) {
+	if at < 0 && strings.Contains(end, stepEnd) && isTroubled(last.Statement) && !logline.Noise(last.Statement) {
 		return append([]found{quoted(last.Statement, stated)}, all...)
 	}
 	return all
@@ -158,7 +158,7 @@ func worthJudging(p passage, opening bool) bool {
 	}
 	telling := opening || p.author == program && !line.Framed ||
 		line.Level != logline.Info && line.Weight(isTroubled(line.Text)) > logline.Plain
-	return telling && !signature.Noise(line.Text) && (line.Framed || isCondition(p) || isOCError(p) || !isProse(line.Text))
+	return telling && !logline.Noise(line.Text) && (line.Framed || isCondition(p) || isOCError(p) || !isProse(line.Text))
 }
 
 // isCondition reports whether a passage is a failed condition, as statements words one.

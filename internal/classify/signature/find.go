@@ -53,7 +53,7 @@ func (r reading) isLog(text string, lines []string) bool {
 	if first.Interval || headerOf(first.Text) != nil {
 		return false
 	}
-	if first.Framed || first.Level != logline.Unstated || noise.matches(fold(first.Text)) {
+	if first.Framed || first.Level != logline.Unstated || logline.Noise(first.Text) {
 		return true
 	}
 	if Troubled(first.Text) {
@@ -129,7 +129,7 @@ func (r reading) readLog(lines []string) reading {
 	for _, raw := range lines {
 		line := logline.Parse(raw)
 		s := fold(line.Text[:min(len(line.Text), maxJudgedBytes)])
-		if lastOf != none && scriptEnds.matches(s) {
+		if lastOf != none && logline.EndsScript(s.text) {
 			break
 		}
 		if c, ok := stepFailures.match(s); ok {
@@ -147,7 +147,7 @@ func (r reading) readLog(lines []string) reading {
 		r.component, r.kind, r.message = r.step, Summary, "step "+r.step+" failed"
 		return r
 	}
-	if noise.matches(fold(logline.Parse(lines[0]).Text)) && r.test.text != "" {
+	if logline.Noise(logline.Parse(lines[0]).Text) && r.test.text != "" {
 		return r.reduce("failed")
 	}
 	return r.readMessage(lines)
@@ -155,9 +155,9 @@ func (r reading) readLog(lines []string) reading {
 
 const maxJudgedBytes = 1000
 
-// weigh gives a line its weight, with the classifier's own words for trouble and noise.
+// weigh gives a line its weight, with the classifier's own words for trouble.
 func weigh(line logline.Line, s folded) logline.Weight {
-	if line.Level == logline.Info || s.text == "" || Noise(s.text) || stepFailures.matches(s) {
+	if line.Level == logline.Info || s.text == "" || logline.Noise(s.text) || stepFailures.matches(s) {
 		return logline.Plain
 	}
 	weight := line.Weight((Troubled(s.text) || isBareAssertion(s.text)) && countWords(s.text) >= 2)
@@ -180,12 +180,6 @@ func (r reading) readCut(text string) reading {
 	line := logline.Parse(head + gap)
 	line.Text += tail
 	return r.readLine(line)
-}
-
-// Noise reports whether a line's message follows any failure, or none.
-func Noise(message string) bool {
-	s := fold(message[:min(len(message), maxJudgedBytes)])
-	return noise.matches(s) || scriptEnds.matches(s)
 }
 
 // Introduces reports whether a line's message only announces the errors below it.

@@ -100,31 +100,6 @@ var headers = []header{
 	{component: "pod sandbox", when: when("{#} failures to create the sandbox")},
 }
 
-// noise are lines of a log that sound like trouble, but follow any failure or none.
-var noise = when(
-	"+",
-	"{=== |--- }{RUN|PAUSE|CONT|NAME|PASS|SKIP|FAIL}",
-	"{started|passed|skipped}: ",
-	"DONE {#} tests",
-	"failed to execute wrapped command",
-	"*wrapped process failed",
-	"Container {_} exited with code",
-	"Step * failed after",
-	"Some steps failed",
-	"Reporting job state",
-	"*Some tests failed aggregation",
-	"Error executing test process: process {aborted|timed out}",
-	"Ginkgo exit error",
-	"Failing tests:",
-	"Could not create directory '/.ssh'",
-	"FAILED - RETRYING",
-	"*because <missing>",
-	"tar: Error is not recoverable",
-)
-
-// scriptEnds mark where a script gave up. What follows is its cleanup.
-var scriptEnds = when("+ exit {1|2|3|4|5|6|7|8|9}", "make{_} *] Error {#}")
-
 // testOperators find the operator that a test is about.
 var testOperators = when(
 	"*clusteroperator/{operator}",

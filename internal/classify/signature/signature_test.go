@@ -101,7 +101,7 @@ func TestFindTellsKindAndComponent(t *testing.T) {
 
 // Each pattern of each table is taken out in turn, and some example must notice.
 func TestEveryRowHasAnExample(t *testing.T) {
-	tables := []patterns{trailers, noise, scriptEnds, testOperators, testNamespaces, stepTests, networkErrors, stockErrors,
+	tables := []patterns{trailers, testOperators, testNamespaces, stepTests, networkErrors, stockErrors,
 		plumbing, dependent, countedTests, allWell, causeMarks, panicPlumbing, ansibleTasks, ansibleStock, ginkgoFailures, gomegaErrors,
 		refusals, connectionKinds, fieldErrors}
 	for _, row := range frames {
