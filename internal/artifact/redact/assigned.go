@@ -38,7 +38,8 @@ var (
 // A key is the name under which a value may be a credential.
 type key struct {
 	strength
-	name string
+	name   string // in the singular
+	plural bool   // only a list is its value
 	span
 }
 
@@ -56,6 +57,9 @@ func (s strength) assigned(text string, word, end int) []span {
 		if k.strength = faint; k.namesPassword(word > k.from, bound) {
 			k.strength = strong
 		}
+	}
+	if items, isList := k.listed(text, from, bound); isList || k.plural {
+		return items
 	}
 	v := k.readValue(text, from, bound)
 	if !v.bytes && (isPlaceholder(v.start) || !k.holdsCredential(v, bound)) {
@@ -84,6 +88,8 @@ func (s strength) keyAround(text string, word, end int) (key, bool) {
 	}
 	switch suffix := text[end:k.to]; {
 	case keySuffix.MatchString(suffix):
+	case suffix == "s" || suffix == "S":
+		k.name, k.plural = text[k.from:end], true
 	case s < weak || !k.isVariable() || suffix[0] != '_' || aboutKey.MatchString(suffix):
 		return key{}, false
 	case s == weak:

@@ -138,6 +138,17 @@ var prose = []string{
 	"pull docker://busybox:latest@sha256:" + strings.Repeat("0a", 32),
 	"authorization: forbidden for system:serviceaccount:a:b",
 	"GET /status?code=503",
+	"vault login -path=ldap -method=userpass",
+	"oc login https://x && mkdir -pv a; find . -print0",
+	"podman run --user 1000:1000 a; podman run --user core:root a; podman run --user $UID:$GID a",
+	"oc adm policy add-role-to-user view --user=system:serviceaccount:a:b --user kube:admin",
+	"date -u +%H:%M; go get -u https://example.com/a",
+	"the authorization token has expired, and authorization header is missing",
+	`WWW-Authenticate: Bearer realm="example"`,
+	`"secrets": ["pull-secret", "etcd-1"], "keys": ["name", "zone"], "passwords": [], "tokens": [{"name": "a"}]`,
+	"failed to compare passwords: [permission denied]",
+	"passwords: they do not match",
+	"secrets:\n- name: builder\ntokens:\n- audience: api",
 	`{"name":"A","value":"plain"},{"name":"DB_PASSWORD","valueFrom":{}}`,
 }
 
@@ -184,7 +195,8 @@ func TestRedactingAgainChangesNothing(t *testing.T) {
 // the time is linear, and 16 if it is quadratic. Each text repeats what starts a search for a credential.
 func BenchmarkLinearity(b *testing.B) {
 	units := []string{`\`, `\n`, "%25", "&amp;", "a", "aB3", " ", begin, begin + "\n" + keyLine, "name: token\n", `password="`, "password=", "data: a: b ", "token:[",
-		"password:\n ", "  password: a ", "A_TOKEN_", "data:\n", "secret generic --from-literal=a=b ", "://a:b/", "token:[1 "}
+		"password:\n ", "  password: a ", "A_TOKEN_", "data:\n", "secret generic --from-literal=a=b ", "://a:b/", "token:[1 ",
+		`tokens:["a",`, `passwords:["`, "passwords:\n- a", "tokens:[a ", "login -pa ", "login -path", "--user system:", "--user=kube:a", "authorization: value "}
 	for _, shape := range shapes {
 		units = append(units, shape.starts[0], shape.starts[0]+" a=")
 	}

@@ -40,11 +40,23 @@ func near(needed string, find finder) finder {
 	}
 }
 
-// ifRandom keeps what a finder finds only if it looks random.
-func ifRandom(find finder) finder {
+// only keeps those of a finder's finds that pass a test.
+func only(passes func(found string) bool, find finder) finder {
 	return func(text string, at, end int) []span {
-		return slices.DeleteFunc(find(text, at, end), func(s span) bool { return !looksRandom(text[s.from:s.to]) })
+		return slices.DeleteFunc(find(text, at, end), func(s span) bool { return !passes(text[s.from:s.to]) })
 	}
+}
+
+// longOption is a word that only looks like a one-letter flag with its value.
+var longOption = regexp.MustCompile(`^-(?:pa(?:ss|th)|port|pr(?:o(?:file|ject|vider|xy)|int|une)|perm|all|auth|wait)[a-z-]*(?:=|$)`)
+
+// option finds the value of a command's one-letter flag, apart from the flag or glued to it.
+func option(command, flag string) finder {
+	apart := matching(command + arguments + flag + flagValue + argument)
+	// A shorter value is mostly a further flag, as in -pv, and one behind a ; or a pipe is another command's.
+	glued := only(func(value string) bool { return !longOption.MatchString(flag + value) },
+		matching(command+`(?:[^\n;|&]{0,200}?[ "',])??`+flag+`["']?([^\s"'$\\=,-][^\s"']{3,})`))
+	return near(flag, func(text string, at, end int) []span { return append(apart(text, at, end), glued(text, at, end)...) })
 }
 
 const (
@@ -68,28 +80,30 @@ var shapes = []shape{
 	on(secretData, "data:", `data":`),
 
 	on(matching(`(?i)bearer +([\w.~+/=-]*\d[\w.~+/=-]{6,}|[\w.~+/=-]{20,})`), "bearer "),
-	on(matching(`(?i)authorization`+headerValue+`(?:basic|bearer|token|negotiate|ntlm|apikey|splunk|sharedkey|aws)[ \t]+([\w.~+/=:-]+)`), "authorization"),
-	on(ifRandom(matching(`(?i)authorization`+headerValue+`(?:[\w-]{1,20} )?([\w.~+/=-]{1,200})`)), "authorization"), // any other scheme, or none
+	on(afterScheme, "authorization"),
+	on(matching(`(?i)auth(?:_header)?["']? *[:=] *["']?bearer +([\w.~+/=-]+)`), "auth:", "auth=", `auth"`, "auth_header"),
+	on(only(looksRandom, matching(`(?i)authorization`+headerValue+`(?:[\w-]{1,20} )?([\w.~+/=-]{1,200})`)), "authorization"), // any other scheme, or none
 	on(matching(`(?i)cookie`+headerValue+`([\w.-]+=[^\r\n"'\]\\]+)`), "cookie"),
 	on(userAndPassword, "basic ", "auth:", `auth":`, "auth':", "auth="),
 	on(matching(`"auth" *: *"([\w+/=-]+)`), `"auth"`),
 	on(matching(`(?i)auth(?:=\(|\()["'][^"'\n]{1,80}["'], ?["']([^"'\n]+)`), "auth=(", "auth("),
 	on(userInfo, "://"),
 	on(beforeAddress, "@tcp(", "@unix("),
-	on(ifRandom(matching(`.code=([\w.~-]{1,200})`)), "?code=", "&code="), // of OAuth
+	on(only(looksRandom, matching(`.code=([\w.~-]{1,200})`)), "?code=", "&code="), // of OAuth
 	on(matching(`(?i)(?:[?&]sig|[?&-]signature)=([\w%+/=~-]{16,})`), "?sig=", "&sig=", "?signature=", "&signature=", "-signature="),
 	on(matching(`(?:hooks\.slack\.com/(?:services|workflows|triggers)|webhook\.office\.com/webhookb2|discord\.com/api/webhooks)/([\w/@-]+)`),
 		"hooks.slack.com/", "webhook.office.com/", "discord.com/"),
 
-	on(matching(`(?:login|sshpass|mongo|mongosh)[ "]`+arguments+`-p`+flagValue+argument), "login ", `login"`, "sshpass ", "mongo ", "mongosh "),
-	on(matching(`ldap[a-z]{3,6} `+arguments+`-w`+flagValue+argument), "ldap"),
+	on(option(`(?:login|sshpass|mongo|mongosh)[ "]`, "-p"), "login ", `login"`, "sshpass ", "mongo ", "mongosh "),
+	on(option(`ldap[a-z]{3,6} `, "-w"), "ldap"),
 	on(matching(`-pass(?:in|out|word)? pass:`+argument), "-pass"), // openssl
 	on(secretLiterals, "secret generic "),
-	on(ifRandom(matching(`vault login `+argument)), "vault login "),
+	on(only(looksRandom, matching(`vault login `+argument)), "vault login "),
 	on(matching(`(?:mysql|mysqldump|mariadb|sshpass) `+arguments+`-p`+argument), "mysql ", "mysqldump ", "mariadb ", "sshpass "),
-	on(matching(`ipmitool `+arguments+`-P`+flagValue+argument), "ipmitool "),
-	on(matching(`redis-cli `+arguments+`-a`+flagValue+argument), "redis-cli "),
+	on(option(`ipmitool `, "-P"), "ipmitool "),
+	on(option(`redis-cli `, "-a"), "redis-cli "),
 	on(matching(`(?:curl|govc) `+arguments+`(?:-[a-zA-Z]*[uU] *|--(?:proxy-)?user[ =]+)["']?[^\s:]*:([^\s"'$/][^\s"']*)`), "curl ", "govc "),
+	on(userOption, "--user", "--proxy-user", " -u "),
 	on(matching(`htpasswd (?:-\w+ )*-\w*b\w* (?:-\w+ )*(?:[^\s|>]+ ){1,2}["']?([^\s"'$|>][^\s"']*)`), "htpasswd "),
 	on(near("--password-stdin", matching(`echo (?:-n )?`+argument+`["']? *\|[^\n]{0,200}--password-stdin`)), "echo "),
 	on(near("chpasswd", matching(`echo ["']?[\w.-]{1,40}:`+argument+`["']? *\|[^\n]{0,40}chpasswd`)), "echo "),
@@ -125,6 +139,30 @@ var (
 	slashedPassword = regexp.MustCompile(`^[\w.-]{1,64}:[A-Za-z][^\s"'@:]{0,64}@`)
 	base64Run       = regexp.MustCompile(`^ *["']?([A-Za-z0-9+/]{6,200}={0,2})`)
 )
+
+// afterScheme finds what follows an authorization header's name and a known scheme, whatever it looks like.
+// Between the two may stand quotes, brackets, the word "header" or "value", and a line end.
+var afterScheme = matching(`(?i)authorization(?:[\s"':=>,\[\]{]{1,60}(?:header|value|string)){0,2}[\s"':=>,\[\]{]{0,60}[:=>,\[{][\s"']{0,60}` +
+	`(?:basic|bearer|token|negotiate|ntlm|apikey|splunk|sharedkey|aws)[ \t]+["']?([\w.~+/=:-][^\s"'\\,;&<>)\]}` + "`" + `]*)`)
+
+var (
+	userAndSecret = regexp.MustCompile(`^(?:--(?:proxy-)?user(?:name)?| -u)` + flagValue + `["']?([A-Za-z][\w.@\\-]{0,64}):([^\s"'$/][^\s"']{0,200})`)
+	// systemGroup follows the user that a container runs as.
+	systemGroup = regexp.MustCompile(`^(?:\d{1,5}|root|wheel|users|nobody|nogroup)$`)
+)
+
+// userOption finds the password in any command's --user name:password. The names of Kubernetes' own users hold a colon too.
+func userOption(text string, at, _ int) []span {
+	m := userAndSecret.FindStringSubmatchIndex(text[at:])
+	if m == nil {
+		return nil
+	}
+	user, password := text[at+m[2]:at+m[3]], text[at+m[4]:at+m[5]]
+	if user == "system" || user == "kube" || systemGroup.MatchString(password) {
+		return nil
+	}
+	return []span{{at + m[4], at + m[5]}}
+}
 
 // vendorToken finds a word that begins with a vendor's prefix and goes on at random.
 func vendorToken(text string, at, end int) []span {

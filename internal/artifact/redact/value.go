@@ -2,6 +2,7 @@ package redact
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -109,4 +110,49 @@ func upTo(s, ends string) string {
 		}
 	}
 	return s
+}
+
+// itemGap leads to the next item of a list, which may stand on the next line behind a log's prefix.
+const itemGap = `[ \t]*(?:\r?\n[^"'\n\]{]{0,200})?`
+
+var (
+	// quotedLists match a list of strings. Their group reaches from the first item to the last, as that of bareLists does.
+	quotedLists = []*regexp.Regexp{quotedList(`"`), quotedList(`'`)}
+	// bareLists match a list as Go prints it, and both of YAML's.
+	bareLists = []*regexp.Regexp{
+		regexp.MustCompile(`^\[([^\s"'{\[\]][^\]\n]{0,200})\]`),
+		regexp.MustCompile(`^\r?\n *- ([^\s:]+(?:\r?\n *- [^\s:]+)*)(?:\r?\n|$)`),
+	}
+)
+
+func quotedList(quote string) *regexp.Regexp {
+	item := `(?:[^` + quote + `\\\n]|\\.)*`
+	return regexp.MustCompile(`^(?:\[\]string\{|\[)` + itemGap + quote + `(` + item + `(?:` + quote + `,` + itemGap + quote + item + `)*)`)
+}
+
+// listed reads a list that begins at text[from]. Its items are one credential if the first is one.
+func (k key) listed(text string, from int, bound binding) (items []span, isList bool) {
+	if bound == spaced || from == len(text) || text[from] != '[' && !k.plural {
+		return nil, false
+	}
+	forms := quotedLists
+	if k.plural {
+		forms = slices.Concat(quotedLists, bareLists)
+	}
+	for _, form := range forms {
+		// All of a list is read only once it is known to go, so that no text costs quadratic time.
+		start := form.FindStringSubmatch(text[from:min(len(text), from+maxPrefix+maxJudged)])
+		if start == nil {
+			continue
+		}
+		first := upTo(strings.TrimLeft(start[1], `"'`), wordEnds+",")
+		quoted := bound != colon || slices.Contains(quotedLists, form)
+		if isPlaceholder(first) || !k.holdsCredential(value{start: first, quoted: quoted}, bound) {
+			return nil, true
+		}
+		if m := form.FindStringSubmatchIndex(text[from:]); m != nil {
+			return []span{{from + m[2], from + m[3]}}, true
+		}
+	}
+	return nil, false
 }
