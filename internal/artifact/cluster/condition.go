@@ -44,7 +44,7 @@ func (c Condition) Failed() bool {
 	case c.Reason == "AsExpected":
 		return false
 	}
-	return (c.Status != "True" || c.Type == "Progressing") && logline.Holds(strings.ToLower(c.Reason+" "+c.Message), faultWords...)
+	return (c.Status != "True" || c.Type == "Progressing") && logline.Holds(strings.ToLower(c.Reason+" "+logline.WithoutDenials(c.Message)), faultWords...)
 }
 
 // Text words a condition as a run's gathered ones are. The operator is empty for any other object.

@@ -115,6 +115,17 @@ status:
 	{"an expired certificate", "Unable to connect to the server: x509: certificate has expired or is not yet valid: current time 2031-02-03T04:05:06Z is after 2031-01-03T04:05:06Z",
 		"certificate has expired or is not yet valid"},
 	{"oc, draining", `error: unable to drain node "a" due to error:cannot delete Pods with local storage, continuing command...`, "cannot delete Pods with local storage"},
+	{"a denied error", "$ oc adm inspect\nthere were no errors or failures in the logs", ""},
+	{"a denied state", "Fine.\n```\ncluster operator dns is not degraded\nno pods are failing right now\n```", ""},
+	{"a denial in a sentence", "All good. It prints `check done: no errors found` and exits.", ""},
+	{"a denial in a journal", "Feb 03 04:05:06 box-1 check[1]: no failed units, no reboot is required", ""},
+	{"a count of none", "$ ./check\n12 passed, 0 failed, errors: 0", ""},
+	{"a denial in a condition", "- message: no errors found\n  reason: Checked\n  status: \"False\"\n  type: Progressing", ""},
+	{"a condition that is false", "Cluster operator dns Degraded is False with AsExpected: all is well", ""},
+	{"a denial beside an error", "$ ./check\nno errors in the spec, but: " + noOwner, noOwner},
+	{"a denial that is the fault", "$ ./check\nwanted a refusal and got no error", "wanted a refusal and got no error"},
+	{"a denial that is logged as an error", "error: the old pod has not failed over", "the old pod has not failed over"},
+	{"a path before an error", "The logs of the whole run are in https://logs.example/runs/upgrade/\nfailed to sync: " + noOwner, noOwner},
 	{"a private domain", "error: the certificate is not valid for api.tit.lan", "the certificate is not valid for api.*"},
 }
 
@@ -186,6 +197,17 @@ func TestARowThatIsFullByChanceKeepsItsSpace(t *testing.T) {
 		first := "error: " + strings.Repeat("x", 80-len("error: : ")-len(rows[0])) + ": " + rows[0]
 		if got, want := lead(t, first+"\n"+rows[1]), lead(t, first+" "+rows[1]); got != want || want == "" {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestTwoRowsOfAnyWidthGiveOneSignature(t *testing.T) {
+	t.Parallel()
+	const line = `E0203 04:05:06.789012       1 sync.go:88] syncing the zone: the request for the certificate of "dns-default" was refused while the member restarted`
+	want := lead(t, line)
+	for width := len(line)/2 + 1; width < len(line); width++ {
+		if got := lead(t, line[:width]+"\n"+line[width:]); got != want {
+			t.Errorf("at %d: got %q, want %q", width, got, want)
 		}
 	}
 }

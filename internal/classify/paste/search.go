@@ -174,6 +174,16 @@ func isAdvice(text string) bool {
 		!logline.Holds(text, "recondition", "ReleaseAccepted", "Unable to apply", "condition/Failing")
 }
 
+// reassures reports whether all that a passage says of trouble is that there is none. A failed condition,
+// a test's failure and a line that is logged as an error are trouble whatever their words.
+func reassures(p passage) bool {
+	if p.block || p.first.Level >= logline.Warning || isCondition(p) {
+		return false
+	}
+	rest := logline.WithoutDenials(p.first.Text)
+	return rest != p.first.Text && !isTroubled(rest) && !logline.Holds(rest, "expected", "want", "should")
+}
+
 // quoted classifies the excerpt and not the text, as is done for a stored failure.
 func quoted(text string, w weight) found {
 	excerpt := buildlog.Cut(redact.Text(buildlog.Cut(text, maxRedactedBytes)), maxExcerptBytes)
@@ -187,7 +197,7 @@ func weigh(p passage, f signature.Finding, alone bool) weight {
 	troubled := isTroubled(line.Text)
 	own := line.Weight(troubled)
 	switch {
-	case line.Level == logline.Info && !p.block && !alone, isAdvice(line.Text):
+	case line.Level == logline.Info && !p.block && !alone, isAdvice(line.Text), reassures(p):
 		return none
 	case f.Kind == signature.Panic:
 		return crashed

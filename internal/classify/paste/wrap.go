@@ -32,32 +32,32 @@ func unwrap(lines []string, by authors) []string {
 	out := lines[:0]
 	for at := 0; at < len(lines); at++ {
 		line, first := lines[at], lines[at]
-		width, shortest := 0, maxWrapWidth // of the terminal, once it shows, and of the rows so far
+		width, shortest, longest := 0, maxWrapWidth, 0 // of the terminal, once it shows, and of the rows so far
 		for pieces := 1; at+1 < len(lines) && pieces < maxWrapPieces; pieces++ {
 			last, next := lines[at], lines[at+1]
 			n := utf8.RuneCountInString(last)
 			if n > maxWrapWidth || next == "" || n < minWrapWidth && !leftShort(first, last, next) {
 				break
 			}
-			if startsStatement(next) || pieces == 1 && !mayWrap(first, by) {
+			if startsStatement(next) || pieces == 1 && !mayWrap(first, next, by) {
 				break
 			}
 			following := utf8.RuneCountInString(next)
-			full := following <= n && (slices.Contains(commonWidths, n) || following == n)
-			if width == 0 && full && shortest >= n-1 && breaksAnywhere(lines[at:], n) {
+			fills := following <= n && longest <= n && n >= minWrapWidth // so the row may be as wide as the terminal
+			if width == 0 && fills && (slices.Contains(commonWidths, n) || following == n) && shortest >= n-1 && breaksAnywhere(lines[at:], n) {
 				width = n
 			}
-			// Rows of an unusual width may be equal by chance, and then a last "the" is a whole word.
-			withinWord := n == width && (indent(next) == 1 || indent(next) == 0 && (slices.Contains(commonWidths, n) || !dangles(last)))
-			withinWord = withinWord && !betweenWords(line, next)
-			if !withinWord && n != width-1 && !goesOn(line, last, next) {
+			// The widths count only where the text on both sides of the break does not tell.
+			within, sure := breaksWord(line, next)
+			verbatim := fills && within || !sure && n == width && indent(next) <= 1
+			if !verbatim && n != width-1 && !goesOn(line, last, next) {
 				break
 			}
-			if !withinWord {
+			if !verbatim {
 				next = " " + strings.TrimSpace(next)
 			}
 			line += next
-			at, shortest = at+1, min(shortest, n)
+			at, shortest, longest = at+1, min(shortest, n), max(longest, n)
 		}
 		if line != first && by.of(first) == program {
 			by.note(line, program)
@@ -73,17 +73,6 @@ func leftShort(first, row, next string) bool {
 	return row != "" && len(word) >= minLongWord && len(row)+1+len(word) > max(minWrapWidth, len(first), len(next))
 }
 
-// betweenWords reports whether a full row ended where a space must have been: before a
-// quotation or a small word, or after a quoted name and its colon.
-func betweenWords(message, next string) bool {
-	end, _ := utf8.DecodeLastRuneInString(message)
-	opensQuote := next[0] == '"' && strings.Count(message, `"`)%2 == 0
-	if unicode.IsLetter(end) {
-		return opensQuote || hasPrefix(next, "the ", "by ", "of ", "for ", "from ", "with ", "was ", "has ", "because ")
-	}
-	return strings.HasSuffix(message, `":`) && next[0] >= 'a' && next[0] <= 'z'
-}
-
 // breaksAnywhere tells a terminal's wrapping, which fills each row, from wrapping between
 // words that filled one by chance. A row that ended in a space has lost it.
 func breaksAnywhere(rows []string, width int) bool {
@@ -95,8 +84,8 @@ func breaksAnywhere(rows []string, width int) bool {
 	return true
 }
 
-// mayWrap reports whether a line begins a program's message.
-func mayWrap(line string, by authors) bool {
+// mayWrap reports whether a line begins a program's message, or is plainly cut off by the next row.
+func mayWrap(line, next string, by authors) bool {
 	if isCommand(line) {
 		return false
 	}
@@ -104,7 +93,12 @@ func mayWrap(line string, by authors) bool {
 	if startsStatement(line) || strings.Count(text, "`")%2 == 1 {
 		return true
 	}
-	return (by.of(line) == program || strings.Contains(text, ": ")) && isTroubled(text) && !isProse(text)
+	// Only letters count here, since a sentence may well end in a number or a path.
+	if within, _ := breaksWord(line, next); within && unicode.IsLetter(rune(line[len(line)-1])) && unicode.IsLetter(rune(next[0])) {
+		return len(line) >= len(next) && !isProse(text)
+	}
+	unfinished := isUnclosed(text) && strings.ContainsAny(text, "=/")
+	return (by.of(line) == program || strings.Contains(text, ": ") || unfinished) && (isTroubled(text) || unfinished) && !isProse(text)
 }
 
 // startsStatement reports whether a line has a beginning of its own, and so continues no other.
