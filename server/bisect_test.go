@@ -219,3 +219,30 @@ func TestANarrowedBisectionWarnsOfTheOverallVerdict(t *testing.T) {
 	site.Get("/bisect?stream="+bisectedStream+"&signature="+*outage.SignatureID).
 		Want(http.StatusOK, "A regression, introduced by "+bisected(5), "All runs together say otherwise. "+outage.Summary)
 }
+
+func TestAStandingFlakeThatFailsOneRunIsNoRegression(t *testing.T) {
+	t.Parallel()
+	const message = "the volume is stuck in detaching"
+	c := citest.New()
+	for n := range 24 {
+		c.AddPayload(citest.Payload{Tag: bisected(n), Changes: []ci.Change{citest.PullRequest("cluster-storage-operator", 100+n, "Detach a volume sooner")}})
+		for i := range 3 {
+			run := citest.Run{Job: bisectedJob, Payload: bisected(n)}
+			if i == 0 && n == 22 {
+				run.Fault = citest.TestFault(bisectedTest, message)
+			} else if i == 0 {
+				run.Flakes = []citest.Test{{Name: bisectedTest, Message: message}}
+			}
+			c.AddRun(run)
+		}
+	}
+	site := servertest.Synced(t, servertest.Upstream{CI: c})
+	cause := servertest.JSON[view.PayloadPage](site.Get("/api/v1/payloads/" + bisected(22))).Causes[0]
+	if cause.Standing != "flake" || !strings.Contains(cause.Why, "passed on retry on 22 payloads") || len(cause.Suspects) > 0 {
+		t.Errorf("the payload's page says %s, %q, with %d suspects; want a flake without any", cause.Standing, cause.Why, len(cause.Suspects))
+	}
+	b := servertest.JSON[view.Bisection](site.Get("/api/v1" + cause.BisectURL))
+	if len(b.Rises) > 0 || !strings.Contains(b.Answer, "A standing flake") || !strings.Contains(b.Answer, "24 of 72 runs") {
+		t.Errorf("the bisection says %q, with %d rises; want a standing flake in 24 of 72 runs", b.Answer, len(b.Rises))
+	}
+}

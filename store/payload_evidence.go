@@ -210,7 +210,7 @@ func (r reads) Records(ctx context.Context, p ci.Payload, faults []advice.Fault,
 	}
 	const elsewhere = `signature_id = wanted.id AND started_at >= $3 AND started_at < $5 AND role IN ('cause', 'effect') AND payload <> $6`
 	rows, _ := r.pool.Query(ctx, `
-		SELECT wanted.id, quote.artifact, quote.body, seen.before, seen.payloads - seen.before, seen.first, seen.last,
+		SELECT wanted.id, quote.artifact, quote.body, seen.before, seen.payloads - seen.before, seen.first, seen.last, flaked.*,
 		       ARRAY (SELECT DISTINCT family FROM failures JOIN jobs ON jobs.id = job_id
 		              WHERE seen.payloads BETWEEN 1 AND $8 AND stream = $7 AND `+elsewhere+`)
 		FROM unnest($1::text[], $2::bigint[]) wanted (id, run_id),
@@ -218,14 +218,16 @@ func (r reads) Records(ctx context.Context, p ci.Payload, faults []advice.Fault,
 		              WHERE f.run_id = wanted.run_id AND f.signature_id || '' = wanted.id ORDER BY position LIMIT 1) quote,
 		     LATERAL (SELECT count(*) AS payloads, count(*) FILTER (WHERE first < $4) AS before,
 		                     coalesce(min(first), $4) AS first, coalesce(max(first), $4) AS last
-		              FROM (SELECT min(started_at) AS first FROM failures WHERE `+elsewhere+` GROUP BY payload) each) seen`,
+		              FROM (SELECT min(started_at) AS first FROM failures WHERE `+elsewhere+` GROUP BY payload) each) seen,
+		     LATERAL (SELECT count(DISTINCT payload), coalesce(min(started_at), $4) FROM failures
+		              WHERE signature_id = wanted.id AND started_at >= $3 AND started_at < $4 AND role = 'flake' AND payload <> $6) flaked`,
 		ids, runIDs, at.Add(-advice.Reach), at, at.Add(advice.Reach), p.Tag, p.Stream, rarePayloads)
 	var (
 		records = map[string]advice.Record{}
 		id      string
 		v       advice.Record
 	)
-	err := eachRow(rows, []any{&id, &v.Artifact, &v.Excerpt, &v.Payloads, &v.Later, &v.FirstSeen, &v.LastSeen, &v.Families}, func() {
+	err := eachRow(rows, []any{&id, &v.Artifact, &v.Excerpt, &v.Payloads, &v.Later, &v.FirstSeen, &v.LastSeen, &v.Flaked, &v.FirstFlaked, &v.Families}, func() {
 		v.Run = faults[slices.Index(ids, id)].Runs[0].RunKey
 		records[id], v = v, advice.Record{}
 	})

@@ -83,6 +83,9 @@ type Record struct {
 	// Payloads is how many others, in any stream, it failed within Reach before, and Later how many within Reach after.
 	Payloads, Later     int
 	FirstSeen, LastSeen time.Time // on those payloads
+	// Flaked is on how many payloads it passed on retry within Reach before, and FirstFlaked when it first did.
+	Flaked      int
+	FirstFlaked time.Time
 	// Families are the jobs that it failed in this stream meanwhile. They are left out for a common signature.
 	Families []string
 	// Onsets say when it began in each release. They are left out for a signature that is not new.

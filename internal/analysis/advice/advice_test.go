@@ -103,6 +103,10 @@ func TestAdvice(t *testing.T) {
 		e.Stream[3].Runs = e.Runs
 		e.Records["quorum"] = Record{Payloads: 4, FirstSeen: epoch}
 	}
+	oneRun := func(e *Evidence) { *e = rejected(e.Runs[0]) }
+	retried := func(payloads int, since time.Time) func(*Evidence) {
+		return func(e *Evidence) { e.Records["quorum"] = Record{Flaked: payloads, FirstFlaked: since} }
+	}
 	oneClue := func(e *Evidence) { e.Stream[10].Changes[0].Subject = "Polish it" }
 	outside := func(e *Evidence) { e.Records["quorum"] = Record{Excerpt: "pulling from quay.io: status 503"} }
 	quiet := func(phase ci.PayloadPhase) func(*Evidence) {
@@ -117,7 +121,7 @@ func TestAdvice(t *testing.T) {
 	}{
 		"new in three jobs, two clues": {nil, ci.Revert, New, "Revert openshift/cluster-etcd-operator#2"},
 		"one clue on one payload":      {edits{oneClue}, ci.Investigate, New, "Start with openshift/cluster-etcd-operator#2"},
-		"one run":                      {edits{func(e *Evidence) { *e = rejected(e.Runs[0]) }}, ci.Investigate, New, "Start with"},
+		"one run":                      {edits{oneRun}, ci.Investigate, New, "Start with"},
 		"two changes fit alike": {edits{func(e *Evidence) {
 			e.Stream[10].Changes = append(e.Stream[10].Changes, pull("cluster-etcd-operator", 9, "Lengthen the quorum guard"))
 		}}, ci.Investigate, New, "Start with"},
@@ -143,10 +147,14 @@ func TestAdvice(t *testing.T) {
 		"seen only lately": {edits{flake, func(e *Evidence) {
 			e.Records["quorum"] = Record{Payloads: 4, FirstSeen: epoch.AddDate(0, 0, 9)}
 		}}, ci.Investigate, Unclear, ""},
-		"flake, and an unread job":  {edits{flake, unfollowed}, ci.Investigate, Flake, "Investigate metal"},
-		"revert, and an unread job": {edits{unfollowed}, ci.Revert, New, "why metal failed"},
-		"outside error":             {edits{outside, func(e *Evidence) { e.Stream[10].Changes = bystanders }}, ci.RevertNothing, Outside, "outside service"},
-		"outside error, and a tie":  {edits{outside}, ci.Investigate, New, "Start with"},
+		"passes on retry, and fails one run":    {edits{oneRun, retried(20, epoch)}, ci.RevertNothing, Flake, "standing flake"},
+		"passes on retry, and fails three jobs": {edits{retried(20, epoch)}, ci.Revert, New, "Revert"},
+		"passed on retry twice":                 {edits{oneRun, retried(2, epoch)}, ci.Investigate, New, "Start with"},
+		"passes on retry since yesterday":       {edits{oneRun, retried(3, epoch.AddDate(0, 0, 9))}, ci.Investigate, New, "Start with"},
+		"flake, and an unread job":              {edits{flake, unfollowed}, ci.Investigate, Flake, "Investigate metal"},
+		"revert, and an unread job":             {edits{unfollowed}, ci.Revert, New, "why metal failed"},
+		"outside error":                         {edits{outside, func(e *Evidence) { e.Stream[10].Changes = bystanders }}, ci.RevertNothing, Outside, "outside service"},
+		"outside error, and a tie":              {edits{outside}, ci.Investigate, New, "Start with"},
 		"infrastructure": {edits{func(e *Evidence) {
 			*e = rejected(failedRun("a", Failure{Signature: quorum, Role: ci.Cause, Phase: ci.PhaseInfrastructure}))
 		}}, ci.RevertNothing, Infrastructure, "CI system"},

@@ -29,7 +29,7 @@ const (
 	Rebase         Standing = "rebase" // the kubelet lags behind a Kubernetes rebase until the OS image is rebuilt
 )
 
-// A flake has failed this many other payloads within Reach, over at least this long.
+// A flake has failed this many other payloads within Reach, or passed on retry on them, over at least this long.
 const (
 	flakePayloads = 3
 	flakeAge      = 3 * 24 * time.Hour
@@ -112,6 +112,10 @@ func (e Evidence) Assess(f Fault, rank Ranker) (Cause, error) {
 	case record.recurs(f) && t.Steady(t.self):
 		c.Standing = Flake
 		c.Why = fmt.Sprintf("It failed %s within two weeks of this one, and its rate has not risen.", phrase.Count(record.Payloads+record.Later, "other payload"))
+	case record.flakes(f) && t.Results[t.self].Witnesses <= 1 && t.Steady(t.self):
+		// A test that often fails its first try will now and then fail its retry too.
+		c.Standing = Flake
+		c.Why = fmt.Sprintf("It passed on retry on %s in the two weeks before, and failed only one run here.", phrase.Count(record.Flaked, "payload"))
 	default:
 		if err := e.locate(&c, t, rank); err != nil {
 			return c, err
@@ -187,6 +191,11 @@ func (r Record) recurs(f Fault) bool {
 	return max(at.Sub(r.FirstSeen), r.LastSeen.Sub(at), r.LastSeen.Sub(r.FirstSeen)) >= flakeAge
 }
 
+// flakes reports whether a fault passed on retry on enough earlier payloads, over long enough, to be a flake.
+func (r Record) flakes(f Fault) bool {
+	return r.Flaked >= flakePayloads && f.Runs[0].StartedAt.Sub(r.FirstFlaked) >= flakeAge
+}
+
 // locate assesses a cause that no stored regression covers.
 func (e Evidence) locate(c *Cause, t trend, rank Ranker) (err error) {
 	record, steady := e.Records[c.Signature.ID], t.Steady(t.self)
@@ -211,6 +220,9 @@ func (e Evidence) locate(c *Cause, t trend, rank Ranker) (err error) {
 		c.Why = fmt.Sprintf("Its jobs did not show it on %s, but they failed on %s, and nothing stored says why. The range takes that for the same fault.", previous, unreadSince)
 	default:
 		c.Standing, c.Why = New, fmt.Sprintf("Its jobs did not show it on %s%s.", previous, e.unseenBefore(g.BeganAt))
+		if record.Flaked > 0 {
+			c.Why = fmt.Sprintf("It did not fail its jobs on %s, though it passed on retry on %s in the two weeks before.", previous, phrase.Count(record.Flaked, "payload"))
+		}
 		if ci.TagOrder(g.Ranges[0].LastGood) < ci.TagOrder(previous) {
 			c.Why += " A pass can be luck, so the range includes that payload."
 		}
