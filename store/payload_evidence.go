@@ -162,7 +162,7 @@ func (s *Store) payloadRuns(ctx context.Context, d *PayloadDetail) error {
 func (r reads) Neighbours(ctx context.Context, tag string) ([]advice.Neighbour, error) {
 	rows, _ := r.pool.Query(ctx, `
 		SELECT p.tag, p.phase, jsonb_path_query_array(p.results, '$[*] ? (@.blocking == true)'), `+ownPulls+`, near AND p.changelog = 'stored',
-		       coalesce(p.changelog_from, ''), (SELECT jsonb_agg(to_jsonb(c) ORDER BY c.position) FROM changes c
+		       coalesce(p.changelog_from, ''), (SELECT json_agg(c ORDER BY c.position) FROM changes c
 		                                        WHERE c.payload = p.tag AND (near OR c.repo = $4 OR c.kind = $5))
 		FROM payloads self, LATERAL (
 			(SELECT *, tag = $1 AS near FROM payloads WHERE stream = self.stream AND position <= self.position ORDER BY position DESC LIMIT $2 + 1)

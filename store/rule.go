@@ -352,7 +352,7 @@ func walkRuleCandidates(ctx context.Context, tx pgx.Tx, r *rule.Compiled, logs b
 func (s *Store) Namesakes(ctx context.Context, titles []string) ([]RuleSource, error) {
 	found, err := queryWith(ctx, s.pool, scanRuleSource, `
 		SELECT id, title, component, (SELECT count(*) FROM failures WHERE signature_id = s.id) FROM signatures s
-		WHERE lower(title) IN (SELECT lower(unnest($1::text[]))) AND NOT `+madeByRule+` AND EXISTS (SELECT FROM failures WHERE signature_id = s.id)
+		WHERE lower(title) = ANY (ARRAY (SELECT lower(unnest($1::text[])))) AND NOT `+madeByRule+` AND EXISTS (SELECT FROM failures WHERE signature_id = s.id)
 		ORDER BY id`, storableAll(titles))
 	return found, wrap(err, "look for signatures of the same title")
 }

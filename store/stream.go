@@ -74,7 +74,7 @@ func (q TallyQuery) payloads(p *params) string {
 	if !q.Since.IsZero() {
 		// Tags with a time sort by it. A stream of released versions starts at the oldest that ran in the window.
 		within += ` AND position >= CASE WHEN (SELECT built_at IS NOT NULL FROM payloads WHERE stream = ` + stream + ` ORDER BY position DESC LIMIT 1)
-			THEN ` + p.add(q.Since.UTC().Format("2006-01-02-150405")) + `::text
+			THEN ` + p.add(ci.OrderAt(q.Since)) + `::text
 			ELSE (SELECT min(position) FROM runs JOIN payloads ON tag = payload WHERE runs.stream = ` + stream + ` AND started_at >= ` + p.add(q.Since) + `) END COLLATE "C"`
 	}
 	if !q.Until.IsZero() {

@@ -52,8 +52,8 @@ func (r reads) Changelogs(ctx context.Context, tags []string) ([]analysis.Change
 	// A payload that was pruned after its changelog was stored keeps its own pull requests.
 	logs, err := queryStructs[analysis.Changelog](ctx, r.pool, `
 		SELECT p.changelog_from, spanned.pruned || p.tag,
-		       (SELECT jsonb_agg(to_jsonb(c) ORDER BY c.position) FROM changes c WHERE c.payload = p.tag AND NOT EXISTS (
-		            SELECT FROM changes WHERE payload = ANY (spanned.kept) AND kind = 'pull-request' AND url = c.url))
+		       (SELECT json_agg(c ORDER BY c.position) FROM changes c WHERE c.payload = p.tag AND c.url NOT IN (
+		            SELECT url FROM changes WHERE payload = ANY (spanned.kept) AND kind = 'pull-request'))
 		FROM payloads p, LATERAL (
 			SELECT array_agg(b.tag ORDER BY b.position) FILTER (WHERE b.changelog <> 'stored') AS pruned,
 			       array_agg(b.tag) FILTER (WHERE b.changelog = 'stored') AS kept
@@ -67,7 +67,7 @@ func (r reads) Changelogs(ctx context.Context, tags []string) ([]analysis.Change
 
 func (r reads) ChangesAround(ctx context.Context, tag string) (changes []ci.Change, err error) {
 	err = r.pool.QueryRow(ctx, `
-		SELECT jsonb_agg(to_jsonb(c) ORDER BY near.position, c.position)
+		SELECT json_agg(c ORDER BY near.position, c.position)
 		FROM payloads p, LATERAL (
 			(SELECT tag, position FROM payloads WHERE stream = p.stream AND position <= p.position ORDER BY position DESC LIMIT 2)
 			UNION ALL

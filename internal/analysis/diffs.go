@@ -129,12 +129,15 @@ func (r diffReader) addDiffs(ctx context.Context, e *suspect.Evidence, changes [
 // UnreadDiffs counts the pull requests in some ranges, and those of them whose diffs are unread.
 func (a *Analyst) UnreadDiffs(ctx context.Context, ranges []ci.Range) (count ci.UnreadDiffs, err error) {
 	logs, reader := changelogs{}, a.diffReader()
+	ranges = slices.Clone(ranges)
+	for i, rng := range ranges {
+		ranges[i].Onset = rng.Candidates()
+	}
+	if err := a.readChangelogs(ctx, logs, ranges); err != nil {
+		return count, err
+	}
 	var streams []suspect.Stream
 	for _, rng := range ranges {
-		rng.Onset = rng.Candidates()
-		if err := a.readChangelogs(ctx, logs, rng); err != nil {
-			return count, err
-		}
 		streams = append(streams, suspect.Stream{Payloads: logs.onsets(rng, true)})
 	}
 	if err := reader.load(ctx, pullsIn(streams)); err != nil {

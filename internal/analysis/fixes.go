@@ -99,15 +99,7 @@ func (a *Analyst) judgeFixes(ctx context.Context, signature string, withRuns boo
 			err = fmt.Errorf("judge the fixes of signature %s: %w", signature, err)
 		}
 	}()
-	if report.Named, err = a.db.NamedFixes(ctx, signature); err != nil {
-		return report, err
-	}
-	regressions, err := a.db.Regressions(ctx, RegressionFilter{Signatures: []string{signature}, WithEffects: true})
-	if err != nil {
-		return report, err
-	}
-	report.BySource = len(regressions) > 0 && regressions[0].Verdict == ci.VerdictSourceVersion
-	if report.Fixes, err = a.findFixes(ctx, signature, report.Named, regressions); err != nil {
+	if report, err = a.fixesOf(ctx, signature); err != nil {
 		return report, err
 	}
 	streams, err := a.db.FailingStreams(ctx, signature, report.BySource, fixHorizon)
@@ -131,6 +123,20 @@ func (a *Analyst) judgeFixes(ctx context.Context, signature string, withRuns boo
 		}
 	}
 	return report, nil
+}
+
+// fixesOf returns a report without its streams, for which it reads no runs.
+func (a *Analyst) fixesOf(ctx context.Context, signature string) (report FixReport, err error) {
+	if report.Named, err = a.db.NamedFixes(ctx, signature); err != nil {
+		return report, err
+	}
+	regressions, err := a.db.Regressions(ctx, RegressionFilter{Signatures: []string{signature}, WithEffects: true})
+	if err != nil {
+		return report, err
+	}
+	report.BySource = len(regressions) > 0 && regressions[0].Verdict == ci.VerdictSourceVersion
+	report.Fixes, err = a.findFixes(ctx, signature, report.Named, regressions)
+	return report, err
 }
 
 func (a *Analyst) findFixes(ctx context.Context, signature string, named []NamedFix, regressions []ci.Regression) (fixes []fix.Fix, err error) {
@@ -221,7 +227,7 @@ func (a *Analyst) datedFixes(ctx context.Context, report FixReport) ([]fix.Fix, 
 
 // HasFix reports whether a signature has a fix that had reached a payload's stream by that payload.
 func (a *Analyst) HasFix(ctx context.Context, signature, payload string) (bool, error) {
-	report, err := a.judgeFixes(ctx, signature, false, func(fix.Judgement) bool { return false })
+	report, err := a.fixesOf(ctx, signature)
 	at := ci.TagOf(payload)
 	return slices.ContainsFunc(report.Fixes, func(f fix.Fix) bool {
 		return ci.TagOf(f.Payload).Stream == at.Stream && ci.TagOf(f.Payload).Order <= at.Order

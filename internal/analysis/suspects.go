@@ -90,10 +90,10 @@ func (r ranking) evidence(ctx context.Context, g ci.Regression, fallback suspect
 	if err := r.addLastWords(ctx, &e, g); err != nil {
 		return e, err
 	}
+	if err := r.readChangelogs(ctx, r.logs, g.Ranges); err != nil {
+		return e, err
+	}
 	for _, rng := range g.Ranges {
-		if err := r.readChangelogs(ctx, r.logs, rng); err != nil {
-			return e, err
-		}
 		stream := suspect.Stream{Name: rng.Stream, Payloads: r.logs.onsets(rng, g.Tentative())}
 		if rng.FixedIn != "" {
 			if stream.Fix, err = r.db.ChangesAround(ctx, rng.FixedIn); err != nil {
@@ -124,11 +124,13 @@ func (r ranking) addLastWords(ctx context.Context, e *suspect.Evidence, g ci.Reg
 	return err
 }
 
-func (a *Analyst) readChangelogs(ctx context.Context, logs changelogs, rng ci.Range) error {
+func (a *Analyst) readChangelogs(ctx context.Context, logs changelogs, ranges []ci.Range) error {
 	var unread []string
-	for _, onset := range rng.Onset {
-		if _, read := logs[onset.Payload]; !read {
-			unread, logs[onset.Payload] = append(unread, onset.Payload), nil
+	for _, rng := range ranges {
+		for _, onset := range rng.Onset {
+			if _, read := logs[onset.Payload]; !read {
+				unread, logs[onset.Payload] = append(unread, onset.Payload), nil
+			}
 		}
 	}
 	if len(unread) == 0 {

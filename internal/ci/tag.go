@@ -20,20 +20,26 @@ type Tag struct {
 	Order string
 }
 
+// builtLayout is the time with which the tag of a built payload ends.
+const builtLayout = "2006-01-02-150405"
+
 var (
-	builtTag    = regexp.MustCompile(`^((\d+\.\d+)\.\d+-0\.([a-z0-9-]+))-(\d{4}-\d\d-\d\d-\d{6})$`)
+	builtStream = regexp.MustCompile(`^\d+\.\d+\.\d+-0\.[a-z0-9-]+$`)
 	releasedTag = regexp.MustCompile(`^(\d{1,4})\.(\d{1,4})\.(\d{1,4})(?:-(ec|fc|rc|okd-scos|okd-scos\.ec)\.(\d{1,4}))?$`)
 )
 
 // ParseTag reports whether name is the tag of a payload in a stream. A
 // throwaway payload, built for one run, is in none.
 func ParseTag(name string) (Tag, bool) {
-	if m := builtTag.FindStringSubmatch(name); m != nil {
-		at, err := time.Parse("2006-01-02-150405", m[4])
-		if err != nil || strings.Contains(m[3], "test") {
+	// The time is cut off by its length, since one page orders thousands of tags and a pattern for all of it is slow.
+	if end := len(name) - len(builtLayout); end > 0 && name[end-1] == '-' && builtStream.MatchString(name[:end-1]) {
+		stream, order := name[:end-1], name[end:]
+		at, err := time.Parse(builtLayout, order)
+		if err != nil || strings.Contains(stream, "test") {
 			return Tag{}, false
 		}
-		return Tag{Name: name, Stream: m[1], Release: m[2], BuiltAt: at, Order: m[4]}, true
+		version, _, _ := strings.Cut(stream, "-")
+		return Tag{Name: name, Stream: stream, Release: version[:strings.LastIndex(version, ".")], BuiltAt: at, Order: order}, true
 	}
 	m := releasedTag.FindStringSubmatch(name)
 	if m == nil {
@@ -67,6 +73,9 @@ func TagOf(name string) Tag {
 
 // TagOrder returns the Order of the tag with a name. It is empty, and so comes first, for a name that is no tag.
 func TagOrder(name string) string { return TagOf(name).Order }
+
+// OrderAt returns the Order of a payload that was built at a time.
+func OrderAt(at time.Time) string { return at.UTC().Format(builtLayout) }
 
 // CompareReleases orders releases by their numbers, so that 4.9 comes before 4.10.
 func CompareReleases(a, b string) int {

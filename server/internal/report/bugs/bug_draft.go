@@ -75,7 +75,7 @@ func (r Views) gatherDraft(ctx context.Context, id string) (d draft, err error) 
 	if err != nil {
 		return d, err
 	}
-	if d.SignaturePage, err = signatures.Views(r).Signature(ctx, view.SignatureQuery{ID: id, Filter: view.Filter{Window: window}}); err != nil {
+	if d.SignaturePage, err = signatures.Views(r).SignatureFacts(ctx, view.SignatureQuery{ID: id, Filter: view.Filter{Window: window}}); err != nil {
 		return d, err
 	}
 	d.url = r.BaseURL + web.SignatureURL(d.ID)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
+	"github.com/flaketrail/flaketrail/server/internal/report/base"
 	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
@@ -106,14 +107,14 @@ func (r Views) Bug(ctx context.Context, q view.BugQuery) (view.BugPage, error) {
 		return view.BugPage{}, err
 	}
 	page := view.BugPage{BugSummary: r.bugSummary(bug, links, counts[bug.Key]), Window: window}
-	for i, sig := range page.Signatures {
-		report, err := r.Store.Analyst().FixReport(ctx, sig.ID, false)
-		if err != nil {
-			return page, err
-		}
-		page.Signatures[i].Streams = view.Map(report.Streams, signatures.StreamFix)
-	}
-	if page.Streams, err = r.bugRates(ctx, ids, scope); err != nil {
+	err = base.Together(
+		func() error { return r.addFixStates(ctx, page.Signatures) },
+		func() (err error) {
+			page.Streams, err = r.bugRates(ctx, ids, scope)
+			return err
+		},
+	)
+	if err != nil {
 		return page, err
 	}
 	if url, ok := bugref.PullURL(bug.Key); ok {
@@ -127,6 +128,17 @@ func (r Views) Bug(ctx context.Context, q view.BugQuery) (view.BugPage, error) {
 	return page, err
 }
 
+func (r Views) addFixStates(ctx context.Context, linked []view.BugSignature) error {
+	for i, sig := range linked {
+		report, err := r.Store.Analyst().FixReport(ctx, sig.ID, false)
+		if err != nil {
+			return err
+		}
+		linked[i].Streams = view.Map(report.Streams, signatures.StreamFix)
+	}
+	return nil
+}
+
 // bugRates counts a run once, however many of the signatures it shows.
 func (r Views) bugRates(ctx context.Context, ids []string, scope store.Scope) ([]view.SignatureRate, error) {
 	var streams []string
@@ -137,7 +149,13 @@ func (r Views) bugRates(ctx context.Context, ids []string, scope store.Scope) ([
 		}
 		streams = append(streams, slices.DeleteFunc(spread.Streams, func(s string) bool { return slices.Contains(streams, s) })...)
 	}
-	return signatures.Views(r).StreamRates(ctx, ids, scope, streams)
+	rates, err := signatures.Views(r).StreamRates(ctx, ids, scope, streams)
+	if err != nil || len(rates) == 0 {
+		return rates, err
+	}
+	regressions, err := r.Store.Regressions(ctx, store.RegressionFilter{Signatures: ids, WithEffects: true})
+	signatures.MarkRanges(rates, regressions)
+	return rates, err
 }
 
 // SignaturesOf returns the ids of the signatures that are linked to a bug. It is nil only for an empty key.

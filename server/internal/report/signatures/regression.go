@@ -63,18 +63,15 @@ func (r Views) OpenRegressions(ctx context.Context, streams []view.StreamSummary
 }
 
 // addRegressions gives a signature's page its latest stored regressions, whatever the page's window,
-// and the tentative ones of that window. It marks their ranges on the charts.
-func (r Views) addRegressions(ctx context.Context, page *view.SignaturePage, scope store.Scope) error {
+// and the tentative ones of that window. It returns them all.
+func (r Views) addRegressions(ctx context.Context, page *view.SignaturePage, scope store.Scope) ([]ci.Regression, error) {
 	const latest = 10
 	account, err := r.Store.Analyst().Account(ctx, page.ID, analysis.Scope(scope))
 	if err != nil {
-		return err
-	}
-	for i, rate := range page.Streams {
-		page.Streams[i].Ranges = RangesIn(rate.Stream, account.Regressions)
+		return nil, err
 	}
 	page.Regressions, err = r.RegressionViews(ctx, account.Regressions[:min(len(account.Regressions), latest)])
-	return err
+	return account.Regressions, err
 }
 
 // RegressionViews adds the links and the bugs that a view of each regression has.

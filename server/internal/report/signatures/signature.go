@@ -38,8 +38,20 @@ func (r Views) SignatureWindow(ctx context.Context, id string) (string, error) {
 	return view.DateWindow(until.Add(-view.HistorySpan), until), err
 }
 
+// A section fills its own fields of a signature's page, and reads only the page's id, title and component.
+type section func(context.Context, *view.SignaturePage, store.Scope) error
+
 // Signature returns a signature with its history.
 func (r Views) Signature(ctx context.Context, q view.SignatureQuery) (view.SignaturePage, error) {
+	return r.signature(ctx, q, r.addCompanions, r.addContrast, r.addTracking, searches.Views(r).AddRules)
+}
+
+// SignatureFacts is Signature with only what a bug would state: examples, rates, regressions and bugs.
+func (r Views) SignatureFacts(ctx context.Context, q view.SignatureQuery) (view.SignaturePage, error) {
+	return r.signature(ctx, q, r.addBugs)
+}
+
+func (r Views) signature(ctx context.Context, q view.SignatureQuery, more ...section) (view.SignaturePage, error) {
 	sig, err := r.Store.Signature(ctx, q.ID)
 	if err != nil {
 		return view.SignaturePage{}, err
@@ -49,19 +61,17 @@ func (r Views) Signature(ctx context.Context, q view.SignatureQuery) (view.Signa
 		return view.SignaturePage{}, err
 	}
 	page := view.SignaturePage{ID: sig.ID, Title: sig.Title, Component: view.OrNil(sig.Component), Window: window}
-	for _, add := range []func(context.Context, *view.SignaturePage, store.Scope) error{
-		r.addSightings,
-		r.addRates,
-		r.addRegressions,
-		r.addContrast,
-		r.addBugs,
-		searches.Views(r).AddRules,
-	} {
-		if err := add(ctx, &page, scope); err != nil {
-			return page, err
-		}
+	var regressions []ci.Regression
+	parts := []func() error{func() (err error) {
+		regressions, err = r.addRegressions(ctx, &page, scope)
+		return err
+	}}
+	for _, add := range append(more, r.addSightings, r.addRates) {
+		parts = append(parts, func() error { return add(ctx, &page, scope) })
 	}
-	return page, nil
+	err = base.Together(parts...)
+	MarkRanges(page.Streams, regressions)
+	return page, err
 }
 
 func (r Views) addSightings(ctx context.Context, page *view.SignaturePage, scope store.Scope) (err error) {
@@ -69,10 +79,11 @@ func (r Views) addSightings(ctx context.Context, page *view.SignaturePage, scope
 		return err
 	}
 	quotations, err := r.Store.Quotations(ctx, page.ID, scope)
-	if err != nil {
-		return err
-	}
 	page.Examples = view.Map(quotations, base.Evidence)
+	return err
+}
+
+func (r Views) addCompanions(ctx context.Context, page *view.SignaturePage, scope store.Scope) error {
 	companions, err := r.Store.Companions(ctx, page.ID, scope)
 	page.Companions = view.Map(companions, func(c store.Companion) view.Companion { return view.Companion(c) })
 	return err
@@ -93,10 +104,17 @@ func (r Views) addRates(ctx context.Context, page *view.SignaturePage, scope sto
 		return err
 	}
 
+	return base.Together(
+		func() error { return r.addJobRates(ctx, page, scope) },
+		func() (err error) {
+			page.Streams, err = r.StreamRates(ctx, []string{page.ID}, scope, spread.Streams)
+			return err
+		},
+	)
+}
+
+func (r Views) addJobRates(ctx context.Context, page *view.SignaturePage, scope store.Scope) error {
 	rate, err := r.Store.Analyst().Rate(ctx, analysis.RateQuery{Scope: analysis.Scope(scope), By: analysis.ByJob}, page.ID)
-	if err != nil {
-		return err
-	}
 	for job, count := range rate.Parts {
 		if count.Shown > 0 {
 			page.Jobs = append(page.Jobs, view.JobShare{Job: job, Rate: view.NewRate(count.Shown, count.Runs)})
@@ -105,7 +123,6 @@ func (r Views) addRates(ctx context.Context, page *view.SignaturePage, scope sto
 	slices.SortFunc(page.Jobs, func(a, b view.JobShare) int { return cmp.Or(b.Failures-a.Failures, cmp.Compare(a.Job, b.Job)) })
 	total := rate.Total()
 	page.Phase, page.Total, page.CleanJobs = view.OrNil(rate.Phase), view.NewRate(total.Shown, total.Runs), len(rate.Parts)-len(page.Jobs)
-	page.Streams, err = r.StreamRates(ctx, []string{page.ID}, scope, spread.Streams)
 	return err
 }
 
@@ -136,9 +153,8 @@ func (r Views) Uncounted(ctx context.Context, id string, scope store.Scope, spre
 // StreamRates returns the rate of some signatures, taken as one, on the newest payloads of the first few streams.
 func (r Views) StreamRates(ctx context.Context, ids []string, scope store.Scope, streams []string) ([]view.SignatureRate, error) {
 	rates := []view.SignatureRate{}
-	regressions, err := r.Store.Regressions(ctx, store.RegressionFilter{Signatures: ids, WithEffects: true})
-	if err != nil || len(streams) == 0 {
-		return rates, err
+	if len(streams) == 0 {
+		return rates, nil
 	}
 	q := analysis.RateQuery{Scope: analysis.Scope(scope), By: analysis.ByPayload}
 	for _, scope.Stream = range streams[:min(len(streams), drawnStreams)] {
@@ -146,7 +162,7 @@ func (r Views) StreamRates(ctx context.Context, ids []string, scope store.Scope,
 		if err != nil {
 			return nil, err
 		}
-		rate := view.SignatureRate{Stream: scope.Stream, Payloads: []view.PayloadShare{}, Ranges: RangesIn(scope.Stream, regressions)}
+		rate := view.SignatureRate{Stream: scope.Stream, Payloads: []view.PayloadShare{}}
 		for _, p := range payloads {
 			q.Payloads, rate.Payloads = append(q.Payloads, p.Tag), append(rate.Payloads, view.PayloadShare{Tag: p.Tag, Phase: p.Phase})
 		}
@@ -159,4 +175,11 @@ func (r Views) StreamRates(ctx context.Context, ids []string, scope store.Scope,
 		}
 	}
 	return rates, err
+}
+
+// MarkRanges marks the ranges of some regressions on each stream's chart.
+func MarkRanges(rates []view.SignatureRate, regressions []ci.Regression) {
+	for i, rate := range rates {
+		rates[i].Ranges = RangesIn(rate.Stream, regressions)
+	}
 }

@@ -13,6 +13,13 @@ import (
 )
 
 func (r Views) addBugs(ctx context.Context, page *view.SignaturePage, _ store.Scope) error {
+	bugs, err := r.BugsOf(ctx, []string{page.ID})
+	page.Bugs = bugs[page.ID]
+	return err
+}
+
+// addTracking is addBugs with their fixes, their history and suggestions.
+func (r Views) addTracking(ctx context.Context, page *view.SignaturePage, _ store.Scope) error {
 	bugs, err := r.SignatureBugs(ctx, view.TrackingQuery{ID: page.ID})
 	page.Bugs, page.Tracking = bugs.Bugs, bugs.Tracking
 	return err
