@@ -10,6 +10,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/phrase"
+	"github.com/flaketrail/flaketrail/internal/together"
 )
 
 const (
@@ -69,13 +70,50 @@ type Rise struct {
 // Bisect explains a subject's history. For a signature without filters or marks,
 // the ranges, verdicts and suspects are those of its Account.
 func (a *Analyst) Bisect(ctx context.Context, q BisectQuery) (b Bisection, err error) {
+	var (
+		account Account
+		marks   Marks
+		seen    bool
+	)
+	// An account says nothing of filters or marks. Whether the marks hold is known only after the runs are read.
+	accounted := q.Signature.ID != "" && !q.narrowed()
+	err = together.Do(
+		func() (err error) {
+			marks, seen, err = a.explain(ctx, q, &b)
+			return err
+		},
+		func() (err error) {
+			if accounted {
+				account, err = a.Account(ctx, q.Signature.ID, q.Scope)
+			}
+			return err
+		},
+	)
+	if err != nil {
+		return b, err
+	}
+	if accounted && marks == (Marks{}) {
+		b.adopt(account, q.Signature.ID, seen)
+	} else {
+		account = Account{}
+	}
+	if err := a.completeRises(ctx, b.Rises); err != nil {
+		return b, err
+	}
+	b.Result, b.Answer = b.answer(marks, account.Cause)
+	return b, nil
+}
+
+// explain gives a bisection its history and the rises that this alone shows. It returns
+// the marks that the runs do not contradict, and whether any run showed the subject.
+func (a *Analyst) explain(ctx context.Context, q BisectQuery, b *Bisection) (marks Marks, seen bool, err error) {
 	q.Known = q.known()
 	if b.History, err = a.db.ReadHistory(ctx, q.HistoryQuery); err != nil {
-		return b, err
+		return marks, false, err
 	}
 	subject, err := a.subject(ctx, q, b.History)
 	if err != nil {
-		return b, err
+		return marks, false, err
 	}
 	b.Counts = b.Tally(subject)
 	rises, marks := b.explainMarked(subject, q.Marks)
@@ -83,19 +121,7 @@ func (a *Analyst) Bisect(ctx context.Context, q BisectQuery) (b Bisection, err e
 		b.Rises = append(b.Rises, Rise{Regression: rise.Regression(q.Signature), Rival: rise.Rival, Reruns: rise.Reruns})
 	}
 	b.Rises = slices.DeleteFunc(b.Rises, func(r Rise) bool { return !marks.enclose(r.Regression) })
-
-	var account Account
-	if q.Signature.ID != "" && !q.narrowed() && marks == (Marks{}) {
-		if account, err = a.Account(ctx, q.Signature.ID, q.Scope); err != nil {
-			return b, err
-		}
-		b.adopt(account, q.Signature.ID, len(subject.Sightings) > 0)
-	}
-	if err := a.completeRises(ctx, b.Rises); err != nil {
-		return b, err
-	}
-	b.Result, b.Answer = b.answer(marks, account.Cause)
-	return b, nil
+	return marks, len(subject.Sightings) > 0, nil
 }
 
 func (a *Analyst) subject(ctx context.Context, q BisectQuery, h *History) (subject verdict.Subject, err error) {

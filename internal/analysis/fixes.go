@@ -9,6 +9,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/analysis/fix"
 	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/together"
 )
 
 const (
@@ -89,40 +90,37 @@ func (r FixReport) At(payload, fromPayload string) (j fix.Judgement, state fix.S
 // FixReport judges the fixes of a signature from what is stored now. Without a fix
 // there is nothing to judge, and the runs are read only if withRuns is set.
 func (a *Analyst) FixReport(ctx context.Context, signature string, withRuns bool) (FixReport, error) {
-	return a.judgeFixes(ctx, signature, withRuns, func(fix.Judgement) bool { return true })
+	report, streams, judge, err := a.fixJudge(ctx, signature, withRuns)
+	if err == nil && len(streams) > 0 {
+		report.Streams, err = together.Map(streams, judge)
+	}
+	if err != nil {
+		return report, fmt.Errorf("judge the fixes of signature %s: %w", signature, err)
+	}
+	return report, nil
 }
 
-// judgeFixes goes on to the next stream only while more accepts the last one's judgement.
-func (a *Analyst) judgeFixes(ctx context.Context, signature string, withRuns bool, more func(fix.Judgement) bool) (report FixReport, err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("judge the fixes of signature %s: %w", signature, err)
-		}
-	}()
-	if report, err = a.fixesOf(ctx, signature); err != nil {
-		return report, err
+// A streamJudge says how a signature's fixes stand in one stream.
+type streamJudge func(FailingStream) (fix.Judgement, error)
+
+// fixJudge returns a signature's report without its judgements, the streams to judge, and their judge.
+func (a *Analyst) fixJudge(ctx context.Context, signature string, withRuns bool) (FixReport, []FailingStream, streamJudge, error) {
+	report, err := a.fixesOf(ctx, signature)
+	if err != nil {
+		return report, nil, nil, err
 	}
 	streams, err := a.db.FailingStreams(ctx, signature, report.BySource, fixHorizon)
 	if err != nil {
-		return report, err
+		return report, nil, nil, err
 	}
 	fixes, err := a.datedFixes(ctx, report)
-	if err != nil {
-		return report, err
-	}
-	for _, stream := range streams {
+	return report, streams, func(stream FailingStream) (j fix.Judgement, err error) {
 		history := fix.History{Stream: stream.Name, Fixes: fixes}
 		if withRuns || len(fixes) > 0 {
-			if history.Payloads, err = a.fixHistory(ctx, signature, stream, report); err != nil {
-				return report, err
-			}
+			history.Payloads, err = a.fixHistory(ctx, signature, stream, report)
 		}
-		j := fix.Judge(history)
-		if report.Streams = append(report.Streams, j); !more(j) {
-			break
-		}
-	}
-	return report, nil
+		return fix.Judge(history), err
+	}, err
 }
 
 // fixesOf returns a report without its streams, for which it reads no runs.
@@ -279,16 +277,21 @@ func (a *Analyst) StillFailing(ctx context.Context, signature string, lastSeen, 
 }
 
 // Gone reports whether a signature has stopped in every stream, with a known fix or without.
-func (a *Analyst) Gone(ctx context.Context, signature string, lastSeen, newest time.Time) (gone bool, err error) {
+func (a *Analyst) Gone(ctx context.Context, signature string, lastSeen, newest time.Time) (bool, error) {
 	if quiet := newest.Sub(lastSeen); quiet < freshFor || quiet > goneAfter {
 		return quiet > goneAfter, nil
 	}
+	_, streams, judge, err := a.fixJudge(ctx, signature, true)
+	if err != nil {
+		return false, err
+	}
+	for _, stream := range streams {
+		if j, err := judge(stream); err != nil || !stopped(j, newest) {
+			return false, err
+		}
+	}
 	// Without a stream, as when only presubmits show it, no clean runs can speak for it.
-	_, err = a.judgeFixes(ctx, signature, true, func(j fix.Judgement) bool {
-		gone = stopped(j, newest)
-		return gone
-	})
-	return gone && err == nil, err
+	return len(streams) > 0, nil
 }
 
 func stopped(j fix.Judgement, newest time.Time) bool {

@@ -11,6 +11,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
 	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/together"
 )
 
 type payloadReads interface {
@@ -94,36 +95,45 @@ func (a *Analyst) gather(ctx context.Context, e *advice.Evidence, faults []advic
 	for _, f := range faults {
 		signatures = append(signatures, f.Signature.ID)
 	}
-	if e.Conclusions, err = a.db.Conclusions(ctx, []string{e.Payload.Tag}, signatures); err != nil {
-		return err
+	reads := []func() error{
+		func() (err error) {
+			e.Stream, err = a.db.Neighbours(ctx, e.Payload.Tag)
+			return err
+		},
+		func() (err error) {
+			e.Conclusions, err = a.db.Conclusions(ctx, []string{e.Payload.Tag}, signatures)
+			return err
+		},
 	}
-	if e.Stream, err = a.db.Neighbours(ctx, e.Payload.Tag); err != nil || len(faults) == 0 {
-		return err
+	if len(faults) == 0 {
+		return together.Do(reads...)
 	}
 	byStart := func(a, b advice.Run) int { return a.StartedAt.Compare(b.StartedAt) }
 	began, ended := slices.MinFunc(e.Runs, byStart).StartedAt, slices.MaxFunc(e.Runs, byStart).StartedAt
-	if e.Records, err = a.db.Records(ctx, e.Payload, faults, began); err != nil {
+	// A range can begin before its first failure, and end after its last.
+	around := RegressionFilter{Signatures: signatures, WithEffects: true, Minor: true, Since: began.Add(-advice.Reach), Until: ended.Add(advice.Reach)}
+	err = together.Do(append(reads,
+		func() error { return a.gatherRecords(ctx, e, faults, began) },
+		func() (err error) {
+			e.Regressions, err = a.db.Regressions(ctx, around)
+			e.Regressions = slices.DeleteFunc(e.Regressions, explainsNoFailure)
+			return err
+		},
+	)...)
+	if err != nil {
 		return err
 	}
-	if err := a.gatherOnsets(ctx, e, began); err != nil {
+	return a.gatherRuns(ctx, e, faults)
+}
+
+// gatherRecords reads what is known of each fault around a time, and when those that may be new began in each release.
+func (a *Analyst) gatherRecords(ctx context.Context, e *advice.Evidence, faults []advice.Fault, at time.Time) (err error) {
+	if e.Records, err = a.db.Records(ctx, e.Payload, faults, at); err != nil {
 		return err
 	}
 	if e.StoredSince, err = a.db.StoredSince(ctx); err != nil {
 		return err
 	}
-	// A range can begin before its first failure, and end after its last.
-	e.Regressions, err = a.db.Regressions(ctx, RegressionFilter{
-		Signatures: slices.Sorted(maps.Keys(e.Records)), WithEffects: true, Minor: true, Since: began.Add(-advice.Reach), Until: ended.Add(advice.Reach),
-	})
-	if err != nil {
-		return err
-	}
-	e.Regressions = slices.DeleteFunc(e.Regressions, explainsNoFailure)
-	return a.gatherRuns(ctx, e, faults)
-}
-
-// gatherOnsets notes when each signature that may be new began in each release.
-func (a *Analyst) gatherOnsets(ctx context.Context, e *advice.Evidence, at time.Time) error {
 	signatures := slices.DeleteFunc(slices.Sorted(maps.Keys(e.Records)), func(id string) bool { return !e.Records[id].MayBeNew(at) })
 	if len(signatures) == 0 {
 		return nil

@@ -1,7 +1,6 @@
 package ci
 
 import (
-	"slices"
 	"strings"
 	"time"
 )
@@ -21,7 +20,20 @@ const (
 var Phases = []Phase{PhaseInfrastructure, PhaseInstall, PhaseUpgrade, PhaseTest}
 
 // Order returns the phase's index in Phases, or -1.
-func (p Phase) Order() int { return slices.Index(Phases, p) }
+func (p Phase) Order() int {
+	// A list of flakes asks this some hundred thousand times, and a switch is quicker than a search.
+	switch p {
+	case PhaseInfrastructure:
+		return 0
+	case PhaseInstall:
+		return 1
+	case PhaseUpgrade:
+		return 2
+	case PhaseTest:
+		return 3
+	}
+	return -1
+}
 
 // Reached reports whether a run that got as far as p also entered other.
 func (p Phase) Reached(other Phase) bool { return p != "" && p.Order() >= other.Order() }

@@ -30,12 +30,13 @@ var mayImport = map[string][]string{
 var subjects = map[string][]string{
 	"ci":       {},
 	"phrase":   {},
+	"together": {},
 	"artifact": {},
 	"access":   {"artifact"},
 	"upstream": {"artifact"},
 	"search":   {"artifact"},
 	"classify": {"artifact", "upstream", "search"},
-	"analysis": {"artifact", "upstream", "classify"},
+	"analysis": {"artifact", "upstream", "classify", "together"},
 	"brief":    {"artifact", "analysis"},
 	"testkit":  {"artifact", "upstream", "classify", "search", "analysis"},
 }

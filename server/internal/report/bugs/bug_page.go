@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/together"
 	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
-	"github.com/flaketrail/flaketrail/server/internal/report/base"
 	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
@@ -107,7 +107,7 @@ func (r Views) Bug(ctx context.Context, q view.BugQuery) (view.BugPage, error) {
 		return view.BugPage{}, err
 	}
 	page := view.BugPage{BugSummary: r.bugSummary(bug, links, counts[bug.Key]), Window: window}
-	err = base.Together(
+	err = together.Do(
 		func() error { return r.addFixStates(ctx, page.Signatures) },
 		func() (err error) {
 			page.Streams, err = r.bugRates(ctx, ids, scope)

@@ -24,12 +24,12 @@ func (r Views) Comparison(ctx context.Context, q view.ComparisonQuery) (view.Com
 	if q.Good == q.Bad {
 		return c, ci.Errorf(ci.ErrInvalid, "choose two different payloads to compare")
 	}
+	stored, err := r.Store.Controllers(ctx, tags)
+	if err != nil {
+		return c, err
+	}
 	for _, tag := range tags {
-		named, err := r.Store.Named(ctx, tag)
-		if err != nil {
-			return c, err
-		}
-		if named.Payload != tag {
+		if _, ok := stored[tag]; !ok {
 			return c, ci.Errorf(ci.ErrNotFound, "payload %q is not stored", tag)
 		}
 	}

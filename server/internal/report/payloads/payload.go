@@ -10,6 +10,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/analysis/advice"
 	"github.com/flaketrail/flaketrail/internal/brief"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/together"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/internal/upstream/release"
 	"github.com/flaketrail/flaketrail/server/internal/report/base"
@@ -35,11 +36,20 @@ func (r Views) Payload(ctx context.Context, q view.PayloadQuery) (view.PayloadPa
 	if err != nil {
 		return view.PayloadPage{}, err
 	}
-	bugs, err := r.faultBugs(ctx, d)
-	if err != nil {
-		return view.PayloadPage{}, err
-	}
-	answer, err := r.Store.Analyst().Advise(ctx, d.Evidence)
+	var (
+		bugs   map[string][]view.Bug
+		answer advice.Answer
+	)
+	err = together.Do(
+		func() (err error) {
+			bugs, err = r.faultBugs(ctx, d)
+			return err
+		},
+		func() (err error) {
+			answer, err = r.Store.Analyst().Advise(ctx, d.Evidence)
+			return err
+		},
+	)
 	if err != nil {
 		return view.PayloadPage{}, err
 	}
@@ -68,16 +78,22 @@ func (r Views) Payload(ctx context.Context, q view.PayloadQuery) (view.PayloadPa
 	if page.Advice == ci.Revert && len(page.NamedSuspects) > 0 {
 		page.Links.Revert = new(r.BaseURL + web.RevertURL(tag.Name, ""))
 	}
-	if err := r.addConclusions(ctx, &page, d.Evidence, answer); err != nil {
-		return page, err
-	}
-	if page.Diffs, err = signatures.UnreadDiffs(ctx, r.Store.Analyst(), answer.OpenRanges()); err != nil {
-		return page, err
-	}
-	if page.Reruns, err = r.payloadReruns(ctx, d, answer); err != nil {
-		return page, err
-	}
-	if page.Brief, err = brief.Write(ctx, r.Store, d.Evidence, answer, r.BaseURL+web.PayloadURL(tag.Name)); err != nil {
+	err = together.Do(
+		func() error { return r.addConclusions(ctx, &page, d.Evidence, answer) },
+		func() (err error) {
+			page.Diffs, err = signatures.UnreadDiffs(ctx, r.Store.Analyst(), answer.OpenRanges())
+			return err
+		},
+		func() (err error) {
+			page.Reruns, err = r.payloadReruns(ctx, d, answer)
+			return err
+		},
+		func() (err error) {
+			page.Brief, err = brief.Write(ctx, r.Store, d.Evidence, answer, r.BaseURL+web.PayloadURL(tag.Name))
+			return err
+		},
+	)
+	if err != nil {
 		return page, err
 	}
 	page.Text = payloadText(page)

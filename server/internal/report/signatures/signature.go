@@ -7,6 +7,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/together"
 	"github.com/flaketrail/flaketrail/server/internal/report/base"
 	"github.com/flaketrail/flaketrail/server/internal/report/searches"
 	"github.com/flaketrail/flaketrail/store"
@@ -69,7 +70,7 @@ func (r Views) signature(ctx context.Context, q view.SignatureQuery, more ...sec
 	for _, add := range append(more, r.addSightings, r.addRates) {
 		parts = append(parts, func() error { return add(ctx, &page, scope) })
 	}
-	err = base.Together(parts...)
+	err = together.Do(parts...)
 	MarkRanges(page.Streams, regressions)
 	return page, err
 }
@@ -104,7 +105,7 @@ func (r Views) addRates(ctx context.Context, page *view.SignaturePage, scope sto
 		return err
 	}
 
-	return base.Together(
+	return together.Do(
 		func() error { return r.addJobRates(ctx, page, scope) },
 		func() (err error) {
 			page.Streams, err = r.StreamRates(ctx, []string{page.ID}, scope, spread.Streams)

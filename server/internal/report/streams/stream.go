@@ -9,6 +9,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/together"
 	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
@@ -83,21 +84,30 @@ func (r Views) Stream(ctx context.Context, q view.StreamQuery) (view.StreamPage,
 	}
 	page := view.StreamPage{Window: s.window, Infrastructure: q.Infrastructure, Payloads: view.Map(tallies, payloadRate)}
 	page.StreamSummary = streamSummary(s.stream, page.Payloads[:min(len(tallies), drawnPayloads)])
-	regressions, err := r.Store.Regressions(ctx, store.RegressionFilter{Stream: q.Name, Since: s.tally.Since, Until: s.tally.Until})
+	tags := view.Map(page.Recent, func(p view.PayloadRate) string { return p.Tag })
+	var (
+		regressions []ci.Regression
+		b           analysis.Breakdown
+	)
+	err = together.Do(
+		func() (err error) {
+			page.Fixes, err = r.standingFixes(ctx, tags)
+			return err
+		},
+		func() (err error) {
+			drawn := analysis.RateQuery{Scope: analysis.Scope(s.tally.Scope), Payloads: tags, WithoutInfrastructure: s.tally.WithoutInfrastructure}
+			b, err = r.Store.Analyst().Breakdown(ctx, drawn, drawnCauses)
+			return err
+		},
+		func() (err error) {
+			regressions, err = r.Store.Regressions(ctx, store.RegressionFilter{Stream: q.Name, Since: s.tally.Since, Until: s.tally.Until})
+			return err
+		},
+	)
 	if err != nil {
 		return page, err
 	}
 	page.Ranges = signatures.RangesIn(q.Name, regressions)
-
-	tags := view.Map(page.Recent, func(p view.PayloadRate) string { return p.Tag })
-	if page.Fixes, err = r.standingFixes(ctx, tags); err != nil {
-		return page, err
-	}
-	drawn := analysis.RateQuery{Scope: analysis.Scope(s.tally.Scope), Payloads: tags, WithoutInfrastructure: s.tally.WithoutInfrastructure}
-	b, err := r.Store.Analyst().Breakdown(ctx, drawn, drawnCauses)
-	if err != nil {
-		return page, err
-	}
 	page.Jobs, page.Unexplained = JobRows(tags, b.Jobs), unexplainedCells(tags, b.Jobs)
 	page.Causes, page.MoreCauses = CauseRows(tags, b.Causes), b.MoreCauses
 	page.Spells = risesWithoutRange(page, regressions)

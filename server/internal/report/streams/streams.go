@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/together"
 	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
@@ -36,28 +37,21 @@ func (r Views) streams(ctx context.Context, scope store.Scope) ([]view.StreamSum
 	if err != nil {
 		return nil, err
 	}
-	summaries := []view.StreamSummary{}
-	for _, s := range streams {
-		if scope.Release != "" && s.Release != scope.Release {
-			continue
-		}
+	streams = slices.DeleteFunc(streams, func(s store.StreamSummary) bool { return scope.Release != "" && s.Release != scope.Release })
+	summaries, err := together.Map(streams, func(s store.StreamSummary) (view.StreamSummary, error) {
 		if s.NewestBuilt != nil && s.NewestBuilt.Before(scope.Since.Truncate(time.Second)) {
 			// Retired streams pile up, and are not worth a query each.
-			summaries = append(summaries, streamSummary(s, []view.PayloadRate{}))
-			continue
+			return streamSummary(s, []view.PayloadRate{}), nil
 		}
 		q := store.TallyQuery{Scope: scope, Limit: stripPayloads}
 		q.Stream = s.Name
 		tallies, err := r.Store.PayloadTallies(ctx, q)
-		if err != nil {
-			return nil, err
-		}
-		summaries = append(summaries, streamSummary(s, view.Map(tallies, payloadRate)))
-	}
+		return streamSummary(s, view.Map(tallies, payloadRate)), err
+	})
 	slices.SortStableFunc(summaries, func(a, b view.StreamSummary) int {
 		return cmp.Or(cmp.Compare(min(1, b.Total.Runs), min(1, a.Total.Runs)), view.CompareReleases(b.Release, a.Release), cmp.Compare(b.Name, a.Name))
 	})
-	return summaries, nil
+	return summaries, err
 }
 
 // Streams lists the streams with their recent payloads.
@@ -75,19 +69,11 @@ func (r Views) Streams(ctx context.Context, q view.StreamsQuery) (view.List[view
 
 // rejections returns the advice on each stream's newest payload, if that is rejected.
 func (r Views) rejections(ctx context.Context, streams []view.StreamSummary) ([]view.Rejection, error) {
-	rejections := []view.Rejection{}
-	for _, s := range streams {
-		p := s.Decided()
-		if p.Phase != ci.Rejected {
-			continue
-		}
-		_, answer, err := r.Store.Analyst().AdviceOn(ctx, p.Tag)
-		if err != nil {
-			return nil, err
-		}
-		rejections = append(rejections, view.Rejection{Stream: s.Name, Tag: p.Tag, Advice: answer.Advice, Summary: answer.Summary})
-	}
-	return rejections, nil
+	rejected := slices.DeleteFunc(slices.Clone(streams), func(s view.StreamSummary) bool { return s.Decided().Phase != ci.Rejected })
+	return together.Map(rejected, func(s view.StreamSummary) (view.Rejection, error) {
+		_, answer, err := r.Store.Analyst().AdviceOn(ctx, s.Decided().Tag)
+		return view.Rejection{Stream: s.Name, Tag: s.Decided().Tag, Advice: answer.Advice, Summary: answer.Summary}, err
+	})
 }
 
 // Overview gathers what needs attention now.
