@@ -6,6 +6,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/analysis/exposure"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/together"
 )
 
 // A runTable indexes groups of runs, and counts subjects over them.
@@ -157,10 +158,17 @@ func (t *runTable) count(ctx context.Context, subjects ...*sightedSubject) error
 		}
 		executed[subject][place] = true
 	})
-	for i, s := range subjects {
-		s.cells = t.cells(s, executed[i])
+	if err != nil {
+		return err
 	}
-	return err
+	parts := make([]func() error, len(subjects))
+	for i, s := range subjects {
+		parts[i] = func() error {
+			s.cells = t.cells(s, executed[i])
+			return nil
+		}
+	}
+	return together.Do(parts...)
 }
 
 // cells counts a subject under each key. Executed tells the test sets that hold one of its tests.

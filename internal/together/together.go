@@ -1,4 +1,4 @@
-// Package together runs the independent reads of one request at the same time, since each mostly waits for the database.
+// Package together runs the independent parts of one request at the same time, since most of them only wait for the database.
 package together
 
 import (

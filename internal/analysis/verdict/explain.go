@@ -88,7 +88,7 @@ func (t *trial) strongestIn(scopes []scope, narrow bool, searched int) (*seed, i
 				if searched++; (narrow || a == byClock) && !s.uneven() {
 					continue
 				}
-				for _, e := range bisect.Find(s.history) {
+				for _, e := range t.episodes(s.history) {
 					if found := (&seed{span: &span{s, e}, scope: in}); best == nil || found.beats(best) {
 						best = found
 					}

@@ -59,6 +59,21 @@ func (t *trial) series(a axis, in scope) []series {
 	return all
 }
 
+// A fitted history is one whose episodes have been found.
+type fitted struct {
+	history  []bisect.Payload
+	episodes []bisect.Episode
+}
+
+// episodes finds those of each history once. Most histories are the same in every round of a trial, and in several scopes.
+func (t *trial) episodes(history []bisect.Payload) []bisect.Episode {
+	at := slices.IndexFunc(t.fitted, func(f fitted) bool { return slices.Equal(f.history, history) })
+	if at < 0 {
+		at, t.fitted = len(t.fitted), append(t.fitted, fitted{history, bisect.Find(history)})
+	}
+	return t.fitted[at].episodes
+}
+
 func (s series) count(from, to int) Count {
 	var c Count
 	for _, p := range s.history[from:to] {

@@ -41,6 +41,7 @@ type trial struct {
 	subject Subject
 	marks   []mark // by run
 	hidden  []int  // the runs that are silent because another fault hid the subject
+	fitted  []fitted
 }
 
 // newTrial marks the runs of the families in scope, or of all if that is nil. Only then does it learn

@@ -2,10 +2,11 @@ package bugs
 
 import (
 	"context"
-	"time"
+	"slices"
+	"sync"
 
-	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/analysis/fix"
+	"github.com/flaketrail/flaketrail/internal/together"
 	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
@@ -17,15 +18,22 @@ func (r Views) Triage(ctx context.Context, q view.TriageQuery) (view.Triage, err
 	if err != nil {
 		return view.Triage{}, err
 	}
-	out := view.Triage{Window: window, StillFailing: []view.BugSummary{}, Gone: []view.BugSummary{}}
+	out := view.Triage{Window: window, Gone: []view.BugSummary{}}
+	narrowed := q.Filter != view.Filter{Window: q.Window}
+	err = together.Do(
+		func() error { return r.addUnlinked(ctx, &out, scope) },
+		func() error { return r.addJudgedBugs(ctx, &out, scope, narrowed) },
+	)
+	return out, err
+}
+
+// addUnlinked lists the causes that need a bug.
+func (r Views) addUnlinked(ctx context.Context, out *view.Triage, scope store.Scope) error {
 	causes, err := r.Store.UnlinkedCauses(ctx, scope)
 	if err != nil {
-		return out, err
+		return err
 	}
 	unknown, err := r.BugsOf(ctx, view.Map(causes, func(c store.UnlinkedCause) string { return c.ID }))
-	if err != nil {
-		return out, err
-	}
 	out.NoBug = view.Map(causes, func(c store.UnlinkedCause) view.UnlinkedCause {
 		cause := view.UnlinkedCause{SignatureID: c.ID, Title: c.Title, RunsLost: c.RunsLost, LastSeen: c.LastSeen, Verdict: view.OrNil(c.Verdict), Ended: c.Ended}
 		if bugs := unknown[c.ID]; len(bugs) > 0 {
@@ -33,64 +41,79 @@ func (r Views) Triage(ctx context.Context, q view.TriageQuery) (view.Triage, err
 		}
 		return cause
 	})
+	return err
+}
+
+// addJudgedBugs lists the closed bugs that still fail, and the open ones that have gone.
+func (r Views) addJudgedBugs(ctx context.Context, out *view.Triage, scope store.Scope, narrowed bool) error {
 	bugs, err := r.bugSummaries(ctx, scope)
 	if err != nil {
-		return out, err
+		return err
 	}
-	t := triage{analyst: r.Store.Analyst(), failing: map[string][]fix.Judgement{}, gone: map[string]bool{}, hasOpenBug: map[string]bool{}}
-	if t.newest, err = r.Store.NewestRun(ctx, store.Scope{}); err != nil {
-		return out, err
+	newest, err := r.Store.NewestRun(ctx, store.Scope{})
+	if err != nil {
+		return err
 	}
+	t, analyst := triage{}, r.Store.Analyst()
 	// A bug and its duplicates are one piece of work, which is done only when the signatures of all have gone.
 	byEnd := map[string][]view.BugSignature{}
+	var closed, open []view.BugSummary
 	for _, bug := range bugs {
 		byEnd[bug.End().Key] = append(byEnd[bug.End().Key], bug.Signatures...)
 		for _, sig := range bug.Signatures {
-			t.hasOpenBug[sig.ID] = t.hasOpenBug[sig.ID] || bug.Closed != nil && !*bug.Closed
+			id, lastSeen := sig.ID, view.Value(sig.LastSeen)
+			t[id] = triaged{
+				hasOpenBug: t[id].hasOpenBug || bug.Closed != nil && !*bug.Closed,
+				failing:    sync.OnceValues(func() ([]fix.Judgement, error) { return analyst.StillFailing(ctx, id, lastSeen, newest) }),
+				gone:       sync.OnceValues(func() (bool, error) { return analyst.Gone(ctx, id, lastSeen, newest) }),
+			}
 		}
-	}
-	narrowed := q.Filter != view.Filter{Window: q.Window}
-	for _, bug := range bugs {
 		switch {
 		case bug.Closed == nil: // its tracker does not say
 		case *bug.Closed && bug.Runs > 0:
-			if bug.Signatures, err = t.stillFailing(ctx, bug.Signatures); len(bug.Signatures) > 0 {
-				out.StillFailing = append(out.StillFailing, bug)
-			}
+			closed = append(closed, bug)
 		case !*bug.Closed && (bug.Runs > 0 || !narrowed):
-			var gone bool
-			if gone, err = t.allGone(ctx, byEnd[bug.End().Key]); gone {
-				out.Gone = append(out.Gone, bug)
-			}
-		}
-		if err != nil {
-			return out, err
+			open = append(open, bug)
 		}
 	}
-	return out, nil
+	closed, err = together.Map(closed, func(bug view.BugSummary) (_ view.BugSummary, err error) {
+		bug.Signatures, err = t.stillFailing(bug.Signatures)
+		return bug, err
+	})
+	if err != nil {
+		return err
+	}
+	out.StillFailing = slices.DeleteFunc(closed, func(bug view.BugSummary) bool { return len(bug.Signatures) == 0 })
+	gone, err := together.Map(open, func(bug view.BugSummary) (bool, error) { return t.allGone(byEnd[bug.End().Key]) })
+	for i, bug := range open {
+		if gone[i] {
+			out.Gone = append(out.Gone, bug)
+		}
+	}
+	return err
 }
 
-// triage judges each signature at most once.
-type triage struct {
-	analyst    *analysis.Analyst
-	newest     time.Time
-	failing    map[string][]fix.Judgement
-	gone       map[string]bool
-	hasOpenBug map[string]bool
+// triage has each linked signature by its id.
+type triage map[string]triaged
+
+// A triaged signature is judged at most once, however many bugs it has.
+type triaged struct {
+	hasOpenBug bool
+	failing    func() ([]fix.Judgement, error)
+	gone       func() (bool, error)
 }
 
 // stillFailing keeps the signatures that still fail and have no open bug.
-func (t triage) stillFailing(ctx context.Context, linked []view.BugSignature) (kept []view.BugSignature, err error) {
+func (t triage) stillFailing(linked []view.BugSignature) (kept []view.BugSignature, err error) {
 	for _, sig := range linked {
-		if t.hasOpenBug[sig.ID] {
+		if t[sig.ID].hasOpenBug {
 			continue
 		}
-		if _, judged := t.failing[sig.ID]; !judged {
-			if t.failing[sig.ID], err = t.analyst.StillFailing(ctx, sig.ID, view.Value(sig.LastSeen), t.newest); err != nil {
-				return nil, err
-			}
+		failing, err := t[sig.ID].failing()
+		if err != nil {
+			return nil, err
 		}
-		for _, j := range t.failing[sig.ID] {
+		for _, j := range failing {
 			j.Readings = nil // the signature's own page has them
 			sig.Streams = append(sig.Streams, signatures.StreamFix(j))
 		}
@@ -101,12 +124,9 @@ func (t triage) stillFailing(ctx context.Context, linked []view.BugSignature) (k
 	return kept, nil
 }
 
-func (t triage) allGone(ctx context.Context, signatures []view.BugSignature) (_ bool, err error) {
+func (t triage) allGone(signatures []view.BugSignature) (bool, error) {
 	for _, sig := range signatures {
-		if _, judged := t.gone[sig.ID]; !judged {
-			t.gone[sig.ID], err = t.analyst.Gone(ctx, sig.ID, view.Value(sig.LastSeen), t.newest)
-		}
-		if !t.gone[sig.ID] || sig.Withdrawn {
+		if gone, err := t[sig.ID].gone(); !gone || sig.Withdrawn {
 			return false, err
 		}
 	}
