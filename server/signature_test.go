@@ -32,7 +32,7 @@ func TestAnOldSignatureOpensWhereItWasSeen(t *testing.T) {
 	t.Parallel()
 	w := newWatch(t)
 	path := web.SignatureURL(w.cause(w.oldRun))
-	w.Get(path).Want(http.StatusOK, "Runs that show it 1 in 2026-04-18 to 2026-05-18")
+	w.Get(path).Want(http.StatusOK, "Runs that show it 1 in 2026-04-25 to 2026-05-25")
 	w.Get(path+"?window=7d").Want(http.StatusOK, "No run shows it in the 7 days to 12 Jun 2026")
 }
 

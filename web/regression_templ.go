@@ -6,13 +6,13 @@ package web
 
 //lint:file-ignore SA4006 This context is only used if a nested component is present.
 
-import "github.com/a-h/templ"
-import templruntime "github.com/a-h/templ/runtime"
-
 import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/a-h/templ"
+	templruntime "github.com/a-h/templ/runtime"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/phrase"
@@ -23,7 +23,7 @@ import (
 func bisectURL(r view.Regression) string {
 	window := ""
 	if r.EndedAt != nil {
-		window = view.DateWindow(r.BeganAt.AddDate(0, 0, -14), r.EndedAt.AddDate(0, 0, 14))
+		window = view.WindowAround(r.BeganAt, *r.EndedAt, time.Time{})
 	}
 	return URL("/bisect", "signature", view.Value(r.SignatureID), "window", window)
 }

@@ -19,6 +19,8 @@ const (
 	leastPayloads = 3
 	// earlierSightings bounds the presubmits, and the other runs, shown from before a rise.
 	earlierSightings = 5
+	// MaxBisectedRuns keeps one request's memory to some tens of megabytes.
+	MaxBisectedRuns = 300_000
 )
 
 // BisectQuery names what to bisect: a signature, a test, the runs that a search found, or else every failed run.

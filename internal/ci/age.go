@@ -22,6 +22,26 @@ const (
 // RunsStartWithin is how long after a payload is built its runs are taken to have started.
 const RunsStartWithin = Day
 
+const (
+	// HistorySpan is the least time that the history of one fault covers.
+	HistorySpan = 30 * Day
+	// HistoryMargin is how much history goes before an onset, and how long a payload may wait for its runs.
+	HistoryMargin = 14 * Day
+)
+
+// HistoryAround returns the span in which to look at something that lasted from first to last: a margin
+// on either side, and at least HistorySpan. It ends with the newest run if that is known and comes sooner.
+func HistoryAround(first, last, newest time.Time) (since, until time.Time) {
+	since, until = first.Add(-HistoryMargin), last.Add(HistoryMargin)
+	if newest.Before(until) && newest.After(first) {
+		until = newest
+	}
+	if until.Sub(since) < HistorySpan {
+		since = until.Add(-HistorySpan)
+	}
+	return since, until
+}
+
 // MaxAge keeps arithmetic on an age far from overflow.
 const MaxAge = 100 * 365 * Day
 

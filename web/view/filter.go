@@ -31,10 +31,8 @@ const AllTime = "all"
 const (
 	// ListWindow is for lists of what happens at present.
 	ListWindow = "14d"
-	// HistoryWindow is for the history of one fault, which needs runs from before it began.
+	// HistoryWindow is for the history of one fault, which needs runs from before it began. It is as long as ci.HistorySpan.
 	HistoryWindow = "30d"
-	// HistorySpan is the length of HistoryWindow.
-	HistorySpan = 30 * ci.Day
 )
 
 // RunFilter returns the filter that selects a query's runs. A query that names a stream or a job in its path overrides it.

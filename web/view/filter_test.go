@@ -40,8 +40,8 @@ func TestPagesOpenInTheDefaultWindows(t *testing.T) {
 			t.Errorf("%s opens in %q, want %s", query, field.Tag.Get("page"), want)
 		}
 	}
-	if age, err := ci.ParseAge(HistoryWindow); age != HistorySpan {
-		t.Errorf("HistoryWindow is %v (%v), but HistorySpan is %v", age, err, HistorySpan)
+	if age, err := ci.ParseAge(HistoryWindow); age != ci.HistorySpan {
+		t.Errorf("HistoryWindow is %v (%v), but ci.HistorySpan is %v", age, err, ci.HistorySpan)
 	}
 }
 

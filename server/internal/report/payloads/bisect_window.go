@@ -13,13 +13,6 @@ import (
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
-const (
-	// maxBisectedRuns keeps one request's memory to some tens of megabytes.
-	maxBisectedRuns = 300_000
-	// bisectMargin is how much history goes before an onset, and how long a payload may wait for its runs.
-	bisectMargin = 14 * 24 * time.Hour
-)
-
 // BisectWindow returns the window for a query that names none: the last 30 days,
 // unless the payloads that it names or the latest rise of its signature or test lie further back.
 func (r Views) BisectWindow(ctx context.Context, q view.BisectQuery) (string, error) {
@@ -28,18 +21,10 @@ func (r Views) BisectWindow(ctx context.Context, q view.BisectQuery) (string, er
 		return "", err
 	}
 	first, last, err := r.timesOfInterest(ctx, q, newest)
-	if err != nil || first.IsZero() || newest.Sub(first) <= view.HistorySpan-bisectMargin {
+	if err != nil || first.IsZero() || newest.IsZero() {
 		return view.HistoryWindow, err
 	}
-	until := last.Add(bisectMargin)
-	if newest.Before(until) && newest.After(first) {
-		until = newest
-	}
-	since := first.Add(-bisectMargin)
-	if until.Sub(since) < view.HistorySpan {
-		since = until.Add(-view.HistorySpan)
-	}
-	return view.DateWindow(since, until), nil
+	return view.WindowAround(first, last, newest), nil
 }
 
 // timesOfInterest returns the span that a query is about, or zero times.
@@ -53,7 +38,7 @@ func (r Views) timesOfInterest(ctx context.Context, q view.BisectQuery, newest t
 		return good.BuiltAt, bad.BuiltAt, nil
 	}
 	if kind, _ := q.Subject(); kind == view.TestSubject {
-		first, err = r.latestOnsetIn(ctx, q, newest.Add(-view.HistorySpan))
+		first, err = r.latestOnsetIn(ctx, q, newest.Add(-ci.HistorySpan))
 		return first, newest, err
 	}
 	if q.Signature == "" {
@@ -67,7 +52,7 @@ func (r Views) timesOfInterest(ctx context.Context, q view.BisectQuery, newest t
 		return first, last, err
 	}
 	latest, err := r.Store.Regressions(ctx, store.RegressionFilter{
-		Signatures: []string{signature.ID}, Stream: q.Stream, Since: last.Add(-view.HistorySpan), Limit: 1,
+		Signatures: []string{signature.ID}, Stream: q.Stream, Since: last.Add(-ci.HistorySpan), Limit: 1,
 	})
 	if len(latest) > 0 {
 		return latest[0].BeganAt, last, err
@@ -108,7 +93,7 @@ func (r Views) historyQuery(ctx context.Context, q view.BisectQuery) (query anal
 	if good.Name != "" && good.Name == bad.Name {
 		return query, window, ci.Errorf(ci.ErrInvalid, "%s cannot be both the good and the bad payload", good.Name)
 	}
-	query.MaxRuns = maxBisectedRuns
+	query.MaxRuns = analysis.MaxBisectedRuns
 	if comparesPair(q) {
 		from, to = good, bad
 	}
@@ -167,7 +152,7 @@ func payloadWindow(from, to ci.Tag) view.Window {
 		Label: "the payloads from " + cmp.Or(from.Name, "the first") + " to " + cmp.Or(to.Name, "the newest"),
 	}
 	if !to.BuiltAt.IsZero() {
-		w.Until = new(to.BuiltAt.Add(bisectMargin))
+		w.Until = new(to.BuiltAt.Add(ci.HistoryMargin))
 	}
 	return w
 }

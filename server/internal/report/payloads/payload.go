@@ -3,9 +3,9 @@ package payloads
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/advice"
 	"github.com/flaketrail/flaketrail/internal/brief"
@@ -84,8 +84,11 @@ func (r Views) Payload(ctx context.Context, q view.PayloadQuery) (view.PayloadPa
 			page.Diffs, err = signatures.UnreadDiffs(ctx, r.Store.Analyst(), answer.OpenRanges())
 			return err
 		},
-		func() (err error) {
-			page.Reruns, err = r.payloadReruns(ctx, d, answer)
+		func() error {
+			reruns, err := r.Store.Analyst().Reruns(ctx, tag.Name, answer)
+			if err == nil {
+				page.Reruns, err = r.rerunViews(ctx, reruns...)
+			}
 			return err
 		},
 		func() (err error) {
@@ -122,11 +125,12 @@ func (r Views) faultBugs(ctx context.Context, d *store.PayloadDetail) (map[strin
 func payloadCause(d *store.PayloadDetail, c advice.Cause, bugs []view.Bug) view.PayloadCause {
 	record := d.Records[c.Signature.ID]
 	quote := store.Quotation{Location: storedRun(d, record.Run).Location, Artifact: record.Artifact, Excerpt: record.Excerpt}
+	at := c.Runs[0].StartedAt
 	v := view.PayloadCause{
 		SignatureID: c.Signature.ID, Title: c.Signature.Title, Excerpt: quote.Excerpt, Evidence: base.Evidence(quote),
 		Standing: c.Standing, Why: c.Why, Open: c.Open(), Weight: c.Weight, Blocked: view.All(c.Blocked),
 		Runs:      view.Map(c.Runs, func(run advice.Run) view.RunRef { return view.RunRef(run.RunKey) }),
-		BisectURL: web.URL("/bisect", "signature", c.Signature.ID, "window", windowAround(c)),
+		BisectURL: web.URL("/bisect", "signature", c.Signature.ID, "window", view.WindowAround(at, at, time.Time{})),
 		Ranges:    view.Map(c.Ranges, func(rng ci.Range) view.Range { return signatures.RangeView(rng, d.Payload.Controller) }),
 		FixedIn:   view.OrNil(c.FixedIn), Suspects: view.Map(c.Suspects, signatures.SuspectView), Bugs: view.All(bugs),
 		Effects: view.Map(c.Effects, signatures.RelatedSignature), Beside: view.OrNil(c.Beside),
@@ -135,35 +139,6 @@ func payloadCause(d *store.PayloadDetail, c advice.Cause, bugs []view.Bug) view.
 		v.ConfinedTo = &c.Regression.ConfinedTo
 	}
 	return v
-}
-
-// windowAround is the weeks in which a cause is bisected.
-func windowAround(c advice.Cause) string {
-	at := c.Runs[0].StartedAt
-	return view.DateWindow(at.AddDate(0, 0, -21), at.AddDate(0, 0, 7))
-}
-
-// payloadReruns returns the bisection's choice for the weightiest open regression, and the advice's for any other cause.
-func (r Views) payloadReruns(ctx context.Context, d *store.PayloadDetail, answer advice.Answer) ([]view.Rerun, error) {
-	reruns := []view.Rerun{}
-	at := slices.IndexFunc(answer.Causes, func(c advice.Cause) bool { return c.Weight > 0 && c.Open() && c.Regression != nil })
-	if at >= 0 && answer.Advice != ci.Revert {
-		c := answer.Causes[at]
-		tag := ci.TagOf(d.Payload.Tag)
-		b, err := r.Bisect(ctx, view.BisectQuery{Signature: c.Signature.ID, Filter: view.Filter{Release: tag.Release, Window: windowAround(c)}})
-		switch {
-		case errors.Is(err, ci.ErrInvalid): // too many runs to bisect at once
-		case err != nil:
-			return nil, err
-		case len(b.Rises) > 0:
-			reruns = append(reruns, b.Rises[0].Reruns...)
-		}
-	}
-	if next := answer.Rerun; next != nil {
-		own, err := r.rerunViews(ctx, *next)
-		return append(reruns, own...), err
-	}
-	return reruns, nil
 }
 
 func ownRate(d *store.PayloadDetail) view.Rate {

@@ -20,8 +20,7 @@ const (
 	chartedPayloads = 120
 )
 
-// SignatureWindow is the window in which a signature's page opens: the last 30 days,
-// or for one that has not been seen for three weeks, the 30 days that end a week after its last run.
+// SignatureWindow is the window in which a signature's page opens: the one around its last run.
 func (r Views) SignatureWindow(ctx context.Context, id string) (string, error) {
 	sig, err := r.Store.Signature(ctx, id)
 	if err != nil {
@@ -32,11 +31,10 @@ func (r Views) SignatureWindow(ctx context.Context, id string) (string, error) {
 		return "", err
 	}
 	newest, err := r.Store.NewestRun(ctx, store.Scope{})
-	if last == nil || last.After(newest.Add(-21*ci.Day)) {
+	if last == nil {
 		return view.HistoryWindow, err
 	}
-	until := last.Add(7 * ci.Day)
-	return view.DateWindow(until.Add(-view.HistorySpan), until), err
+	return view.WindowAround(*last, *last, newest), err
 }
 
 // A section fills its own fields of a signature's page, and reads only the page's id, title and component.
