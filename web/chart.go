@@ -254,11 +254,11 @@ func (h heatMap) Render(ctx context.Context, w io.Writer) error {
 	if len(h.Rows) == 0 || len(h.Columns) == 0 {
 		return emptyNote(cmp.Or(h.Empty, "No runs in this window.")).Render(ctx, w)
 	}
-	open := h.Rows
-	if len(open) > openHeatRows+5 {
-		open = open[:openHeatRows]
+	shown := len(h.Rows)
+	if shown > openHeatRows+5 {
+		shown = openHeatRows
 	}
-	return drawHeatMap(h, open, h.Rows[len(open):]).Render(ctx, w)
+	return drawHeatMap(h, shown).Render(ctx, w)
 }
 
 func (c heatCell) class() string {

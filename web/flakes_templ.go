@@ -123,16 +123,16 @@ func Flakes(q view.FlakesQuery, list view.FlakeList) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = rankingTabs("List", "of", q.Of, []option{{view.OfTests, "Tests"}, {view.OfSignatures, "Signatures"}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = tabs("List", "of", q.Of, []option{{view.OfTests, "Tests"}, {view.OfSignatures, "Signatures"}}, "flakes").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = rankingTabs("Rank by", "by", q.By, []option{{view.ByRunsLost, "By runs lost"}, {view.ByFlakeRate, "By flake rate"}}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = tabs("Rank by", "by", q.By, []option{{view.ByRunsLost, "By runs lost"}, {view.ByFlakeRate, "By flake rate"}}, "flakes").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			if q.By == view.ByFlakeRate {
-				templ_7745c5c3_Err = rankingTabs("Show", "show", q.Show, []option{{view.Intermittent, "Flaking under 80%"}, {"all", "With those that nearly always flake"}}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = tabs("Show", "show", q.Show, []option{{view.Intermittent, "Flaking under 80%"}, {"all", "With those that nearly always flake"}}, "flakes").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -191,34 +191,6 @@ func Flakes(q view.FlakesQuery, list view.FlakeList) templ.Component {
 	})
 }
 
-// rankingTabs are tabs that start the table afresh: its old order would hide the new ranking.
-func rankingTabs(label, name, current string, options []option) templ.Component {
-	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
-		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
-		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
-			return templ_7745c5c3_CtxErr
-		}
-		templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
-		if !templ_7745c5c3_IsBuffer {
-			defer func() {
-				templ_7745c5c3_BufErr := templruntime.ReleaseBuffer(templ_7745c5c3_Buffer)
-				if templ_7745c5c3_Err == nil {
-					templ_7745c5c3_Err = templ_7745c5c3_BufErr
-				}
-			}()
-		}
-		ctx = templ.InitializeContext(ctx)
-		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = tabLinks(label, current, options, func(value string) string {
-			return hereURL(ctx, name, value, "flakes"+sortSuffix, "", "flakes"+pageSuffix, "")
-		}).Render(ctx, templ_7745c5c3_Buffer)
-		if templ_7745c5c3_Err != nil {
-			return templ_7745c5c3_Err
-		}
-		return nil
-	})
-}
-
 func flakesSummary(q view.FlakesQuery, list view.FlakeList) string {
 	what := phrase.Count(len(list.Items), strings.TrimSuffix(q.Of, "s"))
 	if q.By == view.ByRunsLost {
@@ -262,7 +234,7 @@ func flakeTable(ctx context.Context, q view.FlakesQuery, flakes []view.Flake, id
 	if q.Of == view.OfSignatures {
 		t.Columns[0].Name = "Signature"
 		t.Columns = append(t.Columns, bugsColumn(func(f flake) []view.Bug { return f.Bugs }),
-			column[flake]{Name: "ID", CSVOnly: true, Text: func(f flake) string { return view.Value(f.SignatureID) }})
+			csvText("ID", func(f flake) string { return view.Value(f.SignatureID) }))
 	} else {
 		t.Columns[0].Cell = func(f flake) templ.Component {
 			return longLink(filteredURL(ctx, "/tests", "name", f.Title), f.Title)
@@ -319,12 +291,12 @@ func flakedOf(f view.Flake) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		var templ_7745c5c3_Var12 string
-		templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Number(f.Flaked))
+		var templ_7745c5c3_Var11 string
+		templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Number(f.Flaked))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `flakes.templ`, Line: 106, Col: 26}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `flakes.templ`, Line: 99, Col: 26}
 		}
-		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
+		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -332,12 +304,12 @@ func flakedOf(f view.Flake) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		var templ_7745c5c3_Var13 string
-		templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Number(f.Runs))
+		var templ_7745c5c3_Var12 string
+		templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(phrase.Number(f.Runs))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `flakes.templ`, Line: 106, Col: 75}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `flakes.templ`, Line: 99, Col: 75}
 		}
-		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
+		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

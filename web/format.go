@@ -10,6 +10,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/phrase"
+	"github.com/flaketrail/flaketrail/web/view"
 )
 
 // roughDuration formats a length of time to about two figures.
@@ -60,6 +61,12 @@ func ShortJob(name string) string { return jobAffix.ReplaceAllString(name, "") }
 
 // dimensionName is a dimension of a variant in words.
 func dimensionName(d ci.Dimension) string { return capital(strings.ReplaceAll(string(d), "_", " ")) }
+
+// variantWords names each value of a filter with its dimension, such as "topology single".
+func variantWords(filter ci.VariantFilter) []string {
+	set := only(ci.Dimensions, func(d ci.Dimension) bool { return filter[d] != "" })
+	return view.Map(set, func(d ci.Dimension) string { return strings.ToLower(dimensionName(d)) + " " + filter[d] })
+}
 
 // capital is for our own words, which are ASCII.
 func capital(word string) string {

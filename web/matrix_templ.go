@@ -326,7 +326,8 @@ func badSources(m view.Matrix) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		for _, sources := range sourcesByFault(m.Sources) {
+		all := only(m.Sources, func(s view.MatrixSource) bool { return s.Bad != nil })
+		for _, sources := range groupBy(all, func(s view.MatrixSource) string { return view.Value(s.Bad.SignatureID) }) {
 			bad := sources[0].Bad
 			templ_7745c5c3_Var12 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -349,7 +350,7 @@ func badSources(m view.Matrix) templ.Component {
 						var templ_7745c5c3_Var13 string
 						templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(",")
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 93, Col: 10}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 94, Col: 10}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
 						if templ_7745c5c3_Err != nil {
@@ -363,7 +364,7 @@ func badSources(m view.Matrix) templ.Component {
 					var templ_7745c5c3_Var14 string
 					templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(" ")
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 95, Col: 9}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 96, Col: 9}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var14))
 					if templ_7745c5c3_Err != nil {
@@ -380,7 +381,7 @@ func badSources(m view.Matrix) templ.Component {
 					var templ_7745c5c3_Var15 string
 					templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(fmt.Sprintf(" (%d of %d failed)", s.Bad.Failures, s.Bad.Runs))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 97, Col: 67}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 98, Col: 67}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var15))
 					if templ_7745c5c3_Err != nil {
@@ -414,22 +415,6 @@ func badSources(m view.Matrix) templ.Component {
 	})
 }
 
-func sourcesByFault(sources []view.MatrixSource) (faults [][]view.MatrixSource) {
-	for _, s := range sources {
-		if s.Bad == nil {
-			continue
-		}
-		i := slices.IndexFunc(faults, func(f []view.MatrixSource) bool {
-			return view.Value(f[0].Bad.SignatureID) == view.Value(s.Bad.SignatureID)
-		})
-		if i < 0 {
-			i, faults = len(faults), append(faults, nil)
-		}
-		faults[i] = append(faults[i], s)
-	}
-	return faults
-}
-
 func matrixGrid(m view.Matrix) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -447,7 +432,7 @@ func matrixGrid(m view.Matrix) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		payloads := oldestFirst(m.Payloads)
+		payloads := reversed(m.Payloads)
 		edges := map[[2]string]view.MatrixEdge{}
 		for _, e := range m.Edges {
 			edges[[2]string{e.From, e.To}] = e
@@ -508,7 +493,7 @@ func matrixGrid(m view.Matrix) templ.Component {
 				var templ_7745c5c3_Var20 string
 				templ_7745c5c3_Var20, templ_7745c5c3_Err = templruntime.NewAttributeExpression("From " + s.Tag + ": " + describeUpgrade(s.UpgradeRuns)).Resolve(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 134, Col: 83}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 119, Col: 83}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var20)
 				if templ_7745c5c3_Err != nil {
@@ -521,7 +506,7 @@ func matrixGrid(m view.Matrix) templ.Component {
 				var templ_7745c5c3_Var21 string
 				templ_7745c5c3_Var21, templ_7745c5c3_Err = templruntime.NewAttributeExpression(countedURL(ctx, "from_payload", s.Tag)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 135, Col: 53}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 120, Col: 53}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var21)
 				if templ_7745c5c3_Err != nil {
@@ -534,7 +519,7 @@ func matrixGrid(m view.Matrix) templ.Component {
 				var templ_7745c5c3_Var22 string
 				templ_7745c5c3_Var22, templ_7745c5c3_Err = templ.JoinStringErrs(compactTag(s.Tag))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 135, Col: 75}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 120, Col: 75}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var22))
 				if templ_7745c5c3_Err != nil {
@@ -643,7 +628,7 @@ func matrixCell(e view.MatrixEdge) templ.Component {
 		var templ_7745c5c3_Var26 string
 		templ_7745c5c3_Var26, templ_7745c5c3_Err = templruntime.NewAttributeExpression(edgeRunsURL(ctx, e)).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 155, Col: 31}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 140, Col: 31}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var26)
 		if templ_7745c5c3_Err != nil {
@@ -656,7 +641,7 @@ func matrixCell(e view.MatrixEdge) templ.Component {
 		var templ_7745c5c3_Var27 string
 		templ_7745c5c3_Var27, templ_7745c5c3_Err = templruntime.NewAttributeExpression(description).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 155, Col: 53}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 140, Col: 53}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var27)
 		if templ_7745c5c3_Err != nil {
@@ -669,7 +654,7 @@ func matrixCell(e view.MatrixEdge) templ.Component {
 		var templ_7745c5c3_Var28 string
 		templ_7745c5c3_Var28, templ_7745c5c3_Err = templruntime.NewAttributeExpression(edgeText(e) + ", " + description).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 155, Col: 101}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 140, Col: 101}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var28)
 		if templ_7745c5c3_Err != nil {
@@ -682,7 +667,7 @@ func matrixCell(e view.MatrixEdge) templ.Component {
 		var templ_7745c5c3_Var29 string
 		templ_7745c5c3_Var29, templ_7745c5c3_Err = templ.JoinStringErrs(edgeText(e))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 155, Col: 117}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `matrix.templ`, Line: 140, Col: 117}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var29))
 		if templ_7745c5c3_Err != nil {
@@ -748,13 +733,7 @@ func whyBad(b *view.BadUpgrade) string {
 		return ""
 	}
 	runs := fmt.Sprintf("%d of %s", b.Failures, phrase.Count(b.Runs, "run"))
-	var within []string
-	for _, d := range ci.Dimensions {
-		if value, ok := b.ConfinedTo[d]; ok {
-			within = append(within, strings.ToLower(dimensionName(d))+" "+value)
-		}
-	}
-	switch {
+	switch within := variantWords(b.ConfinedTo); {
 	case b.Job != nil:
 		runs += " of " + ShortJob(*b.Job)
 	case len(within) > 0:
@@ -772,12 +751,12 @@ func whyBad(b *view.BadUpgrade) string {
 func matrixEdgeTable(ctx context.Context, id string, edges []view.MatrixEdge) templ.Component {
 	type edge = view.MatrixEdge
 	t := table[edge]{ID: id, Label: strings.ReplaceAll(id, "-", " "), Rows: edges, PageSize: 10, Empty: "The runs show no edge to be bad.", Columns: []column[edge]{
-		{Name: "From", Text: func(e edge) string { return e.From }, Cell: func(e edge) templ.Component { return compactPayloadLink(e.From) }},
-		{Name: "To", Text: func(e edge) string { return e.To }, Cell: func(e edge) templ.Component { return shortPayloadLink(e.To) }},
+		valueColumn("From", "", compactPayloadLink, func(e edge) string { return e.From }),
+		valueColumn("To", "", shortPayloadLink, func(e edge) string { return e.To }),
 		{Name: "Failed", Number: func(e edge) float64 { return float64(e.Failures) }, Cell: func(e edge) templ.Component {
 			return pageLink(edgeRunsURL(ctx, e), fmt.Sprintf("%d of %d", e.Failures, e.Runs))
 		}},
-		{Name: "Runs", CSVOnly: true, Number: func(e edge) float64 { return float64(e.Runs) }},
+		csvCount("Runs", func(e edge) int { return e.Runs }),
 	}}
 	why := column[edge]{Name: "Why it is bad", Class: "minor", Text: func(e edge) string { return whyBad(e.Bad) }}
 	if id == "edges" {
@@ -794,35 +773,7 @@ func matrixEdgeTable(ctx context.Context, id string, edges []view.MatrixEdge) te
 }
 
 func edgeCause(e view.MatrixEdge) templ.Component {
-	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
-		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
-		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
-			return templ_7745c5c3_CtxErr
-		}
-		templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
-		if !templ_7745c5c3_IsBuffer {
-			defer func() {
-				templ_7745c5c3_BufErr := templruntime.ReleaseBuffer(templ_7745c5c3_Buffer)
-				if templ_7745c5c3_Err == nil {
-					templ_7745c5c3_Err = templ_7745c5c3_BufErr
-				}
-			}()
-		}
-		ctx = templ.InitializeContext(ctx)
-		ctx = templ.ClearChildren(ctx)
-		if e.Bad.SignatureID == nil {
-			templ_7745c5c3_Err = missing("unexplained").Render(ctx, templ_7745c5c3_Buffer)
-			if templ_7745c5c3_Err != nil {
-				return templ_7745c5c3_Err
-			}
-		} else {
-			templ_7745c5c3_Err = signatureLink(*e.Bad.SignatureID, view.Value(e.Bad.Title)).Render(ctx, templ_7745c5c3_Buffer)
-			if templ_7745c5c3_Err != nil {
-				return templ_7745c5c3_Err
-			}
-		}
-		return nil
-	})
+	return optional(e.Bad.SignatureID, "unexplained", func(id string) templ.Component { return signatureLink(id, view.Value(e.Bad.Title)) })
 }
 
 var _ = templruntime.GeneratedTemplate

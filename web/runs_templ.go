@@ -333,7 +333,7 @@ func runTable(ctx context.Context, runs []view.RunSummary, total int) templ.Comp
 		Empty: "No runs match. Try a longer window or fewer filters.",
 		Columns: []column[run]{
 			{Name: "Started", Text: func(r run) string { return timestamp(r.StartedAt) }, Cell: runStart},
-			{Name: "Outcome", Text: func(r run) string { return string(r.Outcome) }, Cell: func(r run) templ.Component { return outcomeBadge(r.Outcome) }},
+			valueColumn("Outcome", "", outcomeBadge, func(r run) ci.Outcome { return r.Outcome }),
 			{Name: "Job", Class: "job", Text: func(r run) string { return r.Job }, Cell: runJob},
 			csvText("Build", func(r run) string { return r.BuildID }),
 			payload,

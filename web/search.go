@@ -47,7 +47,7 @@ var (
 
 // patterns returns the form's regex fields: at least one.
 func (p SearchPage) patterns() []string {
-	patterns := slices.DeleteFunc(slices.Clone(p.Query.Patterns), func(s string) bool { return s == "" })
+	patterns := only(p.Query.Patterns, isSet)
 	if len(patterns) == 0 {
 		return []string{""}
 	}
@@ -94,30 +94,23 @@ func searchGrouping(ctx context.Context) string {
 	return ""
 }
 
-type searchChart struct {
-	stream      string
-	matching    int
-	runs, whole int
-	bars        []payloadBar
+func matchingRuns(p view.SearchPayload) int { return p.Matching }
+
+// matchesByStream groups payloads by their stream, and puts the streams with most matches first.
+func matchesByStream(payloads []view.SearchPayload) [][]view.SearchPayload {
+	streams := groupBy(payloads, func(p view.SearchPayload) string { return p.Stream })
+	slices.SortStableFunc(streams, func(a, b []view.SearchPayload) int { return total(b, matchingRuns) - total(a, matchingRuns) })
+	return streams
 }
 
-// searchCharts returns a chart for each stream, those with the most matches first.
-func searchCharts(ctx context.Context, payloads []view.SearchPayload) []searchChart {
-	var charts []searchChart
-	for _, p := range payloads {
-		if len(charts) == 0 || charts[len(charts)-1].stream != p.Stream {
-			charts = append(charts, searchChart{stream: p.Stream})
-		}
-		chart := &charts[len(charts)-1]
-		chart.matching, chart.runs, chart.whole = chart.matching+p.Matching, chart.runs+p.Runs, chart.whole+p.SearchedWhole
+// matchChart draws the newest of a stream's payloads.
+func matchChart(ctx context.Context, oldestFirst []view.SearchPayload) rateChart {
+	bars := view.Map(oldestFirst[max(0, len(oldestFirst)-chartedPayloads):], func(p view.SearchPayload) payloadBar {
 		matches := hereURL(ctx, "payload", p.Tag, "signature", "", matchTableID+pageSuffix, "") + "#matches"
-		chart.bars = append(chart.bars, payloadBar{Payload: p.Tag, Rate: view.NewRate(p.Matching, p.Runs), URL: matches})
-	}
-	slices.SortStableFunc(charts, func(a, b searchChart) int { return b.matching - a.matching })
-	return charts
+		return payloadBar{Payload: p.Tag, Rate: view.NewRate(p.Matching, p.Runs), URL: matches}
+	})
+	return rateChart{Label: "Matching runs", Bars: bars, Low: true}
 }
-
-func (c searchChart) shown() []payloadBar { return c.bars[max(0, len(c.bars)-chartedPayloads):] }
 
 // searchGroup is a job or a signature with its matching runs.
 type searchGroup struct {

@@ -136,7 +136,7 @@ func Signatures(q view.SignaturesQuery, list view.SignatureList) templ.Component
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = tabs("Role", "role", q.Role, roleOptions).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = tabs("Role", "role", q.Role, roleOptions, "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -314,7 +314,7 @@ func nextPass(at *time.Time) templ.Component {
 func changelogTable(changelogs []view.TroubledChangelog) templ.Component {
 	type changelog = view.TroubledChangelog
 	return table[changelog]{ID: "changelogs", Label: "changelogs", Rows: changelogs, Columns: []column[changelog]{
-		{Name: "Payload", Text: func(c changelog) string { return c.Payload }, Cell: func(c changelog) templ.Component { return payloadLink(c.Payload) }},
+		valueColumn("Payload", "", payloadLink, func(c changelog) string { return c.Payload }),
 		{Name: "Why", Class: "wide", Text: func(c changelog) string { return c.Error }},
 		timeColumn("Next try from", "", func(c changelog) time.Time { return c.RetryAt }),
 	}}

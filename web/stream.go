@@ -11,15 +11,8 @@ import (
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
-// oldestFirst turns a list of payloads, or of their cells, into the order of a chart.
-func oldestFirst[T any](newestFirst []T) []T {
-	items := slices.Clone(newestFirst)
-	slices.Reverse(items)
-	return items
-}
-
 func payloadTags(payloads []view.PayloadRate) []string {
-	return view.Map(oldestFirst(payloads), func(p view.PayloadRate) string { return p.Tag })
+	return view.Map(reversed(payloads), func(p view.PayloadRate) string { return p.Tag })
 }
 
 // rangeMarks places ranges and their fixes among the drawn payloads, which come oldest first.
@@ -47,7 +40,7 @@ func streamChart(ctx context.Context, s view.StreamPage) rateChart {
 	if slices.ContainsFunc(s.Recent, func(p view.PayloadRate) bool { return p.FailedIn.Unknown > 0 }) {
 		chart.Series = append(chart.Series, barSeries{Name: "Phase unknown", Class: "unknown"})
 	}
-	for _, p := range oldestFirst(s.Recent) {
+	for _, p := range reversed(s.Recent) {
 		in := p.FailedIn
 		parts := []int{in.Infrastructure, in.Install, in.Upgrade, in.Test, in.Unknown}
 		chart.Bars = append(chart.Bars, payloadBar{Payload: p.Tag, Phase: p.Phase, Rate: p.Rate, Parts: parts[:len(chart.Series)], URL: payloadFigureURL(ctx, p.Tag)})
@@ -81,7 +74,7 @@ func heatCells(ctx context.Context, s view.StreamPage, cells []view.HeatCell, ro
 	for i, c := range cells {
 		out[i] = heatCell{Failures: c.Failures, Runs: c.Runs, URL: payloadRunsURL(ctx, s.Recent[i].Tag, row...)}
 	}
-	return oldestFirst(out)
+	return reversed(out)
 }
 
 func causeHeatMap(ctx context.Context, s view.StreamPage) heatMap {
@@ -122,8 +115,8 @@ func payloadTable(payloads []view.PayloadRate) templ.Component {
 	return table[payload]{
 		ID: "payloads", Label: "payloads", Rows: payloads, Empty: "No payloads in this window.",
 		Columns: []column[payload]{
-			{Name: "Payload", Text: func(p payload) string { return p.Tag }, Cell: func(p payload) templ.Component { return shortPayloadLink(p.Tag) }},
-			{Name: "Phase", Text: func(p payload) string { return string(p.Phase) }, Cell: func(p payload) templ.Component { return phaseBadge(p.Phase) }},
+			valueColumn("Payload", "", shortPayloadLink, func(p payload) string { return p.Tag }),
+			valueColumn("Phase", "", phaseBadge, func(p payload) ci.PayloadPhase { return p.Phase }),
 			rateColumn("Failure rate", func(p payload) view.Rate { return p.Rate }),
 			{Name: "Failed", Number: func(p payload) float64 { return float64(p.Failures) }, Cell: failedRuns},
 			csvCount("Runs", func(p payload) int { return p.Runs }),

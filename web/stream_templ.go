@@ -165,7 +165,7 @@ func Stream(s view.StreamPage) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = tabs("Infrastructure failures", "infrastructure", s.Infrastructure, []option{{"in", "Infrastructure in"}, {"out", "Infrastructure out"}}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = tabs("Infrastructure failures", "infrastructure", s.Infrastructure, []option{{"in", "Infrastructure in"}, {"out", "Infrastructure out"}}, "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -279,7 +279,7 @@ func Stream(s view.StreamPage) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = keptFilters().Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = hiddenFields(frameOf(ctx).carried()).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

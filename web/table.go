@@ -14,6 +14,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/flaketrail/flaketrail/internal/phrase"
+	"github.com/flaketrail/flaketrail/web/view"
 )
 
 // table is a component that sorts, pages and downloads as CSV through the page's
@@ -42,6 +43,15 @@ type column[T any] struct {
 	CSVOnly bool
 }
 
+// valueColumn is a column that sorts and exports a value as its text, and draws it with show.
+func valueColumn[T any, V ~string](name, class string, show func(V) templ.Component, value func(T) V) column[T] {
+	return column[T]{
+		Name: name, Class: class,
+		Text: func(row T) string { return string(value(row)) },
+		Cell: func(row T) templ.Component { return show(value(row)) },
+	}
+}
+
 // timeColumn is a column of times, which sorts and exports them as timestamps.
 func timeColumn[T any](name, class string, at func(T) time.Time) column[T] {
 	return column[T]{
@@ -59,6 +69,15 @@ func csvText[T any](name string, text func(T) string) column[T] {
 // csvCount is a column of counts that only the CSV has.
 func csvCount[T any](name string, count func(T) int) column[T] {
 	return column[T]{Name: name, CSVOnly: true, Number: func(row T) float64 { return float64(count(row)) }}
+}
+
+// rateColumn is a column that shows a rate with its interval.
+func rateColumn[T any](name string, rate func(T) view.Rate) column[T] {
+	return column[T]{
+		Name: name, Hint: "With its 90% interval",
+		Number: func(row T) float64 { return numberOf(rate(row).Rate) },
+		Cell:   func(row T) templ.Component { return rateMeter(rate(row)) },
+	}
 }
 
 const (
