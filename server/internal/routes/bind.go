@@ -15,12 +15,12 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
-// bind fills a query from a request by the tags that huma reads for the API:
-// path, query, default, enum, minimum and maximum. The tag page gives a page a
-// default of its own, and page:"-" leaves the field to the API.
-func bind[Q any](r *http.Request) (Q, error) {
+// bind fills a query from a request's path and its parameters, which may be a form's. It goes by the
+// tags that huma reads for the API: path, query, default, enum, minimum and maximum. The tag page
+// gives a page a default of its own, and page:"-" leaves the field to the API.
+func bind[Q any](r *http.Request, query url.Values) (Q, error) {
 	var q Q
-	v, query := reflect.ValueOf(&q).Elem(), r.URL.Query()
+	v := reflect.ValueOf(&q).Elem()
 	for _, field := range reflect.VisibleFields(v.Type()) {
 		name, _, _ := strings.Cut(field.Tag.Get("query"), ",")
 		if field.Type == reflect.TypeFor[[]string]() {

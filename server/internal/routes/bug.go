@@ -19,7 +19,7 @@ const longestKeptRef = 2000
 func (s *site) bugRoutes() {
 	const tag = "Bugs"
 	twin(s, route{"/bugs", "list-bugs", tag, "List the linked bugs, by runs lost"}, s.Report.Bugs, web.Bugs)
-	twinWithHandler(s, route{"/bugs/{key}", "get-bug", tag, "Get a bug with its signatures and rates"}, s.Report.Bug, pageWith(s, s.bugPage))
+	twinWithPage(s, route{"/bugs/{key}", "get-bug", tag, "Get a bug with its signatures and rates"}, s.Report.Bug, s.bugPage)
 	twin(s, route{"/triage", "get-triage", tag, "Get the day's work"}, s.Report.Triage, web.Triage)
 	twin(s, route{"/audit", "list-audit", tag, "List the changes of links, rules and conclusions, newest first"}, s.Report.Audit, web.Audit)
 	twin(s, route{"/events", "list-events", tag, "List what was announced, newest first"}, s.Report.Events, web.Events)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/a-h/templ"
+
 	"github.com/flaketrail/flaketrail/internal/artifact/redact"
 	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -26,35 +28,31 @@ func (s *site) classifyRoutes() {
 	send(s, op, func(ctx context.Context, in struct{ Body view.Paste }) (view.Classification, error) {
 		return s.Report.Classify(ctx, in.Body)
 	})
-	s.pages.Get("/classify", func(w http.ResponseWriter, r *http.Request) {
-		// A link to the box brings its text in the address.
-		if r.URL.Query().Get("text") != "" {
-			s.classify(w, r)
-			return
-		}
-		s.fixedPage(web.Classify(view.ClassifyPage{}))(w, r)
-	})
-	s.pages.Post("/classify", s.classify)
+	s.pages.Get("/classify", page(s, s.classifyPage))
+	s.pages.Post("/classify", page(s, s.classifyPage))
 }
 
-func (s *site) classify(w http.ResponseWriter, r *http.Request) {
+func (s *site) classifyPage(r *http.Request, _ struct{}) (templ.Component, error) {
 	var page view.ClassifyPage
-	text, results, err := readPasteForm(r)
-	if err == nil {
-		var c view.Classification
-		if c, err = s.Report.Recognise(r.Context(), results); err == nil {
-			page.Result = &c
-		}
+	// A link to the box brings its text in the address.
+	if r.Method != http.MethodPost && r.URL.Query().Get("text") == "" {
+		return web.Classify(page), nil
 	}
+	text, results, err := readPasteForm(r)
 	if len(text) <= maxEchoed {
 		page.Text = redact.Text(textfile.Clean(text))
 	}
-	status := http.StatusOK
+	var c view.Classification
+	if err == nil {
+		c, err = s.Report.Recognise(r.Context(), results)
+	}
 	if err != nil {
 		p := problem.Of(r.Context(), s.Logger, err)
-		status, page.Problem = p.Status, sentence(p.Detail)
+		page.Problem = sentence(p.Detail)
+		return nil, refusal{p.Status, web.Classify(page)}
 	}
-	s.render(w, r, status, web.Classify(page))
+	page.Result = &c
+	return web.Classify(page), nil
 }
 
 // readPasteForm reads the page's own form, which may hold files, or the one box's.

@@ -20,7 +20,7 @@ func (s *site) conclusionRoutes() {
 	s.pages.Post("/payloads/{tag}/conclusions", s.action(func(r *http.Request) (string, string, error) { return conclude(r, editor) }))
 	send(s, route{"/payloads/{tag}/conclusions/{id}", "undo-conclusion", tag, "Undo a conclusion"}.operation(http.MethodDelete), editor.Undo)
 	s.pages.Post("/payloads/{tag}/conclusions/{id}/remove", s.action(func(r *http.Request) (string, string, error) {
-		q, err := bind[view.RemoveConclusion](r)
+		q, err := bind[view.RemoveConclusion](r, r.PostForm)
 		if err != nil {
 			return "", "", err
 		}

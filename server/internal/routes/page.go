@@ -3,6 +3,7 @@ package routes
 import (
 	"bytes"
 	"context"
+	"errors"
 	"mime"
 	"net/http"
 	"net/url"
@@ -25,45 +26,50 @@ const (
 	frameTimeout = 5 * time.Second
 )
 
-// page returns the handler of a page that shows the answer to a query.
-func page[Q, V any](s *site, build func(context.Context, Q) (V, error), show func(Q, V) templ.Component) http.HandlerFunc {
-	return pageWith(s, func(r *http.Request, q Q) (templ.Component, error) {
+// A pageBuilder makes the page that answers a request and its query.
+type pageBuilder[Q any] = func(*http.Request, Q) (templ.Component, error)
+
+// showing is the pageBuilder of a page that shows one view.
+func showing[Q, V any](build func(context.Context, Q) (V, error), show func(Q, V) templ.Component) pageBuilder[Q] {
+	return func(r *http.Request, q Q) (templ.Component, error) {
 		v, err := build(r.Context(), q)
 		if err != nil {
 			return nil, err
 		}
 		return show(q, v), nil
-	})
+	}
 }
 
-// fixedPage returns the handler of a page that has no query.
-func (s *site) fixedPage(c templ.Component) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) { s.render(w, r, http.StatusOK, c) }
+// A refusal is an error that its page explains beside the form that can mend it.
+type refusal struct {
+	status int
+	page   templ.Component
 }
 
-// pageWith is page for one that needs the request or several views.
-func pageWith[Q any](s *site, build func(*http.Request, Q) (templ.Component, error)) http.HandlerFunc {
+func (r refusal) Error() string { return http.StatusText(r.status) }
+
+// page returns the handler of a page. An error other than a refusal gets a page of its own.
+func page[Q any](s *site, build pageBuilder[Q]) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		q, err := bind[Q](r)
+		q, err := bind[Q](r, r.URL.Query())
 		var c templ.Component
 		if err == nil {
 			c, err = build(r, q)
 		}
-		if err != nil {
+		switch refused, ok := errors.AsType[refusal](err); {
+		case ok:
+			s.render(w, r, refused.status, refused.page, q)
+		case err != nil:
 			s.fail(w, r, err)
-			return
+		default:
+			s.render(w, r, http.StatusOK, c, q)
 		}
-		s.renderQuery(w, r, http.StatusOK, c, q)
 	}
 }
 
 // render answers with a page, or with the table that the URL asks for as CSV.
-func (s *site) render(w http.ResponseWriter, r *http.Request, status int, c templ.Component) {
-	s.renderQuery(w, r, status, c, nil)
-}
-
-// renderQuery is render for the answer to a query. If the query filters runs, the page's links carry its filter on.
-func (s *site) renderQuery(w http.ResponseWriter, r *http.Request, status int, c templ.Component, query any) {
+// The query may be nil. If it filters runs, the page's links carry its filter on.
+func (s *site) render(w http.ResponseWriter, r *http.Request, status int, c templ.Component, query any) {
 	var filter view.Filter
 	if q, ok := query.(interface{ RunFilter() view.Filter }); ok {
 		filter = q.RunFilter()

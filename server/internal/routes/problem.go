@@ -37,7 +37,7 @@ func (s *site) refuse(w http.ResponseWriter, r *http.Request, p problem.Problem)
 		}
 	}
 	title := cmp.Or(p.Title, "Error")
-	s.render(w, r, p.Status, web.Problem(title[:1]+strings.ToLower(title[1:]), sentence(p.Detail), suggestions))
+	s.render(w, r, p.Status, web.Problem(title[:1]+strings.ToLower(title[1:]), sentence(p.Detail), suggestions), nil)
 }
 
 func (s *site) notFound(w http.ResponseWriter, r *http.Request) {

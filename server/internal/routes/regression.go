@@ -17,30 +17,24 @@ func (s *site) regressionRoutes() {
 		func(q view.RegressionsQuery, list view.List[view.Regression]) templ.Component {
 			return web.Regressions(q, list.Items)
 		})
-	twinWithHandler(s, route{"/bisect", "bisect", "Regressions", "Bisect a signature, a test, a job or a search; without a window, around its latest rise"}, s.Report.Bisect, s.bisectPage)
+	twinWithPage(s, route{"/bisect", "bisect", "Regressions", "Bisect a signature, a test, a job or a search; without a window, around its latest rise"}, s.Report.Bisect, s.bisectPage)
 }
 
 // bisectPage chooses its own window, and answers a bad query beneath the form that can mend it.
-func (s *site) bisectPage(w http.ResponseWriter, r *http.Request) {
-	q, err := bind[view.BisectQuery](r)
-	if kind, _ := q.Subject(); err == nil && kind == "" {
-		s.render(w, r, http.StatusOK, web.BisectStart())
-		return
+func (s *site) bisectPage(r *http.Request, q view.BisectQuery) (_ templ.Component, err error) {
+	if kind, _ := q.Subject(); kind == "" {
+		return web.BisectStart(), nil
 	}
-	if err == nil && r.URL.Query().Get("window") == "" {
+	if r.URL.Query().Get("window") == "" {
 		q.Window, err = s.Report.BisectWindow(r.Context(), q)
 	}
 	var bisection view.Bisection
 	if err == nil {
 		bisection, err = s.Report.Bisect(r.Context(), q)
 	}
-	switch {
-	case err == nil:
-		s.renderQuery(w, r, http.StatusOK, web.Bisect(q, bisection), q)
-	case errors.Is(err, ci.ErrInvalid) || errors.Is(err, ci.ErrNotFound):
+	if errors.Is(err, ci.ErrInvalid) || errors.Is(err, ci.ErrNotFound) {
 		p := problem.Of(r.Context(), s.Logger, err)
-		s.renderQuery(w, r, p.Status, web.BisectProblem(q, sentence(p.Detail)), q)
-	default:
-		s.fail(w, r, err)
+		return nil, refusal{p.Status, web.InWindow(q.Window, web.BisectProblem(q, sentence(p.Detail)))}
 	}
+	return web.InWindow(q.Window, web.Bisect(q, bisection)), err
 }

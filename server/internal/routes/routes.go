@@ -61,12 +61,17 @@ var readingPosts = []string{
 // The function reference turns the API's description into the page /api/docs.
 func Mount(r chi.Router, opts Options, reference func(*huma.OpenAPI) view.Reference) {
 	s := &site{Options: opts, pages: r}
-	r.Use(securityHeaders, s.recoverPanics, middleware.GetHead, middleware.Compress(1))
+	r.Use(
+		middleware.SetHeader("Content-Security-Policy", contentPolicy),
+		middleware.SetHeader("X-Content-Type-Options", "nosniff"),
+		middleware.SetHeader("Referrer-Policy", "same-origin"),
+	)
+	r.Use(s.recoverPanics, middleware.GetHead, middleware.Compress(1))
 	r.Use(opts.Access.Middleware(access.Routes{
 		Reads: readingPosts, SignIn: []string{"/sign-in", "/sign-out"}, Ended: opts.Report.Store.SessionEnded,
 		Refuse: func(w http.ResponseWriter, r *http.Request, status int, message string) {
 			if status == http.StatusUnauthorized && isForm(r) {
-				s.render(w, r, status, web.SignIn(s.typedPage(w, r)))
+				s.render(w, r, status, web.SignIn(s.typedPage(w, r)), nil)
 				return
 			}
 			s.refuse(w, r, problem.New(status, message))
@@ -78,7 +83,8 @@ func Mount(r chi.Router, opts Options, reference func(*huma.OpenAPI) view.Refere
 	for _, asset := range web.Assets() {
 		r.Get(asset.Path, serveAsset(asset))
 	}
-	r.Get("/api/docs", s.fixedPage(web.Reference(reference(s.register(r)))))
+	docs := web.Reference(reference(s.register(r)))
+	r.Get("/api/docs", func(w http.ResponseWriter, r *http.Request) { s.render(w, r, http.StatusOK, docs, nil) })
 	r.Method(http.MethodPost, mcpPath, mcptools.Handler(s.Report, s.Logger, readTimeout))
 }
 
@@ -94,7 +100,6 @@ func (s *site) register(api chi.Router) *huma.OpenAPI {
 	s.watchRoutes()
 	s.signInRoutes()
 	s.streamRoutes()
-	s.handOverRoutes()
 	s.runRoutes()
 	s.signatureRoutes()
 	s.bugRoutes()
@@ -115,13 +120,13 @@ func twin[Q, V any](s *site, r route, build func(context.Context, Q) (V, error),
 
 // twinWithQuery is twin for a page that shows its query too.
 func twinWithQuery[Q, V any](s *site, r route, build func(context.Context, Q) (V, error), show func(Q, V) templ.Component) {
-	twinWithHandler(s, r, build, page(s, build, show))
+	twinWithPage(s, r, build, showing(build, show))
 }
 
-// twinWithHandler is twin for a page that needs the request, or several views.
-func twinWithHandler[Q, V any](s *site, r route, build func(context.Context, Q) (V, error), page http.HandlerFunc) {
+// twinWithPage is twin for a page that needs the request, or several views.
+func twinWithPage[Q, V any](s *site, r route, build func(context.Context, Q) (V, error), buildPage pageBuilder[Q]) {
 	get(s, r, build)
-	s.pages.Get(r.path, page)
+	s.pages.Get(r.path, page(s, buildPage))
 }
 
 func serveAsset(asset web.Asset) http.HandlerFunc {

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/a-h/templ"
+
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/classify/rule"
 	"github.com/flaketrail/flaketrail/internal/phrase"
@@ -36,8 +38,8 @@ func (s *site) ruleRoutes() {
 
 	twin(s, route{"/rules", "list-rules", tag, "List the rules; of several that match a failure, the last wins"}, s.Report.Rules, web.Rules)
 	get(s, route{"/rules/preview", "preview-rule", tag, "Tell what a rule would do to all history"}, s.Report.PreviewRule)
-	s.pages.Get("/rules/new", s.ruleEditor)
-	twinWithHandler(s, route{"/rules/{id}", "get-rule", tag, "Get a rule"}, s.Report.Rule, s.ruleEditor)
+	s.pages.Get("/rules/new", page(s, s.ruleEditor))
+	twinWithPage(s, route{"/rules/{id}", "get-rule", tag, "Get a rule"}, s.Report.Rule, s.ruleEditor)
 
 	send(s, route{"/rules", "add-rule", tag, "Add a rule and apply it to all history"}.operation(http.MethodPost),
 		func(ctx context.Context, q newRule) (view.RuleChange, error) { return editor.Save(ctx, "", "", q.Body) })
@@ -72,41 +74,32 @@ func (s *site) ruleRoutes() {
 }
 
 // ruleEditor shows the form with the preview of what it holds: the URL's fields, or else the stored rule.
-func (s *site) ruleEditor(w http.ResponseWriter, r *http.Request) {
-	page, err := s.draftRule(r)
-	if err == nil && page.Fields != (view.RuleFields{}) {
-		var preview view.RulePreview
-		if preview, err = s.Report.PreviewRule(r.Context(), view.RulePreviewQuery{RuleFields: page.Fields, Replaces: pathValue(r, "id")}); err == nil {
-			page.Preview = &preview
+func (s *site) ruleEditor(r *http.Request, q view.RuleQuery) (_ templ.Component, err error) {
+	var page web.RulePage
+	if page.Fields, err = bind[view.RuleFields](r, r.URL.Query()); err == nil && q.ID != "" {
+		stored, err := s.Report.Rule(r.Context(), q)
+		if err != nil {
+			return nil, err
 		}
+		page.Stored, page.Fields = &stored, cmp.Or(page.Fields, view.RuleFields(stored.Rule))
+		page.Revision = cmp.Or(r.URL.Query().Get("revision"), stored.Revision)
 	}
-	switch {
-	case err == nil:
-		s.render(w, r, http.StatusOK, web.RuleEditor(page))
-	case errors.Is(err, ci.ErrInvalid):
-		page.Refusal = err
-		s.render(w, r, http.StatusBadRequest, web.RuleEditor(page))
-	default:
-		s.fail(w, r, err)
+	if err == nil && page.Fields != (view.RuleFields{}) {
+		page.Preview = new(view.RulePreview)
+		*page.Preview, err = s.Report.PreviewRule(r.Context(), view.RulePreviewQuery{RuleFields: page.Fields, Replaces: q.ID})
 	}
-}
-
-func (s *site) draftRule(r *http.Request) (page web.RulePage, err error) {
-	if page.Fields, err = bind[view.RuleFields](r); err != nil || pathValue(r, "id") == "" {
-		return page, err
+	if errors.Is(err, ci.ErrInvalid) {
+		page.Preview, page.Refusal = nil, err
+		return nil, refusal{http.StatusBadRequest, web.RuleEditor(page)}
 	}
-	stored, err := s.Report.Rule(r.Context(), view.RuleQuery{ID: pathValue(r, "id")})
-	page.Stored, page.Fields = &stored, cmp.Or(page.Fields, view.RuleFields(stored.Rule))
-	page.Revision = cmp.Or(r.URL.Query().Get("revision"), stored.Revision)
-	return page, err
+	return web.RuleEditor(page), err
 }
 
 func saveRule(r *http.Request, editor edit.RuleEditor) (next, notice string, err error) {
 	form := r.PostForm
-	fields := view.RuleFields{
-		Title: form.Get("title"), Component: form.Get("component"), Note: form.Get("note"),
-		Text: form.Get("text"), Test: form.Get("test"), Job: form.Get("job"), ExcludeJob: form.Get("exclude_job"),
-		Logs: form.Get("logs") == "true", Leads: form.Get("leads") == "true",
+	fields, err := bind[view.RuleFields](r, form)
+	if err != nil {
+		return "", "", err
 	}
 	draft := web.RuleValues(fields)
 	draft.Set("revision", form.Get("revision"))

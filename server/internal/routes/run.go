@@ -20,10 +20,10 @@ type ingestRequest struct {
 }
 
 func (s *site) runRoutes() {
-	twinWithHandler(s, route{"/runs", "list-runs", "Runs", "List runs, newest first"}, s.Report.Runs, pageWith(s, func(r *http.Request, q view.RunsQuery) (templ.Component, error) {
+	twinWithPage(s, route{"/runs", "list-runs", "Runs", "List runs, newest first"}, s.Report.Runs, func(r *http.Request, q view.RunsQuery) (templ.Component, error) {
 		table, err := s.runTable(r, q)
 		return web.Runs(q, table), err
-	}))
+	})
 	twin(s, route{"/runs/{job}/{build_id}", "get-run", "Runs", "Get a run with its failures, timeline and gaps"}, s.Report.Run, web.Run)
 
 	send(s, route{"/runs/{job}/{build_id}/retry", "retry-run", "Runs", "Queue a run that was set aside"}.operation(http.MethodPost),
@@ -40,7 +40,7 @@ func (s *site) runRoutes() {
 			key, err := s.Queue.Ingest(ctx, in.Body.URL)
 			return view.RunRef(key), err
 		})
-	s.pages.Get("/ingest", s.offerIngest)
+	s.pages.Get("/ingest", page(s, s.offerIngest))
 	s.pages.Post("/ingest", s.action(func(r *http.Request) (next, notice string, err error) {
 		url := r.PostForm.Get("url")
 		key, err := s.Queue.Ingest(r.Context(), url)
@@ -51,14 +51,10 @@ func (s *site) runRoutes() {
 	}))
 }
 
-func (s *site) offerIngest(w http.ResponseWriter, r *http.Request) {
+func (s *site) offerIngest(r *http.Request, _ struct{}) (templ.Component, error) {
 	url := r.URL.Query().Get("url")
 	at, err := prow.ParseRunURL(url)
-	if err != nil {
-		s.fail(w, r, err)
-		return
-	}
-	s.render(w, r, http.StatusOK, web.Ingest(url, view.RunRef(at.RunKey), s.Report.Follows(at.Job)))
+	return web.Ingest(url, view.RunRef(at.RunKey), s.Report.Follows(at.Job)), err
 }
 
 // runTable reads the part of a table of runs that a request asks for.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/a-h/templ"
+
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/search"
 	"github.com/flaketrail/flaketrail/server/internal/problem"
@@ -58,35 +60,28 @@ func withSearchCIDefaults(query url.Values) url.Values {
 	return query
 }
 
-// findPage keeps the form on the page when a search is refused, so that a typo is mended in place.
+// findPage turns search.ci's age into a window, which shows in the page's filters. A bad age stays, and the search refuses it.
 func (s *site) findPage(w http.ResponseWriter, r *http.Request) {
-	// As a window, search.ci's age shows in the page's filters. A bad one stays, and the search refuses it.
 	query := r.URL.Query()
 	if window, err := search.WindowOf(query.Get("maxAge")); err == nil {
 		query.Set("window", window)
 		query.Del("maxAge")
 		r = asSearchPage(r, query)
 	}
-	q, err := bind[view.SearchQuery](r)
-	if err != nil {
-		s.fail(w, r, err)
-		return
-	}
+	page(s, s.searchPage)(w, r)
+}
+
+// searchPage keeps the form on the page when a search is refused, so that a typo is mended in place.
+func (s *site) searchPage(r *http.Request, q view.SearchQuery) (templ.Component, error) {
 	q.Syntax = cmp.Or(q.Syntax, search.ByShape)
-	page, status := web.SearchPage{Query: q}, http.StatusOK
-	if strings.Join(q.Patterns, "") != "" {
-		found, err := s.Report.Search(r.Context(), q)
-		switch {
-		case err == nil:
-			page.Found = &found
-		case errors.Is(err, ci.ErrInvalid):
-			page.Refusal, status = err, http.StatusBadRequest
-		default:
-			s.fail(w, r, err)
-			return
-		}
+	if strings.Join(q.Patterns, "") == "" {
+		return web.Search(web.SearchPage{Query: q}), nil
 	}
-	s.renderQuery(w, r, status, web.Search(page), q)
+	found, err := s.Report.Search(r.Context(), q)
+	if errors.Is(err, ci.ErrInvalid) {
+		return nil, refusal{http.StatusBadRequest, web.Search(web.SearchPage{Query: q, Refusal: err})}
+	}
+	return web.Search(web.SearchPage{Query: q, Found: &found}), err
 }
 
 // searchCIRoute returns the handler of one of search.ci's JSON routes.
@@ -116,9 +111,7 @@ func bindSearchCI(r *http.Request) (view.SearchQuery, error) {
 	}
 	form := maps.Clone(r.Form)
 	maps.DeleteFunc(form, func(name string, _ []string) bool { return !slices.Contains(searchCIParameters, name) })
-	asGet := r.Clone(r.Context())
-	asGet.URL.RawQuery = withSearchCIDefaults(form).Encode()
-	q, err := bind[view.SearchQuery](asGet)
+	q, err := bind[view.SearchQuery](r, withSearchCIDefaults(form))
 	q.MaxMatches = cmp.Or(q.MaxMatches, 1) // where the page has five
 	return q, err
 }

@@ -14,7 +14,7 @@ import (
 
 func (s *site) signInRoutes() {
 	s.pages.Get("/sign-in", func(w http.ResponseWriter, r *http.Request) {
-		s.render(w, r, http.StatusOK, web.SignIn(localURL(r.URL.Query().Get("next"))))
+		s.render(w, r, http.StatusOK, web.SignIn(localURL(r.URL.Query().Get("next"))), nil)
 	})
 	s.pages.Post("/sign-in", func(w http.ResponseWriter, r *http.Request) {
 		s.action(func(r *http.Request) (next, notice string, err error) {

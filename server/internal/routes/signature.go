@@ -11,7 +11,7 @@ import (
 
 func (s *site) signatureRoutes() {
 	twinWithQuery(s, route{"/signatures", "list-signatures", "Signatures", "List signatures, those that led the most runs first"}, s.Report.Signatures, web.Signatures)
-	twinWithHandler(s, route{"/signatures/{id}", "get-signature", "Signatures", "Get a signature with its history and bugs"}, s.Report.Signature, pageWith(s, s.signaturePage))
+	twinWithPage(s, route{"/signatures/{id}", "get-signature", "Signatures", "Get a signature with its history and bugs"}, s.Report.Signature, s.signaturePage)
 }
 
 func (s *site) signaturePage(r *http.Request, q view.SignatureQuery) (_ templ.Component, err error) {

@@ -11,9 +11,10 @@ import (
 
 func (s *site) watchRoutes() {
 	get(s, route{"/overview", "get-overview", "Watch", "Get what needs attention now"}, s.Report.Overview)
-	s.pages.Get("/", s.orSearchCI(page(s, s.Report.Overview, func(_ view.OverviewQuery, o view.Overview) templ.Component { return web.Front(o) })))
+	s.pages.Get("/", s.orSearchCI(page(s, showing(s.Report.Overview, func(_ view.OverviewQuery, o view.Overview) templ.Component { return web.Front(o) }))))
 	s.statusRoutes()
-	twinWithHandler(s, route{"/go", "resolve", "Watch", "Find the page that a text leads to"}, s.Report.Resolve, s.followBox)
+	get(s, route{"/go", "resolve", "Watch", "Find the page that a text leads to"}, s.Report.Resolve)
+	s.pages.Get("/go", s.followBox)
 	s.pages.Post("/go", s.followBox)
 }
 
