@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"math"
-	"net/http"
 	"net/url"
 	"strconv"
 
@@ -18,21 +17,13 @@ type answering struct {
 	remote
 }
 
-// A question is what a command asks of the API.
-type question[Reply any] = func(context.Context, *client) (Reply, error)
-
-// getting is the question that is one GET.
-func getting[Reply any](path string, query url.Values) question[Reply] {
-	return asking[Reply](request{method: http.MethodGet, path: path, query: query})
+// answer makes one request of the API, and prints the reply as JSON or through show.
+func answer[Reply any](ctx context.Context, proc Process, c *answering, r request, show func(io.Writer, Reply)) error {
+	return answerWith(ctx, proc, c, func(ctx context.Context, api *client) (Reply, error) { return decode[Reply](ctx, api, r) }, show)
 }
 
-// asking is the question that is one request.
-func asking[Reply any](r request) question[Reply] {
-	return func(ctx context.Context, api *client) (Reply, error) { return decode[Reply](ctx, api, r) }
-}
-
-// answer asks the API, and prints the reply as JSON or through show.
-func answer[Reply any](ctx context.Context, proc Process, c *answering, ask question[Reply], show func(io.Writer, Reply)) error {
+// answerWith is answer for a reply that takes more than one request.
+func answerWith[Reply any](ctx context.Context, proc Process, c *answering, ask func(context.Context, *client) (Reply, error), show func(io.Writer, Reply)) error {
 	return c.withClient(ctx, proc, func(ctx context.Context, api *client) error {
 		reply, err := ask(ctx, api)
 		switch {
@@ -52,7 +43,7 @@ func getPages[Reply, Item any](ctx context.Context, api *client, path string, qu
 	items := []Item{}
 	for limit = cmp.Or(limit, math.MaxInt); ; {
 		query.Set("limit", strconv.Itoa(min(largestPage, limit-len(items))))
-		reply, err := get[Reply](ctx, api, path, query)
+		reply, err := decode[Reply](ctx, api, get(path, query))
 		page := list(&reply)
 		items = append(items, page.Items...)
 		if page.Items = items; err != nil || page.NextCursor == nil || len(items) >= limit {

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/bisect"
 	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/web"
 	"github.com/flaketrail/flaketrail/web/view"
 )
 
@@ -46,35 +46,30 @@ func (c *bisectCmd) Run(ctx context.Context, proc Process) error {
 	if c.JSONL {
 		return c.answerLines(ctx, proc)
 	}
-	query, err := c.query()
+	path, err := c.path()
 	if err != nil {
 		return err
 	}
-	return answer(ctx, proc, &answering{JSON: c.JSON, remote: c.remote}, getting[view.Bisection]("/bisect", query), func(w io.Writer, b view.Bisection) {
+	return answer(ctx, proc, &answering{JSON: c.JSON, remote: c.remote}, get(path, nil), func(w io.Writer, b view.Bisection) {
 		say(w, "%s", strings.TrimSuffix(b.Text, "\n"))
 	})
 }
 
-func (c *bisectCmd) query() (url.Values, error) {
+func (c *bisectCmd) path() (string, error) {
 	if c.Signature+c.Test+c.Search+c.Job+c.Stream == "" {
-		return nil, errors.New("say what to bisect: a signature's id, --test, --job, --search, or --jsonl")
+		return "", errors.New("say what to bisect: a signature's id, --test, --job, --search, or --jsonl")
 	}
-	query := url.Values{}
-	for name, value := range map[string]string{
-		"signature": c.Signature, "test": c.Test, "search": c.Search, "job": c.Job, "stream": c.Stream,
-		"window": c.Window, "from": c.From, "to": c.To, "good": c.Good, "bad": c.Bad,
-	} {
-		if value != "" {
-			query.Set(name, value)
-		}
+	pairs := []string{
+		"signature", c.Signature, "test", c.Test, "search", c.Search, "job", c.Job, "stream", c.Stream,
+		"window", c.Window, "from", c.From, "to", c.To, "good", c.Good, "bad", c.Bad,
 	}
 	for name, value := range c.Variant {
 		if !slices.Contains(ci.Dimensions, ci.Dimension(name)) {
-			return nil, fmt.Errorf("--variant: %q is not one of %v", name, ci.Dimensions)
+			return "", fmt.Errorf("--variant: %q is not one of %v", name, ci.Dimensions)
 		}
-		query.Set(name, value)
+		pairs = append(pairs, name, value)
 	}
-	return query, nil
+	return web.URL("/bisect", pairs...), nil
 }
 
 func (c *bisectCmd) answerLines(ctx context.Context, proc Process) error {

@@ -12,17 +12,13 @@ import (
 )
 
 type bugCmd struct {
-	Link   bugLinkCmd   `cmd:"" help:"Look a bug up, and link it to a signature."`
-	Unlink bugUnlinkCmd `cmd:"" help:"Remove a link."`
-	Fix    bugFixCmd    `cmd:"" help:"Name the pull request or the payload that holds a signature's fix."`
-	Status bugStatusCmd `cmd:"" help:"Show a signature's bugs, how its fix stands, and bugs to consider."`
-	Draft  bugDraftCmd  `cmd:"" help:"Print a bug to file about a signature."`
-	List   bugListCmd   `cmd:"" help:"List the linked bugs, by runs lost."`
-	Triage bugTriageCmd `cmd:"" help:"List the day's work, by runs lost."`
-}
-
-func (*bugCmd) Help() string {
-	return example("bug link 3f9c1a7be204 OCPBUGS-123 --server https://flaketrail.example.com")
+	Link   bugLinkCmd   `cmd:"" help:"Look a bug up, and link it to a signature." example:"bug link 3f9c1a7be204 OCPBUGS-123"`
+	Unlink bugUnlinkCmd `cmd:"" help:"Remove a link." example:"bug unlink 3f9c1a7be204 OCPBUGS-123"`
+	Fix    bugFixCmd    `cmd:"" help:"Name the pull request or the payload that holds a signature's fix." example:"bug fix 3f9c1a7be204 openshift/machine-config-operator#1234"`
+	Status bugStatusCmd `cmd:"" help:"Show a signature's bugs, how its fix stands, and bugs to consider." example:"bug status 3f9c1a7be204 --search"`
+	Draft  bugDraftCmd  `cmd:"" help:"Print a bug to file about a signature." example:"bug draft 3f9c1a7be204"`
+	List   bugListCmd   `cmd:"" help:"List the linked bugs, by runs lost." example:"bug list --window 7d"`
+	Triage bugTriageCmd `cmd:"" help:"List the day's work, by runs lost." example:"bug triage --stream 4.22.0-0.nightly"`
 }
 
 type signatureArg struct {
@@ -39,17 +35,13 @@ type bugLinkCmd struct {
 	answering
 }
 
-func (*bugLinkCmd) Help() string {
-	return example("bug link 3f9c1a7be204 OCPBUGS-123")
-}
-
 func (c *bugLinkCmd) Run(ctx context.Context, proc Process) error {
 	// Words that the shell split are one spelling; several whole bugs are a list.
 	ref := strings.Join(c.Bug, " ")
 	if _, err := bugref.Parse(c.Bug[len(c.Bug)-1]); err == nil {
 		ref = strings.Join(c.Bug, ",")
 	}
-	return answer(ctx, proc, &c.answering, asking[view.LinkChange](withJSON(http.MethodPost, c.path("/bugs"), view.RefBody{Ref: ref})), printChange)
+	return answer(ctx, proc, &c.answering, withJSON(http.MethodPost, c.path("/bugs"), view.RefBody{Ref: ref}), printChange)
 }
 
 type bugUnlinkCmd struct {
@@ -58,12 +50,8 @@ type bugUnlinkCmd struct {
 	answering
 }
 
-func (*bugUnlinkCmd) Help() string {
-	return example("bug unlink 3f9c1a7be204 OCPBUGS-123")
-}
-
 func (c *bugUnlinkCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, asking[view.LinkChange](request{method: http.MethodDelete, path: c.path("/bugs/" + url.PathEscape(c.Bug))}), printChange)
+	return answer(ctx, proc, &c.answering, request{method: http.MethodDelete, path: c.path("/bugs/" + url.PathEscape(c.Bug))}, printChange)
 }
 
 type bugFixCmd struct {
@@ -73,16 +61,12 @@ type bugFixCmd struct {
 	answering
 }
 
-func (*bugFixCmd) Help() string {
-	return example("bug fix 3f9c1a7be204 openshift/machine-config-operator#1234")
-}
-
 func (c *bugFixCmd) Run(ctx context.Context, proc Process) error {
 	change := withJSON(http.MethodPost, c.path("/fixes"), view.RefBody{Ref: c.Fix})
 	if c.Withdraw {
 		change = request{method: http.MethodDelete, path: c.path("/fixes"), query: url.Values{"ref": {c.Fix}}}
 	}
-	return answer(ctx, proc, &c.answering, asking[view.LinkChange](change), printChange)
+	return answer(ctx, proc, &c.answering, change, printChange)
 }
 
 type bugStatusCmd struct {
@@ -91,12 +75,8 @@ type bugStatusCmd struct {
 	answering
 }
 
-func (*bugStatusCmd) Help() string {
-	return example("bug status 3f9c1a7be204 --search")
-}
-
 func (c *bugStatusCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, getting[view.SignatureBugs](c.path("/bugs"), url.Values{"search": {strconv.FormatBool(c.Search)}}), printSignatureBugs)
+	return answer(ctx, proc, &c.answering, get(c.path("/bugs"), url.Values{"search": {strconv.FormatBool(c.Search)}}), printSignatureBugs)
 }
 
 type bugDraftCmd struct {
@@ -104,12 +84,10 @@ type bugDraftCmd struct {
 	answering
 }
 
-func (*bugDraftCmd) Help() string {
-	return "Nothing is written to a tracker.\n\n" + example("bug draft 3f9c1a7be204")
-}
+func (*bugDraftCmd) Help() string { return "Nothing is written to a tracker." }
 
 func (c *bugDraftCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, getting[view.Draft](c.path("/draft"), nil), printDraft)
+	return answer(ctx, proc, &c.answering, get(c.path("/draft"), nil), printDraft)
 }
 
 // bugWindow narrows the runs that are counted.
@@ -127,10 +105,8 @@ type bugListCmd struct {
 	answering
 }
 
-func (*bugListCmd) Help() string { return example("bug list --window 7d") }
-
 func (c *bugListCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.BugList, error) {
+	return answerWith(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.BugList, error) {
 		return getPages(ctx, api, "/bugs", c.query(), 0, func(b *view.BugList) *view.List[view.BugSummary] { return &b.List })
 	}, printBugList)
 }
@@ -140,10 +116,6 @@ type bugTriageCmd struct {
 	answering
 }
 
-func (*bugTriageCmd) Help() string {
-	return example("bug triage --stream 4.22.0-0.nightly")
-}
-
 func (c *bugTriageCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, getting[view.Triage]("/triage", c.query()), printTriage)
+	return answer(ctx, proc, &c.answering, get("/triage", c.query()), printTriage)
 }

@@ -35,7 +35,7 @@ type Process struct {
 	LimitMemory func(bytes int64) int64
 }
 
-// commands are run by their method Run(context.Context, Process) error. Help gives the example.
+// commands are run by their method Run(context.Context, Process) error. Each has an example, in its tag or its method Help.
 type commands struct {
 	Serve  serveCmd  `cmd:"" help:"Run the web UI, the API, the scheduler and the workers."`
 	Demo   demoCmd   `cmd:"" help:"Serve a simulated CI, offline."`
@@ -47,12 +47,12 @@ type commands struct {
 	Bisect   bisectCmd   `cmd:"" help:"Find the payloads that introduced a failure, and the change to look at."`
 	Explain  explainCmd  `cmd:"" help:"Say why a payload was rejected, and what to do."`
 	Search   searchCmd   `cmd:"" help:"Search failures, kept logs and bugs with a regex."`
-	Rules    rulesCmd    `cmd:"" help:"List, preview, save, delete, export and import rules."`
-	Bug      bugCmd      `cmd:"" help:"Link bugs to signatures, and see whether their fixes worked."`
+	Rules    rulesCmd    `cmd:"" help:"List, preview, save, delete, export and import rules." example:"rules preview --title='Cloud quota exceeded' --text='(?i)quota (exceeded|reached)'"`
+	Bug      bugCmd      `cmd:"" help:"Link bugs to signatures, and see whether their fixes worked." example:"bug link 3f9c1a7be204 OCPBUGS-123 --server https://flaketrail.example.com"`
 
 	Backup     backupCmd     `cmd:"" help:"Copy the database to a file."`
 	Restore    restoreCmd    `cmd:"" help:"Fill a new database from a backup."`
-	Version    versionCmd    `cmd:"" help:"Print the version."`
+	Version    versionCmd    `cmd:"" help:"Print the version." example:"version"`
 	Completion completionCmd `cmd:"" help:"Print the script that completes commands in a shell."`
 }
 
@@ -92,6 +92,7 @@ func newParser(proc Process, extra ...kong.Option) *kong.Kong {
 		kong.Writers(proc.Stdout, proc.Stderr),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
 		kong.ValueFormatter(helpWithVariable),
+		kong.PostBuild(addExamples),
 		kong.Resolvers(&resolver{getenv: proc.Getenv}),
 		kong.Bind(proc),
 		kong.Vars{
@@ -113,5 +114,12 @@ func selected(err error) string {
 	return ""
 }
 
-// example is the end of a command's help.
-func example(arguments string) string { return "Example:\n\n    flaketrail " + arguments }
+// addExamples ends the help of each command that has the tag example with those arguments.
+func addExamples(k *kong.Kong) error {
+	return kong.Visit(k.Model, func(visited kong.Visitable, next kong.Next) error {
+		if node, ok := visited.(*kong.Node); ok && node.Tag.Has("example") {
+			node.Detail = strings.TrimSpace(node.Detail + "\n\nExample:\n\n    flaketrail " + node.Tag.Get("example"))
+		}
+		return next(nil)
+	})
+}

@@ -143,9 +143,17 @@ func (c *client) do(ctx context.Context, r request) ([]byte, error) {
 	return nil, errors.New(problem.Detail)
 }
 
-// get returns the decoded reply to a GET.
-func get[Reply any](ctx context.Context, c *client, path string, query url.Values) (Reply, error) {
-	return decode[Reply](ctx, c, request{method: http.MethodGet, path: path, query: query})
+// download writes the file at a path to w.
+func (c *client) download(ctx context.Context, path string, w io.Writer) error {
+	file, err := c.do(ctx, get(path, nil))
+	if err == nil {
+		_, err = w.Write(file)
+	}
+	return err
+}
+
+func get(path string, query url.Values) request {
+	return request{method: http.MethodGet, path: path, query: query}
 }
 
 // withJSON returns a request whose body is JSON.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"strings"
 
@@ -33,14 +32,20 @@ func (c *explainCmd) Run(ctx context.Context, proc Process) error {
 	case c.JSON && c.ResultsYAML, c.Brief && (c.JSON || c.ResultsYAML):
 		return errors.New("give only one of --brief, --json and --results-yaml")
 	case c.ResultsYAML:
-		return c.withClient(ctx, proc, func(ctx context.Context, api *client) error { return c.printResults(ctx, api, proc.Stdout) })
+		return c.withClient(ctx, proc, func(ctx context.Context, api *client) error {
+			path, err := c.path(ctx, api)
+			if err != nil {
+				return err
+			}
+			return api.download(ctx, path+"/results.yaml", proc.Stdout)
+		})
 	}
-	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.PayloadPage, error) {
+	return answerWith(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.PayloadPage, error) {
 		path, err := c.path(ctx, api)
 		if err != nil {
 			return view.PayloadPage{}, err
 		}
-		return get[view.PayloadPage](ctx, api, path, nil)
+		return decode[view.PayloadPage](ctx, api, get(path, nil))
 	}, func(w io.Writer, payload view.PayloadPage) {
 		if c.Brief {
 			payload.Text = payload.Brief
@@ -49,21 +54,9 @@ func (c *explainCmd) Run(ctx context.Context, proc Process) error {
 	})
 }
 
-func (c *explainCmd) printResults(ctx context.Context, api *client, w io.Writer) error {
-	path, err := c.path(ctx, api)
-	if err != nil {
-		return err
-	}
-	file, err := api.do(ctx, request{method: http.MethodGet, path: path + "/results.yaml"})
-	if err == nil {
-		_, err = w.Write(file)
-	}
-	return err
-}
-
 // path returns the route of the payload that the argument names, as the box reads it.
 func (c *explainCmd) path(ctx context.Context, api *client) (string, error) {
-	to, err := get[view.Destination](ctx, api, "/go", url.Values{"text": {c.Payload}})
+	to, err := decode[view.Destination](ctx, api, get("/go", url.Values{"text": {c.Payload}}))
 	switch {
 	case err != nil:
 		return "", err
@@ -72,7 +65,7 @@ func (c *explainCmd) path(ctx context.Context, api *client) (string, error) {
 	case to.Kind != "stream":
 		return "", fmt.Errorf("%.100q is not the tag of a payload, such as 4.22.0-0.nightly-2026-03-20-053450, nor a stored stream", c.Payload)
 	}
-	newest, err := get[view.List[view.PayloadRate]](ctx, api, to.Path+"/payloads", nil)
+	newest, err := decode[view.List[view.PayloadRate]](ctx, api, get(to.Path+"/payloads", nil))
 	if err != nil {
 		return "", err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -63,11 +64,7 @@ func ingestArgument(ctx context.Context, ingester *ingest.Ingester, run string) 
 }
 
 func printIngested(proc Process, in ingest.Ingested) {
-	payload := "counts towards no payload"
-	if in.Run.Payload != "" {
-		payload = in.Run.Payload
-	}
-	say(proc.Stdout, "%s: %s, %s", in.Run.RunKey, in.Run.Outcome, payload)
+	say(proc.Stdout, "%s: %s, %s", in.Run.RunKey, in.Run.Outcome, cmp.Or(in.Run.Payload, "counts towards no payload"))
 	switch {
 	case in.Cause != "":
 		say(proc.Stdout, "  cause: %s", in.Cause)

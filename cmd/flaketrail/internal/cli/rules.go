@@ -17,25 +17,19 @@ import (
 )
 
 type rulesCmd struct {
-	List    rulesListCmd    `cmd:"" default:"withargs" help:"List the rules; of several that match a failure, the last wins."`
-	Suggest rulesSuggestCmd `cmd:"" help:"Print, as YAML, a rule that matches a signature's newest failure."`
-	Preview rulesPreviewCmd `cmd:"" help:"Tell what a rule would do to all history, and change nothing."`
-	Add     rulesAddCmd     `cmd:"" help:"Save a rule and apply it to all history."`
-	Delete  rulesDeleteCmd  `cmd:"" help:"Delete a rule and undo it."`
-	Export  rulesExportCmd  `cmd:"" help:"Print all rules as YAML."`
-	Import  rulesImportCmd  `cmd:"" help:"Add and update rules from a YAML file: all of them or none."`
-}
-
-func (*rulesCmd) Help() string {
-	return example("rules preview --title='Cloud quota exceeded' --text='(?i)quota (exceeded|reached)'")
+	List    rulesListCmd    `cmd:"" default:"withargs" help:"List the rules; of several that match a failure, the last wins." example:"rules list --server=http://localhost:8080"`
+	Suggest rulesSuggestCmd `cmd:"" help:"Print, as YAML, a rule that matches a signature's newest failure." example:"rules suggest 3f9c1a7be204 > rule.yaml"`
+	Preview rulesPreviewCmd `cmd:"" help:"Tell what a rule would do to all history, and change nothing." example:"rules preview --title='Kernel oops' --text='kernel: Oops' --logs"`
+	Add     rulesAddCmd     `cmd:"" help:"Save a rule and apply it to all history." example:"rules add --title='Azure disk attach times out' --text='AttachVolume.* timed out' --job=azure"`
+	Delete  rulesDeleteCmd  `cmd:"" help:"Delete a rule and undo it." example:"rules delete 7"`
+	Export  rulesExportCmd  `cmd:"" help:"Print all rules as YAML." example:"rules export > rules.yaml"`
+	Import  rulesImportCmd  `cmd:"" help:"Add and update rules from a YAML file: all of them or none." example:"rules import rules.yaml"`
 }
 
 type rulesListCmd struct{ answering }
 
-func (*rulesListCmd) Help() string { return example("rules list --server=http://localhost:8080") }
-
 func (c *rulesListCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, allRules, func(w io.Writer, list view.List[view.StoredRule]) {
+	return answerWith(ctx, proc, &c.answering, allRules, func(w io.Writer, list view.List[view.StoredRule]) {
 		for _, r := range list.Items {
 			seen := "never seen"
 			if r.LastSeen != nil {
@@ -59,12 +53,10 @@ type rulesSuggestCmd struct {
 	answering
 }
 
-func (*rulesSuggestCmd) Help() string { return example("rules suggest 3f9c1a7be204 > rule.yaml") }
-
 func (c *rulesSuggestCmd) Run(ctx context.Context, proc Process) error {
 	var file []byte
-	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.SignatureRules, error) {
-		v, err := get[view.SignatureRules](ctx, api, web.SignatureURL(c.Signature), url.Values{"window": {"1h"}})
+	return answerWith(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.SignatureRules, error) {
+		v, err := decode[view.SignatureRules](ctx, api, get(web.SignatureURL(c.Signature), url.Values{"window": {"1h"}}))
 		switch {
 		case err != nil || c.JSON:
 		case v.Suggested == nil:
@@ -98,17 +90,13 @@ type ruleDraft struct {
 func (c *ruleDraft) preview(ctx context.Context, api *client) (view.RulePreview, error) {
 	query := web.RuleValues(view.RuleFields(c.ruleFlags))
 	query.Set("replaces", c.Replace)
-	return get[view.RulePreview](ctx, api, "/rules/preview", query)
+	return decode[view.RulePreview](ctx, api, get("/rules/preview", query))
 }
 
 type rulesPreviewCmd struct{ ruleDraft }
 
-func (*rulesPreviewCmd) Help() string {
-	return example("rules preview --title='Kernel oops' --text='kernel: Oops' --logs")
-}
-
 func (c *rulesPreviewCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, c.preview, func(w io.Writer, v view.RulePreview) {
+	return answerWith(ctx, proc, &c.answering, c.preview, func(w io.Writer, v view.RulePreview) {
 		say(w, "%s", v.Summary)
 		for _, source := range v.Sources {
 			say(w, "%5d of %-5d %s  %s", source.Taken, source.Total, source.SignatureID, source.Title)
@@ -145,12 +133,8 @@ type rulesAddCmd struct {
 	Revision string `help:"With --replace, refuse if the rule is no longer at this revision, as list --json shows it."`
 }
 
-func (*rulesAddCmd) Help() string {
-	return example("rules add --title='Azure disk attach times out' --text='AttachVolume.* timed out' --job=azure")
-}
-
 func (c *rulesAddCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.RuleChange, error) {
+	return answerWith(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.RuleChange, error) {
 		preview, err := c.preview(ctx, api)
 		if err != nil {
 			return view.RuleChange{}, err
@@ -171,10 +155,8 @@ type rulesDeleteCmd struct {
 	answering
 }
 
-func (*rulesDeleteCmd) Help() string { return example("rules delete 7") }
-
 func (c *rulesDeleteCmd) Run(ctx context.Context, proc Process) error {
-	return answer(ctx, proc, &c.answering, asking[view.RuleChange](request{method: http.MethodDelete, path: web.RuleURL(c.ID)}), func(w io.Writer, v view.RuleChange) {
+	return answer(ctx, proc, &c.answering, request{method: http.MethodDelete, path: web.RuleURL(c.ID)}, func(w io.Writer, v view.RuleChange) {
 		say(w, "Deleted rule %s, and undid it in %s.", c.ID, phrase.Count(v.Runs, "run"))
 		printChangeWarning(proc.Stderr, v)
 	})
@@ -182,15 +164,9 @@ func (c *rulesDeleteCmd) Run(ctx context.Context, proc Process) error {
 
 type rulesExportCmd struct{ remote }
 
-func (*rulesExportCmd) Help() string { return example("rules export > rules.yaml") }
-
 func (c *rulesExportCmd) Run(ctx context.Context, proc Process) error {
 	return c.withClient(ctx, proc, func(ctx context.Context, api *client) error {
-		file, err := api.do(ctx, request{method: http.MethodGet, path: "/rules/export"})
-		if err == nil {
-			_, err = proc.Stdout.Write(file)
-		}
-		return err
+		return api.download(ctx, "/rules/export", proc.Stdout)
 	})
 }
 
@@ -200,7 +176,7 @@ type rulesImportCmd struct {
 }
 
 func (*rulesImportCmd) Help() string {
-	return "A rule replaces the stored one with the same text, test and job. Other stored rules stay.\n\n" + example("rules import rules.yaml")
+	return "A rule replaces the stored one with the same text, test and job. Other stored rules stay."
 }
 
 func (c *rulesImportCmd) Run(ctx context.Context, proc Process) error {
@@ -215,7 +191,7 @@ func (c *rulesImportCmd) Run(ctx context.Context, proc Process) error {
 	if err != nil {
 		return err
 	}
-	return answer(ctx, proc, &c.answering, asking[view.RuleChange](request{method: http.MethodPost, path: "/rules/import", contentType: "application/yaml", body: []byte(text)}), func(w io.Writer, v view.RuleChange) {
+	return answer(ctx, proc, &c.answering, request{method: http.MethodPost, path: "/rules/import", contentType: "application/yaml", body: []byte(text)}, func(w io.Writer, v view.RuleChange) {
 		say(w, "%d added, %d changed, %d as they were. That changed %s.", v.Added, v.Changed, v.Unchanged, phrase.Count(v.Runs, "stored run"))
 		printChangeWarning(proc.Stderr, v)
 	})

@@ -43,7 +43,7 @@ func (c *searchCmd) Run(ctx context.Context, proc Process) error {
 	if c.Literal {
 		query.Set("syntax", search.AsLiteral)
 	}
-	return answer(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.Search, error) {
+	return answerWith(ctx, proc, &c.answering, func(ctx context.Context, api *client) (view.Search, error) {
 		found, err := getPages(ctx, api, "/search", query, int(min(c.Limit, math.MaxInt)), func(s *view.Search) *view.List[view.SearchRun] { return &s.List })
 		if found.Partial != nil {
 			say(proc.Stderr, "warning: the results are partial: the search hit its %s limit, and covers the runs from %s on",

@@ -9,8 +9,6 @@ import (
 
 type versionCmd struct{}
 
-func (*versionCmd) Help() string { return example("version") }
-
 func (*versionCmd) Run(proc Process) error {
 	say(proc.Stdout, "flaketrail %s (classifier %d, %s, %s/%s)", proc.version(), signature.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	return nil
