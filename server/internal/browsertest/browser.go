@@ -3,10 +3,8 @@ package browsertest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"sync"
 
@@ -19,21 +17,6 @@ import (
 
 // chromiumVariable names the browser, where it is not in a usual place.
 const chromiumVariable = "FLAKETRAIL_CHROMIUM"
-
-func findChromium() (string, error) {
-	if path := os.Getenv(chromiumVariable); path != "" {
-		return exec.LookPath(path)
-	}
-	for _, name := range []string{
-		"chromium", "chromium-browser", "google-chrome", "google-chrome-stable",
-		"/Applications/Chromium.app/Contents/MacOS/Chromium", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
-	} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path, nil
-		}
-	}
-	return "", errors.New("found no Chromium: install it, or name it in " + chromiumVariable)
-}
 
 // Tab is a browser with one tab on a site. It notes every console error, and
 // every request to another site.
@@ -48,22 +31,21 @@ type Tab struct {
 
 // Open starts a headless Chromium with an empty profile. It ends with ctx, or on Close.
 func Open(ctx context.Context, site string) (*Tab, error) {
-	path, err := findChromium()
-	if err != nil {
-		return nil, err
-	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
 		// A page that asks another site for something is caught without that site being looked up.
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0)) // Chromium's sandbox refuses root
+	if path := os.Getenv(chromiumVariable); path != "" {
+		options = append(options, chromedp.ExecPath(path))
+	}
 	t := &Tab{site: site}
 	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
 	ctx, closeTab := chromedp.NewContext(ctx, chromedp.WithListener(t.observe))
 	t.ctx, t.close = ctx, func() { closeTab(); stop() }
 	if err := t.Emulate(Screen{}); err != nil {
 		t.Close()
-		return nil, fmt.Errorf("start %s: %w", path, err)
+		return nil, fmt.Errorf("start Chromium, which must be installed or named in %s: %w", chromiumVariable, err)
 	}
 	return t, nil
 }
