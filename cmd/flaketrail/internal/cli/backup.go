@@ -20,11 +20,7 @@ type backupCmd struct {
 }
 
 func (*backupCmd) Help() string {
-	return `It can run beside "serve". An earlier backup in FILE is replaced only once the new one is whole.
-
-Example:
-
-    flaketrail backup flaketrail.backup`
+	return `It can run beside "serve". An earlier backup in FILE is replaced only once the new one is whole.`
 }
 
 func (c *backupCmd) Run(ctx context.Context, proc Process) error {
@@ -75,11 +71,7 @@ type restoreCmd struct {
 }
 
 func (*restoreCmd) Help() string {
-	return `The data folder must be new, or the database empty: nothing is overwritten. An older release's backup is migrated.
-
-Example:
-
-    flaketrail restore flaketrail.backup --data-dir ./restored`
+	return `The data folder must be new, or the database empty: nothing is overwritten. An older release's backup is migrated.`
 }
 
 func (c *restoreCmd) Run(ctx context.Context, proc Process) error {

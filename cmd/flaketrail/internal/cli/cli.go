@@ -35,23 +35,24 @@ type Process struct {
 	LimitMemory func(bytes int64) int64
 }
 
-// commands are run by their method Run(context.Context, Process) error. Each has an example, in its tag or its method Help.
+// commands are run by their method Run(context.Context, Process) error. The tag example ends a
+// command's help. One with several examples gives them in its method Help.
 type commands struct {
-	Serve  serveCmd  `cmd:"" help:"Run the web UI, the API, the scheduler and the workers."`
-	Demo   demoCmd   `cmd:"" help:"Serve a simulated CI, offline."`
-	Sync   syncCmd   `cmd:"" help:"Make one pass: discover, ingest, classify, analyse, refresh bugs."`
-	Ingest ingestCmd `cmd:"" help:"Ingest single runs, by URL or from a folder."`
-	Worker workerCmd `cmd:"" help:"Work on the jobs of a shared database, and nothing else."`
+	Serve  serveCmd  `cmd:"" help:"Run the web UI, the API, the scheduler and the workers." example:"serve --since 7d --listen 127.0.0.1:8080"`
+	Demo   demoCmd   `cmd:"" help:"Serve a simulated CI, offline." example:"demo --listen 127.0.0.1:8081"`
+	Sync   syncCmd   `cmd:"" help:"Make one pass: discover, ingest, classify, analyse, refresh bugs." example:"sync --since 3d --jobs '.*-5\\.0-.*aws.*upgrade.*'"`
+	Ingest ingestCmd `cmd:"" help:"Ingest single runs, by URL or from a folder." example:"ingest https://prow.ci.openshift.org/view/gs/BUCKET/logs/JOB/BUILD ./downloaded-run"`
+	Worker workerCmd `cmd:"" help:"Work on the jobs of a shared database, and nothing else." example:"worker --database-url postgres://flaketrail@db/flaketrail"`
 
 	Classify classifyCmd `cmd:"" help:"Find the signatures in a log, a JUnit file or a bug report."`
 	Bisect   bisectCmd   `cmd:"" help:"Find the payloads that introduced a failure, and the change to look at."`
 	Explain  explainCmd  `cmd:"" help:"Say why a payload was rejected, and what to do."`
-	Search   searchCmd   `cmd:"" help:"Search failures, kept logs and bugs with a regex."`
+	Search   searchCmd   `cmd:"" help:"Search failures, kept logs and bugs with a regex." example:"search 'lease.*(lost|expired)' --name=aws --window=14d"`
 	Rules    rulesCmd    `cmd:"" help:"List, preview, save, delete, export and import rules." example:"rules preview --title='Cloud quota exceeded' --text='(?i)quota (exceeded|reached)'"`
 	Bug      bugCmd      `cmd:"" help:"Link bugs to signatures, and see whether their fixes worked." example:"bug link 3f9c1a7be204 OCPBUGS-123 --server https://flaketrail.example.com"`
 
-	Backup     backupCmd     `cmd:"" help:"Copy the database to a file."`
-	Restore    restoreCmd    `cmd:"" help:"Fill a new database from a backup."`
+	Backup     backupCmd     `cmd:"" help:"Copy the database to a file." example:"backup flaketrail.backup"`
+	Restore    restoreCmd    `cmd:"" help:"Fill a new database from a backup." example:"restore flaketrail.backup --data-dir ./restored"`
 	Version    versionCmd    `cmd:"" help:"Print the version." example:"version"`
 	Completion completionCmd `cmd:"" help:"Print the script that completes commands in a shell."`
 }

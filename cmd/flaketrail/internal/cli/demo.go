@@ -32,11 +32,7 @@ type demoCmd struct {
 }
 
 func (*demoCmd) Help() string {
-	return `The simulated runs go through the real pipeline. Nothing outside this machine is contacted, and your own data is not touched.
-
-Example:
-
-    flaketrail demo --listen 127.0.0.1:8081`
+	return `The simulated runs go through the real pipeline. Nothing outside this machine is contacted, and your own data is not touched.`
 }
 
 func (c *demoCmd) Run(ctx context.Context, proc Process) error {

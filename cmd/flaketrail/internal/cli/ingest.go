@@ -18,11 +18,7 @@ type ingestCmd struct {
 }
 
 func (*ingestCmd) Help() string {
-	return `The job need not be one that is followed. Only the configured endpoint is contacted, never the link's host.
-
-Example:
-
-    flaketrail ingest https://prow.ci.openshift.org/view/gs/BUCKET/logs/JOB/BUILD ./downloaded-run`
+	return `The job need not be one that is followed. Only the configured endpoint is contacted, never the link's host.`
 }
 
 func (c *ingestCmd) Run(ctx context.Context, proc Process) error {

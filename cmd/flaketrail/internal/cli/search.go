@@ -28,11 +28,7 @@ type searchCmd struct {
 }
 
 func (*searchCmd) Help() string {
-	return `It searches the text of failures and logs (uncut in recent runs), excerpts of journals, and the titles of linked bugs.
-
-Example:
-
-    flaketrail search 'lease.*(lost|expired)' --name=aws --window=14d`
+	return `It searches the text of failures and logs (uncut in recent runs), excerpts of journals, and the titles of linked bugs.`
 }
 
 func (c *searchCmd) Run(ctx context.Context, proc Process) error {

@@ -16,11 +16,7 @@ type serveCmd struct {
 }
 
 func (*serveCmd) Help() string {
-	return `With no --database-url it runs its own Postgres.
-
-Example:
-
-    flaketrail serve --since 7d --listen 127.0.0.1:8080`
+	return `With no --database-url it runs its own Postgres.`
 }
 
 func (c *serveCmd) Run(ctx context.Context, proc Process) error {

@@ -19,11 +19,7 @@ type syncCmd struct {
 }
 
 func (*syncCmd) Help() string {
-	return `Exits 0 when all runs and payloads are stored. A tracker's errors are only reported. It can run beside "serve".
-
-Example:
-
-    flaketrail sync --since 3d --jobs '.*-5\.0-.*aws.*upgrade.*'`
+	return `Exits 0 when all runs and payloads are stored. A tracker's errors are only reported. It can run beside "serve".`
 }
 
 func (c *syncCmd) Run(ctx context.Context, proc Process) error {

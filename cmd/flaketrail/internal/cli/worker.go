@@ -16,11 +16,7 @@ type workerCmd struct {
 }
 
 func (*workerCmd) Help() string {
-	return `It reads the runs that "serve" or "sync" discover. Give it their database and their --gcs-endpoint.
-
-Example:
-
-    flaketrail worker --database-url postgres://flaketrail@db/flaketrail`
+	return `It reads the runs that "serve" or "sync" discover. Give it their database and their --gcs-endpoint.`
 }
 
 func (c *workerCmd) Run(ctx context.Context, proc Process) error {
