@@ -18,6 +18,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/search/literal"
 	"github.com/flaketrail/flaketrail/internal/upstream/fetch"
 	"github.com/flaketrail/flaketrail/internal/upstream/gcs"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
@@ -78,7 +79,7 @@ type Ingester struct {
 	opts        Options
 	store       *store.Store
 	log         *slog.Logger
-	jobs        *prow.JobPattern
+	jobs        prow.JobPattern
 	streams     []*regexp.Regexp
 	announced   []*regexp.Regexp
 	bucket      *prow.Bucket
@@ -104,7 +105,7 @@ func New(opts Options) (*Ingester, error) {
 	if opts.Workers < 1 || opts.Workers > river.QueueNumWorkersMax {
 		return nil, ci.Errorf(ci.ErrInvalid, "the number of workers must be from 1 to %d, not %d", river.QueueNumWorkersMax, opts.Workers)
 	}
-	jobs, err := prow.CompileJobs(cmp.Or(opts.Jobs, prow.DefaultJobs))
+	jobs, err := literal.CompileJobs(cmp.Or(opts.Jobs, prow.DefaultJobs))
 	if err != nil {
 		return nil, err
 	}

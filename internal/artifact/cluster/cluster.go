@@ -82,8 +82,8 @@ type object struct {
 }
 
 type condition struct {
-	Type, Status, Reason, Message string
-	LastTransitionTime            time.Time
+	Condition
+	LastTransitionTime time.Time
 }
 
 // Read reads one of Files, which holds a list or a single object.
@@ -142,16 +142,6 @@ func (s *State) add(source Source, o object, since time.Time, text string) {
 	s.Problems = append(s.Problems, Problem{source, o.Metadata.Name, text, since})
 }
 
-// describe words a condition as openshift-tests does, so that a fault has one
-// signature whether a monitor saw it or it was gathered afterwards.
-func describe(kind string, o object, c condition) string {
-	reason := ""
-	if c.Reason != "" {
-		reason = " reason/" + strings.ReplaceAll(c.Reason, " ", "_")
-	}
-	return fmt.Sprintf("%s/%s condition/%s%s status/%s %s", kind, o.Metadata.Name, c.Type, reason, c.Status, c.Message)
-}
-
 func (s *State) addVersion(o object) {
 	for _, h := range slices.Backward(o.Status.History) {
 		s.History = append(s.History, Update{buildlog.Safe(h.Version), h.StartedTime, h.CompletionTime, h.State == "Completed"})
@@ -174,7 +164,7 @@ func (s *State) addOperator(o object) {
 	before := len(s.Problems)
 	for _, bad := range []string{"Degraded=True", "Failing=True", "Available=False"} {
 		if c, ok := o.is(bad); ok {
-			s.add(Operator, o, c.LastTransitionTime, describe("clusteroperator", o, c))
+			s.add(Operator, o, c.LastTransitionTime, c.Text(o.Metadata.Name))
 		}
 	}
 	if _, busy := o.is("Progressing=True"); !busy && len(s.Problems) == before {

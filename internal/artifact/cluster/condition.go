@@ -47,13 +47,15 @@ func (c Condition) Failed() bool {
 	return (c.Status != "True" || c.Type == "Progressing") && logline.Holds(strings.ToLower(c.Reason+" "+logline.WithoutDenials(c.Message)), faultWords...)
 }
 
-// Text words a condition as a run's gathered ones are. The operator is empty for any other object.
+// Text words a condition as openshift-tests does, so that a fault has one signature whether a monitor
+// saw it, it was gathered afterwards or somebody pasted it. The operator is empty for any other object.
 func (c Condition) Text(operator string) string {
-	var o object
-	o.Metadata.Name = operator
-	if c.Reason == "" {
-		c.Reason = c.Type
+	text := "condition/" + c.Type
+	if operator != "" {
+		text = "clusteroperator/" + operator + " " + text
 	}
-	text := describe("clusteroperator", o, condition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message})
-	return strings.TrimSpace(strings.TrimPrefix(text, "clusteroperator/ "))
+	if c.Reason != "" {
+		text += " reason/" + strings.ReplaceAll(c.Reason, " ", "_")
+	}
+	return strings.TrimSpace(text + " status/" + c.Status + " " + c.Message)
 }

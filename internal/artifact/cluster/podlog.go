@@ -34,9 +34,8 @@ type loggedError struct {
 func ReadPodLog(r io.Reader) (PodLog, error) {
 	keeper := buildlog.Keeper{Telling: 8 << 10, Tail: 4 << 10}
 	var exit buildlog.ExitFinder
-	var errs [maxRecentErrors]loggedError
+	var errs []loggedError
 	var end loggedError
-	var count int
 	err := buildlog.Lines(r, func(line string) {
 		line = withoutKubeletTime(line)
 		weight := weighLogged(line)
@@ -46,16 +45,15 @@ func ReadPodLog(r io.Reader) (PodLog, error) {
 			end.stamp = line[1 : 1+len(klogTime)]
 		}
 		if weight >= logline.Stated {
-			errs[count%maxRecentErrors] = loggedError{line, end.stamp, end.line}
-			count++
+			errs = append(errs[max(0, len(errs)+1-maxRecentErrors):], loggedError{line, end.stamp, end.line})
 		}
 	})
 	if err != nil {
 		return PodLog{}, err
 	}
 	log := PodLog{Text: keeper.Text(), Exit: exit.Exit()}
-	for i := max(0, count-maxRecentErrors); i < count; i++ {
-		if e := errs[i%maxRecentErrors]; e.isRecent(end) {
+	for _, e := range errs {
+		if e.isRecent(end) {
 			log.Recent = append(log.Recent, buildlog.Safe(e.text))
 		}
 	}

@@ -51,20 +51,29 @@ func Size(cases ...Case) (size int) {
 	return size
 }
 
+// Observer follows the parsing of a file. Either function may be nil.
+type Observer struct {
+	// Hold is told of each rise in the memory that the parser and its cases take.
+	Hold func(bytes int)
+	// Failure gets the text of each failed case with its middle, which Case.Text lacks.
+	// cut says that it is longer than 4 MiB, and was shortened all the same.
+	Failure func(test, text string, cut bool)
+}
+
 var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
 
 // Parse returns the cases of one file. A file that is cut off, badly nested or
 // not JUnit is ci.ErrInvalid, and one past a limit is ci.ErrTooLarge. Unlike a
 // strict XML parser it accepts control characters, which real logs put there.
-func Parse(r io.Reader) ([]Case, error) { return Observer{}.Parse(r) }
-
-// Parse is the package's Parse, followed by o.
-func (o Observer) Parse(r io.Reader) ([]Case, error) {
+func Parse(r io.Reader, o Observer) ([]Case, error) {
 	buffer := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(buffer)
 	in := &source{r: r}
 	events := gosax.NewReaderBuf(in, buffer[:0])
-	text := clip{keepsWhole: o.Failure != nil}
+	text := clip{limit: maxExcerpt}
+	if o.Failure != nil {
+		text.limit = maxWhole
+	}
 	p := parser{observer: o, message: text, failure: text, output: text}
 	for {
 		event, err := events.Event()
@@ -174,7 +183,7 @@ func (p *parser) startInCase(name, attributes []byte) {
 	switch string(name) {
 	case "failure", "error":
 		p.current.Status = Failed
-		if p.message.text() == "" {
+		if p.message.text(maxExcerpt) == "" {
 			p.message.reset()
 			p.message.write(attribute(attributes, "message"))
 		}
@@ -209,11 +218,16 @@ func (p *parser) end(name []byte) error {
 
 func (p *parser) endCase() {
 	if p.current.Status == Failed {
-		p.current.Text = failureText(p.message.text(), p.failure.text(), p.output.text)
+		text, cut := p.failureText(maxExcerpt)
+		if p.current.Text = text; p.observer.Failure != nil {
+			if cut {
+				text, cut = p.failureText(maxWhole)
+			}
+			p.observer.Failure(p.current.Name, text, cut)
+		}
 		if image := attribute(p.attributes, "source-image"); len(image) > 0 {
 			p.current.Source = decodeName(image) + "/" + decodeName(attribute(p.attributes, "source-binary"))
 		}
-		p.observeFailure()
 		// When thousands of tests fail, the text of later ones is shortened, so that all of them can still be counted.
 		if p.kept > maxKept/4 {
 			p.current.Text = shorten(p.current.Text)
@@ -222,6 +236,16 @@ func (p *parser) endCase() {
 	p.kept += Size(p.current)
 	p.cases = append(p.cases, p.current)
 	p.caseDepth = 0
+}
+
+// observeMemory reports what the parser has come to hold, given the size of the token in hand.
+func (p *parser) observeMemory(token int) {
+	const step = 32 << 10 // smaller rises wait, so that a file of short cases makes few calls
+	now := p.kept + token + cap(p.message.start) + cap(p.failure.start) + cap(p.output.start)
+	if now-p.held >= step && p.observer.Hold != nil {
+		p.observer.Hold(now - p.held)
+		p.held = now
+	}
 }
 
 func (p *parser) finish() ([]Case, error) {

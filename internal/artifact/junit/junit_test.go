@@ -39,7 +39,7 @@ func TestParse(t *testing.T) {
 		"byte by byte": iotest.OneByteReader(strings.NewReader(sample)),
 		"BOM and CRLF": iotest.DataErrReader(strings.NewReader("\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"))),
 	} {
-		got, err := Parse(r)
+		got, err := Parse(r, Observer{})
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
@@ -52,7 +52,7 @@ func failing(text string) string {
 
 func TestWhatAStrictParserRefusesIsKept(t *testing.T) {
 	t.Parallel()
-	got, err := Parse(strings.NewReader(failing("\x1b[31m a && b &nbsp; &#0;\x00 \xff")))
+	got, err := Parse(strings.NewReader(failing("\x1b[31m a && b &nbsp; &#0;\x00 \xff")), Observer{})
 	if want := "\x1b[31m a && b &nbsp;  \uFFFD"; err != nil || got[0].Text != want {
 		t.Errorf("got %+v, %v; want %q", got, err, want)
 	}
@@ -61,7 +61,7 @@ func TestWhatAStrictParserRefusesIsKept(t *testing.T) {
 func TestEveryCutIsAnError(t *testing.T) {
 	t.Parallel()
 	for size := range len(sample) {
-		if cases, err := Parse(strings.NewReader(sample[:size])); !errors.Is(err, ci.ErrInvalid) || cases != nil {
+		if cases, err := Parse(strings.NewReader(sample[:size]), Observer{}); !errors.Is(err, ci.ErrInvalid) || cases != nil {
 			t.Fatalf("cut after %q: got %v, %v", sample[:size], cases, err)
 		}
 	}
@@ -99,7 +99,7 @@ func TestRefusals(t *testing.T) {
 		"endless cases":   {then(`<testsuite>`, `<testcase name="a"/>`), ci.ErrTooLarge},
 		"a broken reader": {io.MultiReader(strings.NewReader("<testsuite>"), iotest.ErrReader(io.ErrUnexpectedEOF)), io.ErrUnexpectedEOF},
 	} {
-		if _, err := Parse(c.r); !errors.Is(err, c.want) {
+		if _, err := Parse(c.r, Observer{}); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
@@ -111,7 +111,7 @@ func TestLongTextTakesLittleMemory(t *testing.T) {
 	middle := io.LimitReader(&endless{text: strings.Repeat("a &quot;line&quot; of output\n", 100)}, 64<<20)
 	var start, end runtime.MemStats
 	runtime.ReadMemStats(&start)
-	cases, err := Parse(io.MultiReader(strings.NewReader(before), middle, strings.NewReader(after)))
+	cases, err := Parse(io.MultiReader(strings.NewReader(before), middle, strings.NewReader(after)), Observer{})
 	runtime.ReadMemStats(&end)
 	if err != nil {
 		t.Fatal(err)
@@ -187,7 +187,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(failing("&#x1F600;&lt;"))
 	f.Add(`<testsuite name = "a"><testcase time="1"name="&#65;"></testcase ></testsuite>`)
 	f.Fuzz(func(t *testing.T, document string) {
-		got, err := Parse(strings.NewReader(document))
+		got, err := Parse(strings.NewReader(document), Observer{})
 		want, ok := referenceCases(document)
 		// Name spaces, lone carriage returns, padded references and overlong names are read differently on purpose.
 		if !ok || len(document) > maxName || strings.ContainsAny(document, ":\r") || strings.Contains(document, "00000") ||

@@ -2,6 +2,7 @@ package junit
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -12,26 +13,24 @@ const (
 	headSize  = 12 << 10 // of a text, as escaped
 	tailSize  = 4 << 10
 	shortSize = 1 << 10
+	// maxExcerpt is the most of one text that a Case has, and maxWhole the most that an Observer gets. The longest real failure has 0.7 MB.
+	maxExcerpt = headSize + tailSize
+	maxWhole   = 4 << 20
 )
 
-// clip keeps the beginning and the end of an escaped text.
+// clip keeps an escaped text up to a limit, and its end.
 type clip struct {
-	head, tail []byte
-	size       int
-	keepsWhole bool
-	rest       []byte // all that follows head, if keepsWhole
+	start, tail []byte
+	size, limit int
 }
 
-func (c *clip) reset() { c.head, c.tail, c.rest, c.size = c.head[:0], c.tail[:0], c.rest[:0], 0 }
+func (c *clip) reset() { c.start, c.tail, c.size = c.start[:0], c.tail[:0], 0 }
 
 func (c *clip) write(b []byte) {
-	c.size += len(b)
-	n := min(len(b), headSize-len(c.head))
-	c.head, b = append(c.head, b[:n]...), b[n:]
-	c.keepWhole(b)
-	c.tail = append(c.tail, b[max(0, len(b)-tailSize):]...)
-	if len(c.tail) > tailSize {
-		c.tail = append(c.tail[:0], c.tail[len(c.tail)-tailSize:]...)
+	c.start = append(c.start, b[:min(len(b), c.limit-len(c.start))]...)
+	if c.size += len(b); c.size > headSize {
+		c.tail = append(c.tail, b[max(0, len(b)-tailSize):]...)
+		c.tail = slices.Delete(c.tail, 0, max(0, len(c.tail)-tailSize))
 	}
 }
 
@@ -44,9 +43,10 @@ func (c *clip) writeCDATA(section []byte) {
 	}
 }
 
-func (c *clip) text() string {
-	if c.size <= headSize+tailSize {
-		return strings.TrimSpace(unescape(append(c.head, c.tail...)))
+// text returns the text, without its middle if it is longer than limit.
+func (c *clip) text(limit int) string {
+	if c.size <= limit {
+		return strings.TrimSpace(unescape(c.start))
 	}
 	// The tail begins at a line or a word: half a credential could not be recognised and redacted.
 	tail := unescape(c.tail)
@@ -54,19 +54,22 @@ func (c *clip) text() string {
 	if !found || strings.TrimSpace(rest) == "" {
 		_, rest, _ = strings.Cut(tail, " ")
 	}
-	return strings.TrimSpace(unescape(c.head) + "\n[...]\n" + rest)
+	return strings.TrimSpace(unescape(c.start[:headSize]) + "\n[...]\n" + rest)
 }
 
-func failureText(message, body string, output func() string) string {
+// failureText returns the text of the current case, and whether a part of it was longer than limit.
+func (p *parser) failureText(limit int) (text string, cut bool) {
+	message, body := p.message.text(limit), p.failure.text(limit)
+	cut = max(p.message.size, p.failure.size) > limit
 	switch {
 	case body == "" && message == "":
-		return output()
+		return p.output.text(limit), cut || p.output.size > limit
 	case strings.Contains(body, message), body != "" && message == "Failed": // go test's, which says nothing
-		return body
+		return body, cut
 	case strings.Contains(message, body):
-		return message
+		return message, cut
 	}
-	return message + "\n" + body
+	return message + "\n" + body, cut
 }
 
 func shorten(text string) string {

@@ -25,7 +25,7 @@ func TestAnObserverGetsTheMiddleOfALongFailure(t *testing.T) {
 				t.Errorf("%s: cut is %t", name, cut)
 			}
 		}}
-		cases, err := observer.Parse(strings.NewReader(`<testsuite><testcase name="t">` + c.inCase + `</testcase><testcase name="passes"/></testsuite>`))
+		cases, err := Parse(strings.NewReader(`<testsuite><testcase name="t">`+c.inCase+`</testcase><testcase name="passes"/></testsuite>`), observer)
 		if err != nil || len(got) != 1 || !c.cut && got[0] != long || strings.Contains(cases[0].Text, "the middle") || held < len(long)/2 {
 			t.Errorf("%s: %d texts, %d bytes held, %v", name, len(got), held, err)
 		}

@@ -22,7 +22,7 @@ import (
 func BenchmarkRatioJUnit(b *testing.B) {
 	benchRatio(b, func(run benchRun) (cases, failed int) {
 		for _, file := range run.junit {
-			parsed, _ := junit.Parse(bytes.NewReader(file)) // an error shows as a disagreement
+			parsed, _ := junit.Parse(bytes.NewReader(file), junit.Observer{}) // an error shows as a disagreement
 			for _, c := range parsed {
 				cases++
 				if c.Status == junit.Failed {

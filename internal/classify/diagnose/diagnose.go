@@ -4,7 +4,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -68,8 +67,7 @@ func Run(ctx context.Context, run ci.Run, artifacts ci.Artifacts, options Option
 	if run.Outcome == ci.Running {
 		return ci.Report{}, nil // its files are not all there, so a flake would look like a failure
 	}
-	r := &reader{artifacts: artifacts, budget: cmp.Or(options.Budget, DefaultBudget)}
-	r.observe(run, options)
+	r := newReader(run, artifacts, options)
 	e := &evidence{run: run, sample: options.Sample && run.Outcome == ci.Success}
 	for _, kind := range artifactKinds {
 		kind.read(e, ctx, r)
@@ -112,15 +110,11 @@ func JUnit(r io.Reader) ([]ci.Failure, error) {
 }
 
 func (e *evidence) readBuildLog(ctx context.Context, r *reader) {
-	for _, log := range readLogs(ctx, r, []string{buildLogName}) {
+	for _, log := range readAll(ctx, r, []string{buildLogName}, r.log) {
 		if e.log = log.content; e.run.Outcome != ci.Success || e.sample {
 			e.keep(ci.BuildLog, buildLogName, e.log.Text())
 		}
 	}
-}
-
-func readLogs(ctx context.Context, r *reader, names []string) []parsed[buildlog.Log] {
-	return readAll(ctx, r, names, func(name string, in io.Reader) (buildlog.Log, error) { return buildlog.Read(r.teeLog(name, in)) })
 }
 
 func (e *evidence) keep(kind ci.LogKind, artifact, text string) {

@@ -21,14 +21,6 @@ const (
 	maxLogsPerPod = 4
 )
 
-// podLogs reads pods' logs on demand, each once. They are named NAMESPACE_POD_CONTAINER[_previous].log.
-type podLogs struct {
-	evidence *evidence
-	reader   *reader
-	folder   string
-	read     map[string][]containerLog // by the prefix of their names
-}
-
 type containerLog struct {
 	cluster.PodLog
 	artifact  string
@@ -39,16 +31,17 @@ type containerLog struct {
 // objectName keeps a name from pods.json from widening a listing's glob.
 var objectName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]*$`)
 
-// of returns a pod's logs, those of its failing containers and their earlier lives first.
-func (l podLogs) of(ctx context.Context, pod cluster.Pod) (logs []containerLog) {
-	prefix := path.Join(l.folder, pod.Namespace+"_"+pod.Name+"_")
-	if logs, seen := l.read[prefix]; seen || !objectName.MatchString(pod.Namespace) || !objectName.MatchString(pod.Name) {
+// logsOf returns a pod's logs, those of its failing containers and their earlier lives first. It reads
+// them once. They are named NAMESPACE_POD_CONTAINER[_previous].log.
+func (q podInquiry) logsOf(ctx context.Context, pod cluster.Pod) (logs []containerLog) {
+	prefix := path.Join(q.folder, pod.Namespace+"_"+pod.Name+"_")
+	if logs, seen := q.read[prefix]; seen || !objectName.MatchString(pod.Namespace) || !objectName.MatchString(pod.Name) {
 		return logs
 	}
-	if len(l.read) == maxPodsRead {
-		gap := ci.Gap{Artifact: l.folder, Kind: ci.OverLimit, Detail: fmt.Sprintf("only the logs of %d pods are read", maxPodsRead)}
-		if !slices.Contains(l.reader.gaps, gap) {
-			l.reader.gap(gap.Artifact, gap.Kind, gap.Detail)
+	if len(q.read) == maxPodsRead {
+		gap := ci.Gap{Artifact: q.folder, Kind: ci.OverLimit, Detail: fmt.Sprintf("only the logs of %d pods are read", maxPodsRead)}
+		if !slices.Contains(q.reader.gaps, gap) {
+			q.reader.gap(gap.Artifact, gap.Kind, gap.Detail)
 		}
 		return nil
 	}
@@ -57,9 +50,9 @@ func (l podLogs) of(ctx context.Context, pod cluster.Pod) (logs []containerLog) 
 		container, previous := strings.CutSuffix(base, "_previous")
 		return containerLog{artifact: name, container: container, previous: previous}
 	}
-	listed := l.reader.list(ctx, l.folder, prefix+"*")
+	listed := q.reader.list(ctx, q.folder, prefix+"*")
 	if len(listed) == 0 {
-		l.reader.gap(prefix+"*", ci.NotGathered, "the run gathered no log of this pod")
+		q.reader.gap(prefix+"*", ci.NotGathered, "the run gathered no log of this pod")
 	}
 	slices.SortStableFunc(listed, func(first, second ci.Artifact) int {
 		a, b := describe(first.Name), describe(second.Name)
@@ -67,21 +60,14 @@ func (l podLogs) of(ctx context.Context, pod cluster.Pod) (logs []containerLog) 
 		return cmp.Or(compareBool(y.Broken(), x.Broken()), compareBool(y.Crashed(), x.Crashed()), compareBool(y.Down, x.Down),
 			compareBool(isProxy(a.container), isProxy(b.container)), cmp.Compare(a.container, b.container), compareBool(b.previous, a.previous))
 	})
-	names := l.reader.afford(listed[:min(len(listed), maxLogsPerPod)])
-	for _, file := range readAll(ctx, l.reader, names, func(_ string, in io.Reader) (cluster.PodLog, error) { return cluster.ReadPodLog(in) }) {
+	names := q.reader.afford(listed[:min(len(listed), maxLogsPerPod)])
+	for _, file := range readAll(ctx, q.reader, names, func(_ string, in io.Reader) (cluster.PodLog, error) { return cluster.ReadPodLog(in) }) {
 		log := describe(file.name)
 		log.PodLog = file.content
 		logs = append(logs, log)
-		l.evidence.keep(ci.PodLog, file.name, log.Text)
+		q.evidence.keep(ci.PodLog, file.name, log.Text)
 	}
-	l.read[prefix] = logs
-	return logs
-}
-
-func (l podLogs) ofEach(ctx context.Context, pods []cluster.Pod) (logs []containerLog) {
-	for _, pod := range pods {
-		logs = append(logs, l.of(ctx, pod)...)
-	}
+	q.read[prefix] = logs
 	return logs
 }
 
@@ -102,10 +88,10 @@ var routineErrors = []string{
 }
 
 // crash returns why one of a pod's containers died or cannot start: from its logs, or else from its status.
-func (l podLogs) crash(ctx context.Context, pod cluster.Pod) (ci.Failure, bool) {
+func (q podInquiry) crash(ctx context.Context, pod cluster.Pod) (ci.Failure, bool) {
 	// While one container is still failing, the past crashes of the others are beside the point.
 	matters := func(c cluster.Container) bool { return c.Down || !pod.Broken() }
-	logs := slices.DeleteFunc(slices.Clone(l.of(ctx, pod)), func(log containerLog) bool { return !matters(containerOf(pod, log.container)) })
+	logs := slices.DeleteFunc(slices.Clone(q.logsOf(ctx, pod)), func(log containerLog) bool { return !matters(containerOf(pod, log.container)) })
 	for _, least := range []logline.Weight{logline.Final, logline.Stated, logline.Hint} {
 		for _, log := range logs {
 			c := containerOf(pod, log.container)
@@ -117,7 +103,7 @@ func (l podLogs) crash(ctx context.Context, pod cluster.Pod) (ci.Failure, bool) 
 	}
 	for _, c := range pod.Containers {
 		if text := statusOf(pod, c); text != "" && matters(c) {
-			return ci.Failure{Artifact: l.evidence.state.podsFile.Name, Excerpt: text}, true
+			return ci.Failure{Artifact: q.evidence.state.podsFile.Name, Excerpt: text}, true
 		}
 	}
 	return ci.Failure{}, false
@@ -152,11 +138,11 @@ func statusOf(pod cluster.Pod, c cluster.Container) string {
 	return ""
 }
 
-// recurringError returns the error that running pods logged most often of late, since a controller that
+// recurringError returns the error that a running pod logged most often of late, since a controller that
 // is stuck meets the same one on every attempt. If there are marks, the error must hold one.
-func (l podLogs) recurringError(ctx context.Context, pods []cluster.Pod, marks []string) (best ci.Failure, ok bool) {
+func (q podInquiry) recurringError(ctx context.Context, pod cluster.Pod, marks []string) (best ci.Failure, ok bool) {
 	counts, most := map[string]int{}, 0
-	for _, log := range l.ofEach(ctx, pods) {
+	for _, log := range q.logsOf(ctx, pod) {
 		if log.previous || isProxy(log.container) {
 			continue
 		}

@@ -40,27 +40,22 @@ func (e *evidence) readPods(ctx context.Context, r *reader) {
 	if c.stuck == gathering && !slices.ContainsFunc(asked, mayLeadToPod) {
 		return
 	}
-	for i := range asked {
-		c.place(&asked[i])
-	}
-	shareOnsets(asked)
-	slices.SortStableFunc(asked, compare)
-	asked = asked[:min(len(asked), maxInquiries)]
+	asked = c.first(maxInquiries, asked)
 
-	logs := podLogs{evidence: e, reader: r, folder: path.Join(path.Dir(e.state.podsFile.Name), "pods"), read: map[string][]containerLog{}}
-	var pods []cluster.Pod
+	inquiry := podInquiry{
+		evidence: e, reader: r, folder: path.Join(path.Dir(e.state.podsFile.Name), "pods"), stuck: c.stuck,
+		read: map[string][]containerLog{}, reported: map[string]bool{},
+	}
 	for _, file := range readAll(ctx, r, r.afford([]ci.Artifact{e.state.podsFile}), func(_ string, in io.Reader) ([]cluster.Pod, error) { return cluster.ReadPods(in) }) {
-		pods = file.content
+		inquiry.pods = file.content
 	}
-	slices.SortStableFunc(pods, func(a, b cluster.Pod) int { return compareBool(b.Broken(), a.Broken()) })
-
-	inquiry := podInquiry{podLogs: logs, pods: pods, stuck: c.stuck, reported: map[string]bool{}}
+	slices.SortStableFunc(inquiry.pods, func(a, b cluster.Pod) int { return compareBool(b.Broken(), a.Broken()) })
 	for _, f := range asked {
 		inquiry.reported[f.operator] = inquiry.reported[f.operator] || f.kind == operatorTrouble
 	}
 	// The version operator's log is read first, so that the limit on pods cannot crowd it out.
-	if c.stuck == upgrading {
-		logs.ofEach(ctx, inquiry.operatorPods("cluster-version"))
+	if pod, ok := inquiry.versionOperator(); ok {
+		inquiry.logsOf(ctx, pod)
 	}
 	var operatorBlamed bool
 	for _, f := range asked {
@@ -82,8 +77,11 @@ func (e *evidence) podFindings() []finding { return e.fromPods }
 
 // podInquiry traces a run's failures to its pods.
 type podInquiry struct {
-	podLogs
-	pods     []cluster.Pod // the broken ones first
+	evidence *evidence
+	reader   *reader
+	folder   string                    // of the logs
+	read     map[string][]containerLog // by the prefix of their names
+	pods     []cluster.Pod             // the broken ones first
 	stuck    stage
 	reported map[string]bool // operators with a condition of their own among the findings
 }
@@ -138,10 +136,12 @@ func (q podInquiry) explain(ctx context.Context, f finding, operators []string) 
 	running := slices.DeleteFunc(named, func(pod cluster.Pod) bool { return !pod.Down() || pod.Broken() })
 	if len(operators) > 0 && (f.kind != operatorTrouble || onlyTimedOut(signature.Of(f.Test.Name, f.Excerpt).Title)) {
 		for _, name := range operators {
-			running = append(running, q.operatorPods(name)...)
+			if pod, ok := q.operatorPod(name); ok {
+				running = append(running, pod)
+			}
 		}
 	}
-	for pod := range slices.Chunk(running[:min(len(running), maxPodsPerFinding)], 1) {
+	for _, pod := range running[:min(len(running), maxPodsPerFinding)] {
 		if logged, ok := q.recurringError(ctx, pod, nil); ok {
 			q.add(behind(f, logged))
 			return
@@ -164,41 +164,35 @@ var appliesManifest = []string{"running apply for", "Could not update ", "could 
 // explainStall adds what no finding points to: the version operator's own error, and the crashes of
 // the platform's pods. Unless they stop the version operator itself, they lead only if no operator is blamed.
 func (q podInquiry) explainStall(ctx context.Context, operatorBlamed bool) {
-	stall := finding{stage: gathering, kind: loggedError, final: true}
-	unprompted := stall
-	if operatorBlamed {
-		unprompted.kind = symptom
-	}
-	add := func(f finding, failure ci.Failure) {
-		f.Failure = failure
+	add := func(failure ci.Failure, stopsUpgrade bool) {
+		f := finding{Failure: failure, stage: gathering, kind: loggedError, final: true}
+		if operatorBlamed && !stopsUpgrade {
+			f.kind = symptom
+		}
 		q.add(f)
 	}
-	version := q.operatorPods("cluster-version")
-	if q.stuck != upgrading {
-		version = nil
-	}
-	for _, pod := range version {
-		if crashed, ok := q.crash(ctx, pod); ok && pod.Broken() {
-			add(stall, crashed)
-		} else if ok {
-			add(unprompted, crashed)
+	var logged ci.Failure // by the version operator, if it is not about a manifest
+	if version, ok := q.versionOperator(); ok {
+		if crashed, ok := q.crash(ctx, version); ok {
+			add(crashed, version.Broken())
 		}
-	}
-	applying, found := q.recurringError(ctx, version, appliesManifest)
-	if found {
-		add(stall, applying)
+		if applying, ok := q.recurringError(ctx, version, appliesManifest); ok {
+			add(applying, true)
+		} else {
+			logged, _ = q.recurringError(ctx, version, nil)
+		}
 	}
 	var tried int
 	for _, pod := range q.pods {
 		if pod.Broken() && strings.HasPrefix(pod.Namespace, "openshift-") && tried < maxPodsPerFinding {
 			tried++
 			if crashed, ok := q.crash(ctx, pod); ok {
-				add(unprompted, crashed)
+				add(crashed, false)
 			}
 		}
 	}
-	if logged, ok := q.recurringError(ctx, version, nil); ok && !found {
-		add(unprompted, logged)
+	if logged.Excerpt != "" {
+		add(logged, false)
 	}
 }
 
@@ -240,16 +234,20 @@ func (q podInquiry) belongs(pod cluster.Pod, operator string) bool {
 		slices.Contains(q.evidence.state.namespaces[operator], pod.Namespace)
 }
 
-// operatorPods returns the pod that runs an operator itself, if it is known.
-func (q podInquiry) operatorPods(operator string) []cluster.Pod {
-	name := strings.TrimPrefix(operator, "openshift-")
-	i := slices.IndexFunc(q.pods, func(pod cluster.Pod) bool {
-		return q.belongs(pod, operator) && strings.Contains(pod.Name, name+"-operator")
-	})
-	if i < 0 {
-		return nil
+// operatorPod returns the pod that runs an operator itself, if it is known.
+func (q podInquiry) operatorPod(operator string) (cluster.Pod, bool) {
+	for _, pod := range q.pods {
+		if q.belongs(pod, operator) && strings.Contains(pod.Name, strings.TrimPrefix(operator, "openshift-")+"-operator") {
+			return pod, true
+		}
 	}
-	return q.pods[i : i+1]
+	return cluster.Pod{}, false
+}
+
+// versionOperator returns the version operator's pod if the upgrade is stuck.
+func (q podInquiry) versionOperator() (cluster.Pod, bool) {
+	pod, ok := q.operatorPod("cluster-version")
+	return pod, ok && q.stuck == upgrading
 }
 
 // onlyTimedOut reports whether a signature's title says no more than that time ran out.
@@ -262,17 +260,4 @@ func onlyTimedOut(title string) bool {
 func lostConnection(text string) bool {
 	first, _, _ := strings.Cut(text, "\n")
 	return logline.Holds(first, "dial tcp", "dial udp", "connection refused", "connection reset", "i/o timeout", "handshake timeout", "no route to host", "Client.Timeout")
-}
-
-// markExplained flags the findings that a pod's log explains.
-func markExplained(findings []finding) {
-	explained := map[ci.Failure]bool{}
-	for _, f := range findings {
-		if f.explains != (ci.Failure{}) {
-			explained[f.explains] = true
-		}
-	}
-	for i, f := range findings {
-		findings[i].explained = explained[f.Failure]
-	}
 }

@@ -56,17 +56,16 @@ type finding struct {
 
 // rank orders findings, the leading cause first, and gives each its signature and role.
 func rank(findings []finding, c progress) []finding {
-	for i := range findings {
-		c.place(&findings[i])
+	explained := map[ci.Failure]bool{}
+	for _, f := range findings {
+		explained[f.explains] = f.explains != ci.Failure{}
 	}
-	markExplained(findings)
-	shareOnsets(findings)
-	slices.SortStableFunc(findings, compare)
-	findings = findings[:min(len(findings), maxFailures)]
+	findings = c.first(maxFailures, findings)
 
 	alike := map[string]int{}
 	for i := range findings {
 		f := &findings[i]
+		f.explained = explained[f.Failure]
 		var found signature.Finding
 		f.Excerpt, found = quote(f.Failure)
 		f.Signature = found.Signature
@@ -85,6 +84,16 @@ func rank(findings []finding, c progress) []finding {
 	c.assignRoles(findings)
 	claimFlakes(findings)
 	return findings
+}
+
+// first places findings, and returns the n that are nearest to the root, in order.
+func (c progress) first(n int, findings []finding) []finding {
+	for i := range findings {
+		c.place(&findings[i])
+	}
+	shareOnsets(findings)
+	slices.SortStableFunc(findings, compare)
+	return findings[:min(len(findings), n)]
 }
 
 // dropRepeats leaves out an object or a step that only says again what stands

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,9 @@ import (
 	"sync"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/buildlog"
+	"github.com/flaketrail/flaketrail/internal/artifact/junit"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/search/whole"
 )
 
 const (
@@ -25,7 +28,39 @@ type reader struct {
 	budget    int64
 	gaps      []ci.Gap
 	err       error
-	observers
+
+	// These see a run's files as they are read, and have no say in the diagnosis.
+	hold      func(bytes int)
+	whole     *whole.Run // nil if only excerpts are kept
+	wholeLogs bool
+}
+
+func newReader(run ci.Run, artifacts ci.Artifacts, options Options) *reader {
+	r := &reader{artifacts: artifacts, budget: cmp.Or(options.Budget, DefaultBudget), hold: options.Hold}
+	if r.hold == nil {
+		r.hold = func(int) {}
+	}
+	if options.Whole {
+		r.whole, r.wholeLogs = whole.NewRun(r.hold), run.Outcome != ci.Success
+	}
+	return r
+}
+
+// junit parses a JUnit file, and keeps its failures' whole text if that is wanted.
+func (r *reader) junit(name string, in io.Reader) ([]junit.Case, error) {
+	observer := junit.Observer{Hold: r.hold}
+	if r.whole != nil {
+		observer.Failure = r.whole.File(name).Failure
+	}
+	return parseJUnit(in, observer)
+}
+
+// log parses a log, and keeps its whole text if that is wanted.
+func (r *reader) log(name string, in io.Reader) (buildlog.Log, error) {
+	if r.wholeLogs {
+		in = io.TeeReader(in, r.whole.File(name))
+	}
+	return buildlog.Read(in)
 }
 
 func (r *reader) gap(artifact string, kind ci.GapKind, detail string) {

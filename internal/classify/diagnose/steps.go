@@ -3,6 +3,8 @@ package diagnose
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io"
 	"path"
 	"regexp"
 	"slices"
@@ -146,7 +148,7 @@ func (e *evidence) readStepLogs(ctx context.Context, r *reader) {
 		r.gap(glob, ci.NotGathered, "the run uploaded no log of step "+e.steps[0].name)
 	}
 	wanted = wanted[:min(len(wanted), maxSampledSteps)]
-	for _, log := range readLogs(ctx, r, r.afford(wanted)) {
+	for _, log := range readAll(ctx, r, r.afford(wanted), r.log) {
 		e.keep(ci.StepLog, log.name, log.content.Text())
 		if e.sample {
 			continue
@@ -157,6 +159,23 @@ func (e *evidence) readStepLogs(ctx context.Context, r *reader) {
 			e.log.Tests, e.testsLoggedIn = log.content.Tests, log.name
 		}
 	}
+}
+
+// readLaterStepLogs reads, for search alone, the logs of the steps that failed after the first.
+func (e *evidence) readLaterStepLogs(ctx context.Context, r *reader, logs []ci.Artifact) {
+	if !r.wholeLogs {
+		return
+	}
+	logs = slices.DeleteFunc(logs, func(a ci.Artifact) bool {
+		return slices.IndexFunc(e.steps, func(s step) bool { return s.name == stepOfLog(a.Name) }) < 1
+	})
+	readAll(ctx, r, r.afford(logs), func(name string, in io.Reader) (int64, error) {
+		size, err := io.Copy(r.whole.File(name), in)
+		if errors.Is(err, ci.ErrTooLarge) {
+			return size, nil // the part that is kept has ended long before
+		}
+		return size, err
+	})
 }
 
 var mainStep = regexp.MustCompile(`-(install-install(-\w+)?|setup|test|tests)$`)

@@ -36,7 +36,7 @@ func (e *evidence) readJUnit(ctx context.Context, r *reader) {
 	var files []junit.File
 	var held int
 	for batch := range slices.Chunk(r.afford(listed), parallelReads) {
-		for _, file := range readAll(ctx, r, batch, func(name string, in io.Reader) ([]junit.Case, error) { return parseJUnit(in, r.junitObserver(name)) }) {
+		for _, file := range readAll(ctx, r, batch, r.junit) {
 			size := junit.Size(file.content...)
 			if held+size > maxRunText {
 				r.gap(file.name, ci.OverLimit, "the run's JUnit files hold too many test names and failures")
@@ -53,7 +53,7 @@ func (e *evidence) readJUnit(ctx context.Context, r *reader) {
 }
 
 func parseJUnit(r io.Reader, observer junit.Observer) ([]junit.Case, error) {
-	cases, err := observer.Parse(r)
+	cases, err := junit.Parse(r, observer)
 	cases = slices.DeleteFunc(cases, func(c junit.Case) bool { return c.Status == junit.Skipped })
 	for i := range cases {
 		cases[i].Suite, cases[i].Name = buildlog.Safe(cases[i].Suite), buildlog.Safe(cases[i].Name)

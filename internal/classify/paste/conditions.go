@@ -1,6 +1,7 @@
 package paste
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"strings"
@@ -67,6 +68,7 @@ func readConditions(lines []string, by authors) []string {
 		at += n
 		for _, c := range conditions {
 			if c.Failed() {
+				c.Reason = cmp.Or(c.Reason, c.Type) // without a message, it is all that names the fault
 				text := c.Text(about.operator())
 				by.note(text, program)
 				out = append(out, text)

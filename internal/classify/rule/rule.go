@@ -6,6 +6,7 @@
 package rule
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -137,6 +138,14 @@ func Compile(r Rule) (*Compiled, error) {
 		}
 	}
 	return c, nil
+}
+
+// Within returns the rule for work that ends with ctx. From then on its patterns
+// match nothing, so the caller must check ctx before it trusts a result.
+func (c *Compiled) Within(ctx context.Context) *Compiled {
+	bound := *c
+	bound.text, bound.test, bound.job, bound.excludeJob = c.text.Within(ctx), c.test.Within(ctx), c.job.Within(ctx), c.excludeJob.Within(ctx)
+	return &bound
 }
 
 func selective(p *literal.Pattern) bool { return p != nil && len(p.Selective()) > 0 }

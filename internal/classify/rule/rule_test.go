@@ -147,7 +147,7 @@ func TestPrefilterLosesNoLine(t *testing.T) {
 		var text strings.Builder
 		length := random.IntN(40)
 		if round < 2 {
-			length = blockSize
+			length = (32 << 10)
 		}
 		for range length {
 			text.WriteString(words[random.IntN(len(words)-round%2)])

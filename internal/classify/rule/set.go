@@ -2,6 +2,7 @@ package rule
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"iter"
 	"slices"
@@ -14,8 +15,6 @@ import (
 )
 
 const (
-	// blockSize is how much text is folded and filtered at a time, so that it stays in the processor's cache.
-	blockSize = 32 << 10
 	// maxTrigger bounds the automaton; a longer string would rule out little more.
 	maxTrigger = 32
 	// contextLines is how many lines on each side of a match in a log are kept as its excerpt.
@@ -62,6 +61,16 @@ func NewSet(rules []*Compiled) (*Set, error) {
 	return s, nil
 }
 
+// Within is Compiled.Within for every rule of the set.
+func (s *Set) Within(ctx context.Context) *Set {
+	bound := *s
+	bound.rules = make([]*Compiled, len(s.rules))
+	for i, r := range s.rules {
+		bound.rules[i] = r.Within(ctx)
+	}
+	return &bound
+}
+
 // ReadsLogs reports whether any rule looks in logs.
 func (s *Set) ReadsLogs() bool {
 	return slices.ContainsFunc(s.rules, func(r *Compiled) bool { return r.Logs })
@@ -74,56 +83,34 @@ func (s *Set) hits(text string) iter.Seq2[int, int] {
 		if s.automaton == nil && len(s.unfiltered) == 0 {
 			return
 		}
-		text = strings.TrimSuffix(text, "\n")
 		tried := make([]int, len(s.rules)) // one more than the offset of the last line tried
-		try := func(rule, offset int, line string) bool {
-			if tried[rule] == offset+1 {
-				return true
-			}
-			tried[rule] = offset + 1
-			return !s.rules[rule].text.MatchLine(line) || yield(rule, offset)
-		}
-		var folded []byte
-		for start := 0; start <= len(text); {
-			block := text[start:lineEnd(text, min(start+blockSize, len(text)))]
-			folded = literal.AppendFold(folded[:0], block)
-			if !s.tryBlock(block, folded, start, try) {
-				return
-			}
-			start += len(block) + 1
-		}
-	}
-}
-
-// tryBlock tries on each line of a block the rules that the prefilter leaves, until try returns false.
-func (s *Set) tryBlock(block string, folded []byte, base int, try func(rule, offset int, line string) bool) bool {
-	var found []ahocorasick.Match
-	if s.automaton != nil {
-		found = s.automaton.FindAllOverlapping(folded)
-	}
-	// Folding may shorten a line, so the two texts are walked side by side.
-	for offset, foldedEnd := 0, -1; offset <= len(block) && len(found)+len(s.unfiltered) > 0; {
-		line := block[offset:lineEnd(block, offset)]
-		if len(folded) == len(block) {
-			foldedEnd = offset + len(line)
-		} else {
-			foldedEnd += 1 + len(literal.Fold(line))
-		}
-		for ; len(found) > 0 && found[0].End <= foldedEnd; found = found[1:] {
-			for _, rule := range s.triggers[found[0].PatternID] {
-				if !try(rule, base+offset, line) {
+		offset := 0
+		// try reports whether the caller wants more hits.
+		try := func(rules []int, line string) bool {
+			for _, rule := range rules {
+				if tried[rule] <= offset && s.rules[rule].text.MatchLine(line) && !yield(rule, offset) {
 					return false
 				}
+				tried[rule] = offset + 1
 			}
+			return true
 		}
-		for _, rule := range s.unfiltered {
-			if !try(rule, base+offset, line) {
-				return false
+		var folded []byte
+		for line := range strings.SplitSeq(strings.TrimSuffix(text, "\n"), "\n") {
+			if s.automaton != nil {
+				folded = literal.AppendFold(folded[:0], line)
+				for _, found := range s.automaton.FindAllOverlapping(folded) {
+					if !try(s.triggers[found.PatternID], line) {
+						return
+					}
+				}
 			}
+			if !try(s.unfiltered, line) {
+				return
+			}
+			offset += len(line) + 1
 		}
-		offset += len(line) + 1
 	}
-	return true
 }
 
 func lineEnd(text string, from int) int {

@@ -73,7 +73,7 @@ func realMessages(b *testing.B, dir string) []message {
 		if err != nil {
 			return err
 		}
-		cases, _ := junit.Parse(in) // a run may hold XML that is not JUnit
+		cases, _ := junit.Parse(in, junit.Observer{}) // a run may hold XML that is not JUnit
 		for _, c := range cases {
 			if c.Text != "" {
 				messages = append(messages, message{test: c.Name, text: c.Text})

@@ -63,7 +63,22 @@ var lower = func() (table [256]byte) {
 	return table
 }()
 
-// facts is what is known of the folded matches of an expression.
+// A spelling is the form in which the strings of an analysis are.
+type spelling bool
+
+const (
+	asWritten spelling = false
+	asFolded  spelling = true
+)
+
+func (s spelling) of(runes ...rune) string {
+	if s == asFolded {
+		return Fold(string(runes))
+	}
+	return string(runes)
+}
+
+// facts is what is known of the matches of an expression.
 type facts struct {
 	exact  bool  // starts, which then equals ends, lists every match whole
 	starts AnyOf // every match starts with one of these
@@ -95,34 +110,34 @@ func (f facts) required() []AnyOf {
 	return kept
 }
 
-// analyse takes a simplified expression, which has no counted repeats.
-func analyse(re *syntax.Regexp) facts {
+// analyse learns nothing of a counted repeat, which a simplified expression does not have.
+func (s spelling) analyse(re *syntax.Regexp) facts {
 	switch re.Op {
 	case syntax.OpEmptyMatch, syntax.OpBeginLine, syntax.OpEndLine, syntax.OpBeginText, syntax.OpEndText,
 		syntax.OpWordBoundary, syntax.OpNoWordBoundary:
 		return exactly("")
 	case syntax.OpLiteral:
-		return analyseLiteral(re)
+		return s.analyseLiteral(re)
 	case syntax.OpCharClass:
-		return analyseClass(re.Rune)
+		return s.analyseClass(re.Rune)
 	case syntax.OpCapture:
-		return analyse(re.Sub[0])
+		return s.analyse(re.Sub[0])
 	case syntax.OpQuest:
-		return either([]facts{analyse(re.Sub[0]), exactly("")})
+		return either([]facts{s.analyse(re.Sub[0]), exactly("")})
 	case syntax.OpPlus:
-		f := analyse(re.Sub[0])
+		f := s.analyse(re.Sub[0])
 		f.exact = false
 		return f
 	case syntax.OpConcat:
 		f := exactly("")
 		for _, sub := range re.Sub {
-			f = sequence(f, analyse(sub))
+			f = sequence(f, s.analyse(sub))
 		}
 		return f
 	case syntax.OpAlternate:
 		branches := make([]facts, len(re.Sub))
 		for i, sub := range re.Sub {
-			branches[i] = analyse(sub)
+			branches[i] = s.analyse(sub)
 		}
 		return either(branches)
 	default:
@@ -130,23 +145,23 @@ func analyse(re *syntax.Regexp) facts {
 	}
 }
 
-func analyseLiteral(re *syntax.Regexp) facts {
+func (s spelling) analyseLiteral(re *syntax.Regexp) facts {
 	f, start := exactly(""), 0
 	for i, r := range re.Rune {
 		// U+FFFD also matches any invalid byte, and Fold leaves other alphabets alone.
-		if r == utf8.RuneError || re.Flags&syntax.FoldCase != 0 && r >= utf8.RuneSelf && unicode.SimpleFold(r) != r {
-			f = sequence(sequence(f, exactly(Fold(string(re.Rune[start:i])))), unknown())
+		if r == utf8.RuneError || re.Flags&syntax.FoldCase != 0 && (s == asWritten || r >= utf8.RuneSelf) && unicode.SimpleFold(r) != r {
+			f = sequence(sequence(f, exactly(s.of(re.Rune[start:i]...))), unknown())
 			start = i + 1
 		}
 	}
-	return sequence(f, exactly(Fold(string(re.Rune[start:]))))
+	return sequence(f, exactly(s.of(re.Rune[start:]...)))
 }
 
-func analyseClass(ranges []rune) facts {
+func (s spelling) analyseClass(ranges []rune) facts {
 	var set AnyOf
 	for i := 0; i < len(ranges); i += 2 {
 		for r := ranges[i]; r <= ranges[i+1]; r++ {
-			if set = distinct(append(set, Fold(string(r)))); len(set) > maxClass || r == utf8.RuneError {
+			if set = distinct(append(set, s.of(r))); len(set) > maxClass || r == utf8.RuneError {
 				return unknown()
 			}
 		}

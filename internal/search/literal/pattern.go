@@ -33,7 +33,7 @@ type Pattern struct {
 }
 
 // Compile compiles a pattern as it is written. Its error is a *Fault.
-func Compile(source string) (*Pattern, error) { return compile(source, "") }
+func Compile(source string) (*Pattern, error) { return compile("pattern", source, source, false) }
 
 // CompileOptional is Compile, but gives nil for an empty source.
 func CompileOptional(source string) (*Pattern, error) {
@@ -45,49 +45,33 @@ func CompileOptional(source string) (*Pattern, error) {
 
 // CompileSmartCase is Compile, but the pattern ignores case unless it holds a capital.
 func CompileSmartCase(source string) (*Pattern, error) {
-	if strings.ContainsFunc(notation.ReplaceAllString(source, ""), unicode.IsUpper) {
-		return compile(source, "")
-	}
-	return compile(source, "(?i)")
+	return compile("pattern", source, source, !hasCapital(notation.ReplaceAllString(source, "")))
 }
 
 // CompileText returns the pattern that finds text as it stands. It ignores case unless the text holds a capital.
 func CompileText(text string) (*Pattern, error) {
-	if len(text) > maxLength {
-		return nil, &Fault{Reason: fmt.Sprintf("the text has %d bytes, and the limit is %d", len(text), maxLength)}
-	}
-	if strings.Contains(text, "\n") {
-		return nil, lineBreakFault(text)
-	}
-	flags := "(?i)"
-	if strings.ContainsFunc(text, unicode.IsUpper) {
-		flags = ""
-	}
-	p, err := build(regexp.QuoteMeta(text), flags)
-	if err == nil {
-		p.source = text
-	}
-	return p, err
+	return compile("text", text, regexp.QuoteMeta(text), !hasCapital(text))
 }
 
 // notation matches the syntax whose capitals stand for no letter, such as \S and (?P<Name>.
 var notation = regexp.MustCompile(`\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\.|\(\?P?<\w+>|\(\?[a-zA-Z-]+`)
 
-func compile(source, flags string) (*Pattern, error) {
-	if len(source) > maxLength {
-		return nil, &Fault{Reason: fmt.Sprintf("the pattern has %d bytes, and the limit is %d", len(source), maxLength)}
-	}
-	return build(source, flags)
-}
+func hasCapital(text string) bool { return strings.ContainsFunc(text, unicode.IsUpper) }
 
-func build(source, flags string) (*Pattern, error) {
-	// The pattern is parsed without added flags, so that a fault's position is the one that its author sees.
-	if _, err := syntax.Parse(source, syntax.Perl); err != nil {
-		return nil, locate(source, err)
+// compile takes what a person wrote, the word for that in messages, and the expression that it stands for.
+func compile(noun, source, expression string, anyCase bool) (*Pattern, error) {
+	if len(source) > maxLength {
+		return nil, &Fault{Reason: fmt.Sprintf("the %s has %d bytes, and the limit is %d", noun, len(source), maxLength)}
 	}
-	tree, err := syntax.Parse(flags+source, syntax.Perl)
+	// The pattern is parsed without added flags first, so that a fault's position is the one that its author sees.
+	tree, err := syntax.Parse(expression, syntax.Perl)
+	flagged := expression
+	if anyCase && err == nil {
+		flagged = "(?i)" + expression
+		tree, err = syntax.Parse(flagged, syntax.Perl)
+	}
 	if err != nil {
-		return nil, locate(source, err)
+		return nil, locate(expression, err)
 	}
 	n := steps(tree)
 	if n > maxSteps {
@@ -98,11 +82,11 @@ func build(source, flags string) (*Pattern, error) {
 	if needsLineBreak(tree) {
 		return nil, lineBreakFault(source)
 	}
-	re, err := regexp.Compile(flags + source)
+	re, err := regexp.Compile(flagged)
 	if err != nil {
-		return nil, locate(source, err)
+		return nil, locate(expression, err)
 	}
-	return &Pattern{source: source, re: re, steps: n, required: analyse(tree.Simplify()).required()}, nil
+	return &Pattern{source: source, re: re, steps: n, required: asFolded.analyse(tree.Simplify()).required()}, nil
 }
 
 // steps estimates the size of the compiled program without building it.
@@ -146,7 +130,7 @@ func (p *Pattern) Selective() []AnyOf {
 // MatchLine reports whether the pattern matches within one line.
 func (p *Pattern) MatchLine(line string) bool {
 	if p.needsChecks(line) {
-		return p.re.MatchReader(p.checkedReader(line)) && !p.stopped()
+		return p.re.MatchReader(stoppableLine{strings.NewReader(line), p}) && !p.stopped()
 	}
 	return !p.stopped() && p.re.MatchString(line)
 }
@@ -160,7 +144,7 @@ func (p *Pattern) Spans(line string, n int) [][]int {
 	if !p.needsChecks(line) {
 		return p.re.FindAllStringIndex(line, n)
 	}
-	if first := p.re.FindReaderIndex(p.checkedReader(line)); first != nil && !p.stopped() {
+	if first := p.re.FindReaderIndex(stoppableLine{strings.NewReader(line), p}); first != nil && !p.stopped() {
 		return [][]int{first}
 	}
 	return nil

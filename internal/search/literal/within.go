@@ -31,16 +31,12 @@ func (p *Pattern) stopped() bool {
 	}
 }
 
-// needsChecks reports whether a line must go through checkedReader, which is slower than matching a string.
+// needsChecks reports whether a line must be read as a stoppableLine, which is slower than matching a string.
 func (p *Pattern) needsChecks(line string) bool {
 	return p.done != nil && len(line) > maxUnchecked/max(p.steps, 1)
 }
 
-// checkedReader is the only way to stop package regexp: its input ends early.
-func (p *Pattern) checkedReader(line string) io.RuneReader {
-	return stoppableLine{strings.NewReader(line), p}
-}
-
+// A stoppableLine ends early, which is the only way to stop package regexp.
 type stoppableLine struct {
 	line    *strings.Reader
 	pattern *Pattern

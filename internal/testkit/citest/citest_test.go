@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/search/literal"
 	"github.com/flaketrail/flaketrail/internal/testkit/citest"
 	"github.com/flaketrail/flaketrail/internal/upstream/fetch"
 	"github.com/flaketrail/flaketrail/internal/upstream/gcs"
@@ -33,7 +34,7 @@ func must[T any](value T, err error) T {
 // readAll reads the metadata of every run as the ingester would.
 func readAll(t *testing.T, bucket *prow.Bucket) (runs []ci.Run) {
 	t.Helper()
-	for _, job := range must(bucket.Jobs(t.Context(), must(prow.CompileJobs(".*")))) {
+	for _, job := range must(bucket.Jobs(t.Context(), must(literal.CompileJobs(".*")))) {
 		for _, at := range must(bucket.Runs(t.Context(), job, time.Time{})) {
 			run, _, err := bucket.Open(t.Context(), at, now)
 			if err != nil {

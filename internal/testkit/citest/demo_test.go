@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/search/literal"
 	"github.com/flaketrail/flaketrail/internal/testkit/citest"
-	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 )
 
 func TestDemoTellsTheSameStoryAtAnyTime(t *testing.T) {
@@ -69,7 +69,7 @@ func TestDemoHasItsShapes(t *testing.T) {
 	}
 
 	for _, incident := range demo.Incidents() {
-		pattern := must(prow.CompileJobs(incident.Jobs))
+		pattern := must(literal.CompileJobs(incident.Jobs))
 		if i := slices.IndexFunc(incident.Runs, func(run ci.RunKey) bool { return !pattern.Matches(run.Job) }); i >= 0 {
 			t.Errorf("%s: its pattern misses %s", incident.Name, incident.Runs[i].Job)
 		}

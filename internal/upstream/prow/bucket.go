@@ -45,14 +45,20 @@ type JobFolder struct {
 	Presubmit bool // the folder holds links to runs
 }
 
+// JobPattern selects jobs. Every name that it matches starts with one of its prefixes.
+type JobPattern interface {
+	Matches(job string) bool
+	Prefixes() []string
+}
+
 // Jobs returns the jobs that the pattern selects, by name. It lists only names,
 // and only those that start as the pattern does.
-func (b *Bucket) Jobs(ctx context.Context, pattern *JobPattern) ([]JobFolder, error) {
+func (b *Bucket) Jobs(ctx context.Context, pattern JobPattern) ([]JobFolder, error) {
 	roots := []string{runsRoot, linksRoot}
-	found := make([][]JobFolder, len(pattern.prefixes)*len(roots))
+	found := make([][]JobFolder, len(pattern.Prefixes())*len(roots))
 	group, ctx := errgroup.WithContext(ctx)
 	for i := range found {
-		root, prefix := roots[i%len(roots)], pattern.prefixes[i/len(roots)]
+		root, prefix := roots[i%len(roots)], pattern.Prefixes()[i/len(roots)]
 		if root == linksRoot && strings.HasPrefix(prefix, "periodic-") {
 			continue // no presubmit is named so
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/search/literal"
 	"github.com/flaketrail/flaketrail/internal/testkit/citest"
 	"github.com/flaketrail/flaketrail/internal/upstream/fetch"
 	"github.com/flaketrail/flaketrail/internal/upstream/gcs"
@@ -40,7 +41,7 @@ func TestJobsListsOnlyWhatThePatternCanMatch(t *testing.T) {
 	fake.AddRun(citest.Run{Job: "e2e-upgrade-fips"})
 	fake.AddRun(citest.Run{Job: "pull-upgrade", Pull: ci.Pull{Number: 7}})
 
-	got := must(bucket(t, fake, citest.Bucket).Jobs(t.Context(), must(prow.CompileJobs("(e2e|pull)-.*upgrade"))))
+	got := must(bucket(t, fake, citest.Bucket).Jobs(t.Context(), must(literal.CompileJobs("(e2e|pull)-.*upgrade"))))
 	if diff := cmp.Diff([]prow.JobFolder{{Name: "e2e-upgrade"}, {Name: "pull-upgrade", Presubmit: true}}, got); diff != "" {
 		t.Error(diff)
 	}
@@ -119,7 +120,7 @@ func TestClosedBucket(t *testing.T) {
 	t.Parallel()
 	fake := citest.New()
 	at := fake.AddRun(citest.Run{})
-	_, err := bucket(t, fake, citest.ClosedBucket).Jobs(t.Context(), must(prow.CompileJobs(".*")))
+	_, err := bucket(t, fake, citest.ClosedBucket).Jobs(t.Context(), must(literal.CompileJobs(".*")))
 	if !errors.Is(err, ci.ErrNoAccess) || !strings.Contains(err.Error(), "no access to bucket "+citest.ClosedBucket) {
 		t.Errorf("listing gave %v", err)
 	}

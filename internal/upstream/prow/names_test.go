@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/search/literal"
 )
 
 const periodic = "periodic-ci-openshift-release-main-"
@@ -78,7 +79,7 @@ func TestParseJob(t *testing.T) {
 
 func TestDefaultJobs(t *testing.T) {
 	t.Parallel()
-	pattern, err := CompileJobs(DefaultJobs)
+	pattern, err := literal.CompileJobs(DefaultJobs)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -97,51 +98,9 @@ func TestDefaultJobs(t *testing.T) {
 			t.Errorf("%s: want %v", job, want)
 		}
 	}
-	if len(pattern.prefixes) != 7 || !slices.Contains(pattern.prefixes, periodic+"nightly-") {
-		t.Errorf("it lists %q", pattern.prefixes)
+	if len(pattern.Prefixes()) != 7 || !slices.Contains(pattern.Prefixes(), periodic+"nightly-") {
+		t.Errorf("it lists %q", pattern.Prefixes())
 	}
-}
-
-func TestJobPrefixes(t *testing.T) {
-	t.Parallel()
-	for expression, want := range map[string][]string{
-		".*":                 {""},
-		"^job-a$":            {"job-a"},
-		`a-4\.2[12]-.*|b-.+`: {"a-4.21-", "a-4.22-", "b-"},
-		"(pre-)?job":         {"job", "pre-job"},
-		"job|job-long|.*x":   {""},
-		"jobs*":              {"job"},
-		"(?i)job":            {""},
-	} {
-		pattern, err := CompileJobs(expression)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if diff := cmp.Diff(want, pattern.prefixes); diff != "" {
-			t.Errorf("%s: %s", expression, diff)
-		}
-	}
-	for _, bad := range []string{"(", "a)|(b", "*"} {
-		if _, err := CompileJobs(bad); !errors.Is(err, ci.ErrInvalid) {
-			t.Errorf("%q gave %v", bad, err)
-		}
-	}
-}
-
-// Narrowing the listing must never lose a job, nor list it twice.
-func FuzzJobPrefixes(f *testing.F) {
-	f.Add(DefaultJobs, periodic+"ci-5.0-e2e-aws-ovn-upgrade")
-	f.Add("(a|ab)?[b-d]{1,2}(?i:e)", "abcE")
-	f.Fuzz(func(t *testing.T, expression, job string) {
-		pattern, err := CompileJobs(expression)
-		if err != nil || !validJob(job) || !pattern.Matches(job) {
-			return
-		}
-		listed := slices.DeleteFunc(slices.Clone(pattern.prefixes), func(prefix string) bool { return !strings.HasPrefix(job, prefix) })
-		if len(listed) != 1 {
-			t.Errorf("%q matches %q, which %d of the prefixes %q list", expression, job, len(listed), pattern.prefixes)
-		}
-	})
 }
 
 func TestParseRunURL(t *testing.T) {

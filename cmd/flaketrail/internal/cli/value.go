@@ -11,7 +11,7 @@ import (
 
 	"github.com/flaketrail/flaketrail/ingest"
 	"github.com/flaketrail/flaketrail/internal/ci"
-	"github.com/flaketrail/flaketrail/internal/upstream/prow"
+	"github.com/flaketrail/flaketrail/internal/search/literal"
 )
 
 // The types of settings check themselves as they are read, so that an error
@@ -49,7 +49,7 @@ type jobPattern string
 
 func (j *jobPattern) UnmarshalText(text []byte) error {
 	*j = jobPattern(text)
-	_, err := prow.CompileJobs(string(text))
+	_, err := literal.CompileJobs(string(text))
 	return err
 }
 
