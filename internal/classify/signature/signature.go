@@ -10,6 +10,7 @@ package signature
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
@@ -61,6 +62,15 @@ func Find(test, text string) Finding {
 		Kind:      r.kind,
 		Statement: strings.ReplaceAll(r.statement, gap, ellipsis),
 	}
+}
+
+// TellingLines returns at most n lines of a test's excerpt, from the one that states the failure.
+func TellingLines(test, excerpt string, n int) []string {
+	statement, _, _ := strings.Cut(Find(test, excerpt).Statement, "\n")
+	lines := splitLines(excerpt)
+	from := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, statement) })
+	from = max(0, min(from, len(lines)-n))
+	return lines[from:min(len(lines), from+n)]
 }
 
 var printable = strings.NewReplacer(gap, "…", "\n", " ")

@@ -115,11 +115,19 @@ func parseList(list string) []ci.BugRef {
 		if !ok {
 			return nil
 		}
-		if !slices.Contains(bugs, bug) {
-			bugs = append(bugs, bug)
-		}
+		bugs = append(bugs, bug)
 	}
-	return bugs
+	return distinct(bugs)
+}
+
+// distinct keeps the first mention of each bug.
+func distinct(bugs []ci.BugRef) []ci.BugRef {
+	seen := map[ci.BugRef]bool{}
+	return slices.DeleteFunc(bugs, func(bug ci.BugRef) bool {
+		repeated := seen[bug]
+		seen[bug] = true
+		return repeated
+	})
 }
 
 func parseOne(s string) (ci.BugRef, bool) {

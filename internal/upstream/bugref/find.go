@@ -24,21 +24,15 @@ var mention = regexp.MustCompile(`(?i)` +
 // Find returns the bugs that free text names, each once, in order of first mention.
 func Find(text string) []ci.BugRef {
 	var bugs []ci.BugRef
-	seen := map[ci.BugRef]bool{}
 	for line := range strings.Lines(text) {
 		if !mayMention(line) {
 			continue
 		}
 		for _, at := range mention.FindAllStringSubmatchIndex(line, -1) {
-			for _, bug := range mentioned(line, at) {
-				if !seen[bug] {
-					seen[bug] = true
-					bugs = append(bugs, bug)
-				}
-			}
+			bugs = append(bugs, mentioned(line, at)...)
 		}
 	}
-	return bugs
+	return distinct(bugs)
 }
 
 // mayMention spares most lines of a log the regular expression.

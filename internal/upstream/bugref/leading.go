@@ -2,7 +2,6 @@ package bugref
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
@@ -41,12 +40,7 @@ func leading(text string) (bugs []ci.BugRef, rest string) {
 				return bugs, rest
 			}
 		}
-		for _, bug := range found {
-			if !slices.Contains(bugs, bug) {
-				bugs = append(bugs, bug)
-			}
-		}
-		text = text[length:]
+		bugs, text = distinct(append(bugs, found...)), text[length:]
 	}
 }
 

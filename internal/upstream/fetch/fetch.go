@@ -42,10 +42,8 @@ type Options struct {
 // Event describes one try of one request.
 type Event struct {
 	Host     string
-	Status   int   // zero when no reply came
 	Bytes    int64 // as transferred
 	Duration time.Duration
-	Retry    bool // an earlier try had failed
 	Failed   bool // no reply, a broken transfer, or a status that is retried
 }
 
@@ -103,17 +101,17 @@ func New(o Options) *Client {
 // The error is read's own, or ci.ErrNotFound, ci.ErrNoAccess (401 and 403),
 // ci.ErrInvalid (any other refusal) or ci.ErrUnavailable (the tries ran out).
 func (c *Client) Get(ctx context.Context, address string, read func(io.Reader) error) error {
-	target, err := url.Parse(address)
-	if err != nil || target.Host == "" || (target.Scheme != "http" && target.Scheme != "https") {
+	target, ok := WebURL(address)
+	if !ok {
 		return ci.Errorf(ci.ErrInvalid, "%q is not an http or https URL", address)
 	}
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.Multiplier, pauses.MaxInterval = c.options.Backoff, 2, 30*time.Second
 	tries, silent := 0, 0
 	costly := ctx.Value(costlyKey{}) != nil
-	_, err = backoff.Retry(ctx, func() (none struct{}, _ error) {
+	_, err := backoff.Retry(ctx, func() (none struct{}, _ error) {
 		tries++
-		err := c.try(ctx, target, tries > 1, read)
+		err := c.try(ctx, target, read)
 		fault, passing := errors.AsType[*passingFault](err)
 		if errors.Is(err, errSilent) {
 			silent++
@@ -132,6 +130,12 @@ func (c *Client) Get(ctx context.Context, address string, read func(io.Reader) e
 		return none, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0))
 	return err
+}
+
+// WebURL parses an address, and reports whether it is http or https and names a host.
+func WebURL(address string) (*url.URL, bool) {
+	u, err := url.Parse(address)
+	return u, err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 }
 
 type (

@@ -36,7 +36,7 @@ func decode(name string, stored io.Reader, limit int64, parse func(io.Reader) er
 }
 
 func fileError(name string, err error) error {
-	if fault := (*ci.FileError)(nil); err == nil || errors.As(err, &fault) {
+	if err == nil || errors.As(err, new(*ci.FileError)) {
 		return err
 	}
 	kind := ci.Unparsable

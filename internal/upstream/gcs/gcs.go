@@ -64,15 +64,12 @@ type Object struct {
 
 type page struct {
 	Items []struct {
-		Name     string      `json:"name"`
-		Size     json.Number `json:"size"`
-		Metadata struct {
-			Link     string `json:"link"`
-			MetaLink string `json:"x-goog-meta-link"`
-		} `json:"metadata"`
-	} `json:"items"`
-	Prefixes      []string `json:"prefixes"`
-	NextPageToken string   `json:"nextPageToken"`
+		Name     string
+		Size     json.Number
+		Metadata map[string]string
+	}
+	Prefixes      []string
+	NextPageToken string
 }
 
 // List returns everything in a bucket that the query selects.
@@ -89,7 +86,7 @@ func (c *Client) List(ctx context.Context, bucket string, q Query) (Listing, err
 		}
 		for _, item := range p.Items {
 			size, _ := item.Size.Int64() // zero when absent
-			all.Objects = append(all.Objects, Object{Name: item.Name, Size: size, Link: cmp.Or(item.Metadata.MetaLink, item.Metadata.Link)})
+			all.Objects = append(all.Objects, Object{Name: item.Name, Size: size, Link: cmp.Or(item.Metadata["x-goog-meta-link"], item.Metadata["link"])})
 		}
 		all.Folders = append(all.Folders, p.Prefixes...)
 		if p.NextPageToken == "" { // an empty page is not the end

@@ -216,7 +216,7 @@ func (b *Bucket) locate(ctx context.Context, at ci.Location) (ci.Location, error
 		link, err = io.ReadAll(io.LimitReader(r, 4096))
 		return err
 	})
-	if fault := (*ci.FileError)(nil); err != nil && !errors.As(err, &fault) {
+	if err != nil && !errors.As(err, new(*ci.FileError)) {
 		return at, fmt.Errorf("follow the link to run %s: %w", at.RunKey, err)
 	}
 	target, err := ParseRunURL(string(link))

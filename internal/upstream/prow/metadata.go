@@ -16,18 +16,15 @@ import (
 const maxMetadataBytes = 8 << 20
 
 type startedFile struct {
-	Timestamp unixTime          `json:"timestamp"`
-	Pull      string            `json:"pull"`
-	Repos     map[string]string `json:"repos"` // org/repo to BRANCH:SHA,PULL:SHA,...
+	Timestamp unixTime
+	Repos     map[string]string // org/repo to BRANCH:SHA,PULL:SHA,...
 }
 
 type finishedFile struct {
-	Timestamp unixTime `json:"timestamp"`
-	Passed    *bool    `json:"passed"`
-	Result    string   `json:"result"`
-	Metadata  struct {
-		Uploader string `json:"uploader"`
-	} `json:"metadata"`
+	Timestamp unixTime
+	Passed    *bool
+	Result    string
+	Metadata  struct{ Uploader string }
 }
 
 // byCrier reports whether Prow's reporter wrote the file, which the pod may yet overwrite.
@@ -36,44 +33,31 @@ func (f finishedFile) byCrier() bool {
 }
 
 type prowJobFile struct {
-	Metadata struct {
-		Labels      map[string]string `json:"labels"`
-		Annotations map[string]string `json:"annotations"`
-	} `json:"metadata"`
-	Spec struct {
-		Type      string `json:"type"`
-		Job       string `json:"job"`
-		Cluster   string `json:"cluster"`
-		Refs      refs   `json:"refs"`
-		ExtraRefs []refs `json:"extra_refs"`
-		PodSpec   struct {
-			Containers []container `json:"containers"`
-		} `json:"pod_spec"`
-	} `json:"spec"`
+	Metadata struct{ Labels, Annotations map[string]string }
+	Spec     struct {
+		Type, Job, Cluster string
+		Refs               refs
+		ExtraRefs          []refs                           `json:"extra_refs"`
+		PodSpec            struct{ Containers []container } `json:"pod_spec"`
+	}
 	Status struct {
-		StartTime      textTime `json:"startTime"`
-		CompletionTime textTime `json:"completionTime"`
-		State          string   `json:"state"`
-		Description    string   `json:"description"`
-		BuildID        string   `json:"build_id"`
-	} `json:"status"`
+		StartTime, CompletionTime textTime
+		State, Description        string
+		BuildID                   string `json:"build_id"`
+	}
 }
 
 type refs struct {
-	Org   string `json:"org"`
-	Repo  string `json:"repo"`
-	Pulls []struct {
-		Number int    `json:"number"`
-		Title  string `json:"title"`
-	} `json:"pulls"`
+	Org, Repo string
+	Pulls     []struct {
+		Number int
+		Title  string
+	}
 }
 
 type container struct {
-	Args []string `json:"args"`
-	Env  []struct {
-		Name  string `json:"name"`
-		Value string `json:"value"`
-	} `json:"env"`
+	Args []string
+	Env  []struct{ Name, Value string }
 }
 
 func (p *prowJobFile) container() container {

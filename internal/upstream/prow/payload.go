@@ -111,30 +111,20 @@ func fromBuildLog(head []byte, architecture string) (to, from string) {
 }
 
 func fromImageStream(ctx context.Context, m *metadataReader, release string) string {
-	type imageStream struct {
-		Metadata struct {
-			Name string `json:"name"`
-		} `json:"metadata"`
-	}
+	type imageStream struct{ Metadata struct{ Name string } }
 	return readJSON[imageStream](ctx, m, "artifacts/release/artifacts/release-images-"+release).value.Metadata.Name
 }
 
 // clusterHistory returns the versions that the cluster ran, newest first, from whichever file knows most.
 func clusterHistory(ctx context.Context, m *metadataReader) (longest []string) {
-	type history struct {
-		Versions []string `json:"ClusterVersionHistory"`
-	}
 	type clusterVersion struct {
-		Status struct {
-			History []struct {
-				Version string `json:"version"`
-			} `json:"history"`
-		} `json:"status"`
+		Status struct{ History []struct{ Version string } }
 	}
+	// A file is a ClusterVersion, a list of them, or openshift-tests' own record.
 	type either struct {
-		history
 		clusterVersion
-		Items []clusterVersion `json:"items"`
+		Items    []clusterVersion
+		Versions []string `json:"ClusterVersionHistory"`
 	}
 	const maxFiles = 4
 	gaps := m.gaps

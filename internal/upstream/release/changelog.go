@@ -4,48 +4,39 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/upstream/fetch"
 )
 
 type changelog struct {
-	To struct {
-		Name string `json:"name"`
-	} `json:"to"`
-	Components []component `json:"components"`
-	Updated    []image     `json:"updatedImages"`
-	Rebuilt    []image     `json:"rebuiltImages"`
-	New        []image     `json:"newImages"`
-	Removed    []image     `json:"removedImages"`
+	To         struct{ Name string }
+	Components []component
+	Updated    []image `json:"updatedImages"`
+	Rebuilt    []image `json:"rebuiltImages"`
+	New        []image `json:"newImages"`
+	Removed    []image `json:"removedImages"`
 }
 
 type component struct {
-	Name       string `json:"name"`
-	Version    string `json:"version"`
-	VersionURL string `json:"versionUrl"`
-	From       string `json:"from"` // set only when it changed
-	DiffURL    string `json:"diffUrl"`
+	Name, Version, VersionURL, DiffURL string
+	From                               string // set only when it changed
 }
 
 type image struct {
-	Name          string   `json:"name"` // of an updated image, a comma-separated list
-	Path          string   `json:"path"`
-	Commit        string   `json:"commit"`
-	FullChangeLog string   `json:"fullChangeLog"`
-	Commits       []commit `json:"commits"`
+	Name                        string // of an updated image, a comma-separated list
+	Path, Commit, FullChangeLog string
+	Commits                     []commit
 }
 
 type commit struct {
-	Subject string            `json:"subject"`
-	PullID  int               `json:"pullID"`
-	PullURL string            `json:"pullURL"`
-	Issues  map[string]string `json:"issues"`
-	Bugs    map[string]string `json:"bugs"`
+	Subject, PullURL string
+	PullID           int
+	Issues, Bugs     map[string]string
 }
 
 // complete tells a changelog, even one without changes, from the zero document that means "ask again".
@@ -182,8 +173,7 @@ func repoOf(link string) string {
 
 // webURL drops what a page must not link to.
 func webURL(link string) string {
-	parsed, err := url.Parse(link)
-	if err != nil || parsed.Host == "" || (parsed.Scheme != "https" && parsed.Scheme != "http") || link != textfile.OneLine(link) {
+	if _, ok := fetch.WebURL(link); !ok || link != textfile.OneLine(link) {
 		return ""
 	}
 	return link

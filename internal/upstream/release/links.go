@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 )
 
 // PageURL is a payload's page. With no controller known, as for a payload that
@@ -31,10 +32,5 @@ func publicController(tag ci.Tag) string {
 	if strings.Contains(tag.Name, "okd") {
 		return "https://amd64.origin.releases.ci.openshift.org"
 	}
-	for _, architecture := range []string{"arm64", "ppc64le", "s390x", "multi"} {
-		if strings.Contains(tag.Stream, "-"+architecture) {
-			return strings.Replace(DefaultController, "amd64", architecture, 1)
-		}
-	}
-	return DefaultController
+	return strings.Replace(DefaultController, "amd64", cmp.Or(prow.ArchitectureOf(tag.Name), "amd64"), 1)
 }

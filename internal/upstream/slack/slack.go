@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -40,7 +39,7 @@ type Webhook struct {
 
 // New checks the webhook's URL. It sends nothing.
 func New(address string) (*Webhook, error) {
-	if u, err := url.Parse(address); err != nil || u.Host == "" || (u.Scheme != "https" && u.Scheme != "http") {
+	if _, ok := fetch.WebURL(address); !ok {
 		return nil, ci.Errorf(ci.ErrInvalid, "the Slack webhook must be a URL that starts with https://")
 	}
 	return &Webhook{address: address, pace: rate.NewLimiter(postsPerSecond, 1), client: &http.Client{

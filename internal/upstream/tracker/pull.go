@@ -50,6 +50,11 @@ func (e *endpoint) noteQuota(h http.Header) {
 	}
 }
 
+// change returns a pull request as a change.
+func (p Pulls) change(repo string, number int, title string) ci.Change {
+	return ci.Change{Kind: ci.PullRequest, Repo: repo, Number: number, Subject: redact.Text(title), URL: p.web + "/" + repo + "/pull/" + strconv.Itoa(number)}
+}
+
 // askAbout sends one request about a repository, unless the quota is down to the reserve.
 func askAbout[T any](p Pulls, repo string, send func(api *github.Client, owner, name string) (T, *github.Response, error)) (T, *github.Response, error) {
 	if q := p.core.quota.Load(); q != nil && q.left <= p.reserve && time.Now().Before(q.until) {
@@ -153,10 +158,7 @@ func (p Pulls) Open(ctx context.Context, repo string) ([]ci.Change, error) {
 	})
 	changes := make([]ci.Change, len(pulls))
 	for i, pull := range pulls {
-		changes[i] = ci.Change{
-			Kind: ci.PullRequest, Repo: repo, Number: pull.GetNumber(), Subject: redact.Text(pull.GetTitle()),
-			URL: p.web + "/" + repo + "/pull/" + strconv.Itoa(pull.GetNumber()),
-		}
+		changes[i] = p.change(repo, pull.GetNumber(), pull.GetTitle())
 	}
 	return changes, err
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/google/go-github/v57/github"
 
-	"github.com/flaketrail/flaketrail/internal/artifact/redact"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -31,10 +30,7 @@ func (p Pulls) StepChanges(ctx context.Context, search ci.StepSearch) ([]ci.Step
 			continue
 		}
 		number, _ := strconv.Atoi(m[2]) // nine digits always fit
-		changes = append(changes, ci.StepChange{
-			Change:   ci.Change{Kind: ci.PullRequest, Repo: ci.StepRepo, Number: number, Subject: redact.Text(m[1]), URL: p.web + "/" + ci.StepRepo + "/pull/" + m[2]},
-			MergedAt: commit.GetCommit().GetCommitter().GetDate().Time,
-		})
+		changes = append(changes, ci.StepChange{Change: p.change(ci.StepRepo, number, m[1]), MergedAt: commit.GetCommit().GetCommitter().GetDate().Time})
 	}
 	return changes, err
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/artifact/textfile"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
+	"github.com/flaketrail/flaketrail/internal/upstream/fetch"
 )
 
 // The trackers that OpenShift uses.
@@ -94,8 +96,8 @@ func New(o Options) (*Trackers, error) {
 
 // parseBase does not quote the URL in its errors, since a wrong one may hold a secret.
 func parseBase(tracker ci.Tracker, address string) (*url.URL, error) {
-	u, err := url.Parse(strings.TrimRight(address, "/"))
-	if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
+	u, ok := fetch.WebURL(strings.TrimRight(address, "/"))
+	if !ok {
 		return nil, ci.Errorf(ci.ErrInvalid, "the URL of %s must start with https:// or http:// and name a host", tracker.Name())
 	}
 	if u.User != nil || u.RawQuery != "" || u.Fragment != "" {
@@ -204,8 +206,7 @@ func (t *Trackers) finish(tracker ci.Tracker, b ci.Bug) ci.Bug {
 	b.Tracker = tracker
 	b.URL = t.URL(b.BugRef)
 	for _, field := range []*string{&b.Title, &b.Status, &b.Resolution, &b.Component} {
-		line := []rune(strings.Join(strings.Fields(textfile.Clean(*field)), " "))
-		*field = string(line[:min(len(line), maxFieldRunes)])
+		*field = fmt.Sprintf("%.*s", maxFieldRunes, strings.Join(strings.Fields(textfile.Clean(*field)), " "))
 	}
 	return b
 }
