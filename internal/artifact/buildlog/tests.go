@@ -99,7 +99,8 @@ func (h *hungTest) add(text string, weight logline.Weight) {
 func (f *testFinder) judge(line string) {
 	f.judged = nil
 	if m := judgement.FindStringSubmatch(line); m != nil {
-		key := ci.TestKey{Suite: after(m[1], "    "), Name: m[2]} // nested suites are joined by four spaces
+		suites := strings.Split(m[1], "    ") // nested ones are joined by four spaces
+		key := ci.TestKey{Suite: suites[len(suites)-1], Name: m[2]}
 		f.name(key, line)
 		if at := slices.Index(f.tests, Test{key, line}); at >= 0 {
 			f.judged = &f.tests[at]
@@ -127,12 +128,4 @@ func (f *testFinder) name(key ci.TestKey, text string) {
 	}
 	f.seen[key] = true
 	f.tests = append(f.tests, Test{key, text})
-}
-
-// after returns what follows the last separator in s, or all of s.
-func after(s, separator string) string {
-	if i := strings.LastIndex(s, separator); i >= 0 {
-		return s[i+len(separator):]
-	}
-	return s
 }

@@ -52,13 +52,15 @@ type Update struct {
 
 // State is what one file says.
 type State struct {
-	Problems []Problem
-	Settled  []string // operators that are neither in trouble nor progressing
-	Updating []string // nodes that are not done with their update
-	History  []Update // oldest first
-
-	Namespaces map[string][]string // those that each operator lists as its own
+	Problems   []Problem
+	Settled    []string // operators that are neither in trouble nor progressing
+	Updating   []string // nodes that are not done with their update
+	History    []Update // oldest first
+	Namespaces []Namespace
 }
+
+// Namespace is one that an operator lists as its own.
+type Namespace struct{ Operator, Name string }
 
 // Files lists the base names of the files that Read understands.
 var Files = []string{"clusterversion.json", "clusteroperators.json", "machineconfigpools.json", "nodes.json"}
@@ -153,13 +155,9 @@ func (s *State) addVersion(o object) {
 
 func (s *State) addOperator(o object) {
 	for _, related := range o.Status.RelatedObjects {
-		if related.Resource != "namespaces" {
-			continue
+		if related.Resource == "namespaces" {
+			s.Namespaces = append(s.Namespaces, Namespace{o.Metadata.Name, buildlog.Safe(related.Name)})
 		}
-		if s.Namespaces == nil {
-			s.Namespaces = map[string][]string{}
-		}
-		s.Namespaces[o.Metadata.Name] = append(s.Namespaces[o.Metadata.Name], buildlog.Safe(related.Name))
 	}
 	before := len(s.Problems)
 	for _, bad := range []string{"Degraded=True", "Failing=True", "Available=False"} {

@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -9,6 +10,12 @@ import (
 )
 
 const escape = '\x1b'
+
+// escapeSequence matches an ECMA-48 sequence, which never reaches past its line.
+var escapeSequence = regexp.MustCompile(`^(?:\x1b\[[ -?]*[@-~]?` +
+	`|\x1b\][^\a\x1b\n]*` + // a window title or a link, ended by a bell or by the next escape
+	`|\x1b[ -/]*[0-~]?` +
+	`|\x{fffd}\[[\d;]*m)`) // XML cannot hold an escape, so JUnit writers leave this in its place
 
 // Clean makes text safe to store and to print: valid UTF-8 with "\n" line ends,
 // without terminal escape sequences, invisible characters, or control characters
@@ -32,13 +39,12 @@ func Clean(s string) string {
 		r, width := utf8.DecodeRuneInString(s[i:])
 		replacement := ""
 		switch {
-		case r == escape:
-			width = escapeLen(s[i:])
-		case r == utf8.RuneError && colourLen(s[i+width:]) > 0:
-			// XML cannot hold an escape, so JUnit writers leave this in its place.
-			width += colourLen(s[i+width:])
-		case r == utf8.RuneError:
-			replacement = string(utf8.RuneError)
+		case r == escape || r == utf8.RuneError:
+			if sequence := escapeSequence.FindString(s[i:]); sequence != "" {
+				width = len(sequence)
+			} else {
+				replacement = string(utf8.RuneError)
+			}
 		case r == '\u00a0' || r == '\u202f':
 			replacement = " "
 		case !invisible(r):
@@ -89,41 +95,4 @@ var printable = func() (table [256]bool) {
 // characters that reorder what a reader sees.
 func invisible(r rune) bool {
 	return r < 0xa0 || r == 0x200b || r == 0xfeff || r >= 0x202a && r <= 0x202e || r >= 0x2066 && r <= 0x2069
-}
-
-// escapeLen measures the ECMA-48 sequence that s begins with. A sequence never
-// reaches past its line.
-func escapeLen(s string) int {
-	if len(s) < 2 {
-		return 1
-	}
-	i := 2
-	switch s[1] {
-	case '[':
-		for i < len(s) && s[i] >= ' ' && s[i] < '@' {
-			i++
-		}
-	case ']': // a window title or a link, ended by a bell or by the next escape
-		for i < len(s) && s[i] != '\a' && s[i] != escape && s[i] != '\n' {
-			i++
-		}
-		return i
-	default:
-		for i = 1; i < len(s) && s[i] >= ' ' && s[i] < '0'; {
-			i++
-		}
-	}
-	if i < len(s) && s[i] >= '0' && s[i] <= '~' {
-		i++
-	}
-	return i
-}
-
-// colourLen measures the "[1;31m" that s begins with, or returns 0.
-func colourLen(s string) int {
-	rest, opened := strings.CutPrefix(s, "[")
-	if rest = strings.TrimLeft(rest, "0123456789;"); !opened || !strings.HasPrefix(rest, "m") {
-		return 0
-	}
-	return len(s) - len(rest) + 1
 }

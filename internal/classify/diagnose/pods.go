@@ -231,7 +231,7 @@ func (q podInquiry) belongs(pod cluster.Pod, operator string) bool {
 	name := strings.TrimSuffix(strings.TrimPrefix(pod.Namespace, "openshift-"), "-operator")
 	operatorName := strings.TrimPrefix(operator, "openshift-")
 	return strings.HasPrefix(pod.Namespace, "openshift-") && (name == operatorName || name == "cluster-"+operatorName) ||
-		slices.Contains(q.evidence.state.namespaces[operator], pod.Namespace)
+		slices.Contains(q.evidence.state.namespaces, cluster.Namespace{Operator: operator, Name: pod.Namespace})
 }
 
 // operatorPod returns the pod that runs an operator itself, if it is known.

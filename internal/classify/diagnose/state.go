@@ -30,8 +30,8 @@ type clusterState struct {
 	troubled  []string // nodes
 	nodesRead bool
 
-	namespaces map[string][]string // of each operator
-	podsFile   ci.Artifact         // read only if some failure leads to it
+	namespaces []cluster.Namespace
+	podsFile   ci.Artifact // read only if some failure leads to it
 }
 
 // hadCluster reports whether the run may have got far enough to gather from a cluster.
@@ -76,9 +76,7 @@ func (e *evidence) readObjects(ctx context.Context, r *reader, folder string) {
 		s.history = append(s.history, file.content.History...)
 		s.troubled = append(s.troubled, file.content.Updating...)
 		s.add(file.name, file.content.Problems)
-		if file.content.Namespaces != nil {
-			s.namespaces = file.content.Namespaces
-		}
+		s.namespaces = append(s.namespaces, file.content.Namespaces...)
 	}
 }
 

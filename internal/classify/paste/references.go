@@ -33,7 +33,6 @@ func findReferences(text string) References {
 		link.URL, _, _ = strings.Cut(redact.Text(link.URL), "?")
 		found.Runs = append(found.Runs, link)
 	}
-	seen := map[string]bool{}
 	for word := range strings.FieldsSeq(text) {
 		var names []string
 		if strings.Contains(word, "-0.") {
@@ -44,8 +43,7 @@ func findReferences(text string) References {
 			}
 		}
 		for _, name := range names {
-			if _, ok := ci.ParseTag(name); ok && !seen[name] {
-				seen[name] = true
+			if _, ok := ci.ParseTag(name); ok && len(found.Payloads) < MaxReferences && !slices.Contains(found.Payloads, name) {
 				found.Payloads = append(found.Payloads, name)
 			}
 		}

@@ -3,6 +3,7 @@ package literal
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"regexp/syntax"
 	"sort"
 	"strings"
@@ -83,30 +84,19 @@ func locate(source string, err error) *Fault {
 	return faultAt(source, reason, strings.LastIndex(source[:end], bad.Expr), len(bad.Expr))
 }
 
+// parenOrQuoted matches a parenthesis, and whatever may hold one that does not count: \Q...\E, an escape and a class.
+var parenOrQuoted = regexp.MustCompile(`(?s)[()]|\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]`)
+
 // unpairedParen returns the offset of the first ) that closes nothing, else of
 // the last ( that stays open, else -1.
 func unpairedParen(source string) int {
 	open := []int{-1}
-	class := -1 // where the members of the current [class] start
-	for i := 0; i < len(source); i++ {
-		switch c := source[i]; {
-		case strings.HasPrefix(source[i:], `\Q`):
-			quoted, _, _ := strings.Cut(source[i:], `\E`)
-			i += len(quoted) + 1
-		case c == '\\':
-			i++
-		case class >= 0:
-			if name := strings.Index(source[i:], ":]"); name > 0 && strings.HasPrefix(source[i:], "[:") {
-				i += name + 1
-			} else if c == ']' && i > class {
-				class = -1
-			}
-		case c == '[':
-			class = len(source) - len(strings.TrimPrefix(source[i+1:], "^"))
+	for _, m := range parenOrQuoted.FindAllStringIndex(source, -1) {
+		switch c := source[m[0]]; {
 		case c == '(':
-			open = append(open, i)
+			open = append(open, m[0])
 		case c == ')' && len(open) == 1:
-			return i
+			return m[0]
 		case c == ')':
 			open = open[:len(open)-1]
 		}

@@ -21,6 +21,8 @@ var mention = regexp.MustCompile(`(?i)` +
 	`|(?P<github>` + repository + `#\d{1,9})\b` +
 	`|(?P<jira>` + jiraKey + `)\b`)
 
+var wordPart = regexp.MustCompile(`[\w-]`)
+
 // Find returns the bugs that free text names, each once, in order of first mention.
 func Find(text string) []ci.BugRef {
 	var bugs []ci.BugRef
@@ -54,7 +56,7 @@ func mentioned(line string, at []int) []ci.BugRef {
 	before, word, after := line[:at[0]], line[at[0]:at[1]], line[at[1]:]
 	matched := func(group string) bool { return at[2*mention.SubexpIndex(group)] >= 0 }
 	switch {
-	case endsInWord(before):
+	case before != "" && wordPart.MatchString(before[len(before)-1:]):
 		return nil
 	case matched("url"):
 		word = strings.TrimRight(word, ".?")
@@ -71,14 +73,6 @@ func mentioned(line string, at []int) []ci.BugRef {
 		}
 	}
 	return parseList(word)
-}
-
-func endsInWord(s string) bool {
-	if s == "" {
-		return false
-	}
-	c := s[len(s)-1]
-	return isDigit(c) || isUpper(c) || 'a' <= c && c <= 'z' || c == '_' || c == '-'
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -249,7 +250,7 @@ func (i *jiraIssue) bug() (ci.Bug, bool) {
 // original picks what a duplicate duplicates. People link in either direction, so
 // without an outward link an inward one serves, and an open bug before a closed one.
 func (i *jiraIssue) original() string {
-	var open, closed []string
+	var open, closed string
 	for _, link := range i.Fields.IssueLinks {
 		if !strings.EqualFold(link.Type.Name, "Duplicate") {
 			continue
@@ -258,12 +259,12 @@ func (i *jiraIssue) original() string {
 			return key
 		}
 		if key, ok := link.InwardIssue.key(); ok && link.InwardIssue.closed() {
-			closed = append(closed, key)
+			closed = cmp.Or(closed, key)
 		} else if ok {
-			open = append(open, key)
+			open = cmp.Or(open, key)
 		}
 	}
-	return slices.Concat(open, closed, []string{""})[0]
+	return cmp.Or(open, closed)
 }
 
 var summaryPrefix = regexp.MustCompile(`(?i)^(?:\s*\[[^\]]*\]|\s*CLONE -)*\s*`)
