@@ -42,8 +42,10 @@ type Options struct {
 // Event describes one try of one request.
 type Event struct {
 	Host     string
+	Status   int   // zero when no reply came
 	Bytes    int64 // as transferred
 	Duration time.Duration
+	Retry    bool // an earlier try had failed
 	Failed   bool // no reply, a broken transfer, or a status that is retried
 }
 
@@ -111,7 +113,7 @@ func (c *Client) Get(ctx context.Context, address string, read func(io.Reader) e
 	costly := ctx.Value(costlyKey{}) != nil
 	_, err := backoff.Retry(ctx, func() (none struct{}, _ error) {
 		tries++
-		err := c.try(ctx, target, read)
+		err := c.try(ctx, target, tries > 1, read)
 		fault, passing := errors.AsType[*passingFault](err)
 		if errors.Is(err, errSilent) {
 			silent++

@@ -168,7 +168,7 @@ func TestObserverSeesEveryTry(t *testing.T) {
 	if _, err := getText(t.Context(), New(Options{Backoff: time.Microsecond, Observe: func(e Event) { got = append(got, e) }}), url); err != nil {
 		t.Fatal(err)
 	}
-	want := []Event{{Failed: true}, {Bytes: 5, Failed: true}, {Bytes: int64(len(content))}}
+	want := []Event{{Status: 503, Failed: true}, {Status: 200, Bytes: 5, Retry: true, Failed: true}, {Status: 200, Bytes: int64(len(content)), Retry: true}}
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Event{}, "Host", "Duration")); diff != "" {
 		t.Error(diff)
 	}

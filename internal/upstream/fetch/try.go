@@ -34,7 +34,7 @@ func (f *passingFault) unreachable() bool {
 	return errors.As(f.err, &op) && (op.Op == "dial" || op.Op == "proxyconnect")
 }
 
-func (c *Client) try(ctx context.Context, target *url.URL, read func(io.Reader) error) (err error) {
+func (c *Client) try(ctx context.Context, target *url.URL, retry bool, read func(io.Reader) error) (err error) {
 	connections := c.connectionsTo(target.Host)
 	if err := connections.Acquire(ctx, 1); err != nil {
 		return err
@@ -47,9 +47,11 @@ func (c *Client) try(ctx context.Context, target *url.URL, read func(io.Reader) 
 	body.stall = time.AfterFunc(body.patience, func() { cancel(fmt.Errorf("no data for %s", body.patience)) })
 	defer body.stall.Stop()
 
-	if began := time.Now(); c.options.Observe != nil {
+	event, began := Event{Host: target.Host, Retry: retry}, time.Now()
+	if c.options.Observe != nil {
 		defer func() {
-			c.options.Observe(Event{Host: target.Host, Bytes: body.bytes, Duration: time.Since(began), Failed: errors.As(err, new(*passingFault))})
+			event.Bytes, event.Duration, event.Failed = body.bytes, time.Since(began), errors.As(err, new(*passingFault))
+			c.options.Observe(event)
 		}()
 	}
 
@@ -72,7 +74,7 @@ func (c *Client) try(ctx context.Context, target *url.URL, read func(io.Reader) 
 	}
 	defer reply.Body.Close()
 	body.stall.Stop()
-	body.source = reply.Body
+	body.source, event.Status = reply.Body, reply.StatusCode
 	defer body.drain(reply.ContentLength)
 	if reply.StatusCode != http.StatusOK {
 		return refusal(reply)

@@ -17,6 +17,11 @@ const (
 	searchLifetime   = 10 * time.Minute
 )
 
+// Query describes a fault to search for.
+type Query struct {
+	Text string // such as a signature's title
+}
+
 var (
 	placeholder = regexp.MustCompile(`<[^<>\s]*>`)
 	// Only letters and digits get through, so that log text can never be an operator of a query language.
@@ -28,9 +33,9 @@ var (
 
 // wordings returns what to search for: the first few words that tell one fault
 // from another, and then, since people word a bug their own way, only the longest.
-func wordings(text string) []string {
+func (q Query) wordings() []string {
 	var words []string
-	for _, word := range wholeWord.FindAllString(strings.ToLower(placeholder.ReplaceAllString(text, " ")), -1) {
+	for _, word := range wholeWord.FindAllString(strings.ToLower(placeholder.ReplaceAllString(q.Text, " ")), -1) {
 		telling := searchWord.MatchString(word) && !slices.Contains(stopWords, word)
 		if len(words) < maxSearchWords && telling && !slices.Contains(words, word) {
 			words = append(words, word)
@@ -39,12 +44,12 @@ func wordings(text string) []string {
 	if len(words) == 0 {
 		return nil
 	}
-	tries := []string{strings.Join(words, " ")}
+	wordings := []string{strings.Join(words, " ")}
 	if len(words) > broadSearchWords {
 		slices.SortStableFunc(words, func(a, b string) int { return len(b) - len(a) })
-		tries = append(tries, strings.Join(words[:broadSearchWords], " "))
+		wordings = append(wordings, strings.Join(words[:broadSearchWords], " "))
 	}
-	return tries
+	return wordings
 }
 
 // Hits are one tracker's answer to a search.
@@ -59,12 +64,12 @@ type searchKey struct {
 	words   string
 }
 
-// Search asks every tracker for bugs that resemble a fault's title. Answers are kept for
+// Search asks every tracker for bugs that resemble a fault. Answers are kept for
 // ten minutes, so that reloading a page spends no quota.
-func (t *Trackers) Search(ctx context.Context, title string) []Hits {
+func (t *Trackers) Search(ctx context.Context, q Query) []Hits {
 	return inParallel(func(tracker ci.Tracker) []Hits {
 		hits := Hits{Tracker: tracker}
-		for _, words := range wordings(title) {
+		for _, words := range q.wordings() {
 			var err error
 			if hits.Bugs, err = t.search(ctx, searchKey{tracker, words}); err != nil {
 				hits.Problem = faultOf(tracker, err).problem

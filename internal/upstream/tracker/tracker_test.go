@@ -234,7 +234,7 @@ func TestSearch(t *testing.T) {
 		fake := trackertest.New(bug{Key: key(1), Title: "Lease renewal times out"}, bug{Key: key(2), Title: "Something else"},
 			bug{Key: key(3), Title: "Lease renewal times out in secret", Restricted: true})
 		trackers := connect(t, fake, trackertest.Token)
-		query := `lease" OR <ip> renewal: the \ times out again`
+		query := tracker.Query{Text: `lease" OR <ip> renewal: the \ times out again`}
 		var got []string
 		for _, hits := range trackers.Search(t.Context(), query) {
 			for _, b := range hits.Bugs {
@@ -353,7 +353,7 @@ func TestGitHubsOwnStates(t *testing.T) {
 func TestWordsWithDigitsAreSearchedWhole(t *testing.T) {
 	t.Parallel()
 	fake := trackertest.New(bug{Key: "A1-1", Title: "x509 fails over IPv6"}, bug{Key: "A1-2", Title: "it fails over IPv6"})
-	hits := connect(t, fake, "").Search(t.Context(), "x509: 443 ipv6")
+	hits := connect(t, fake, "").Search(t.Context(), tracker.Query{Text: "x509: 443 ipv6"})
 	if bugs := hits[0].Bugs; len(bugs) != 1 || bugs[0].Key != "A1-1" {
 		t.Errorf("found %+v", hits)
 	}

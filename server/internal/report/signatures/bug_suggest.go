@@ -12,6 +12,7 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/phrase"
 	"github.com/flaketrail/flaketrail/internal/upstream/bugref"
+	"github.com/flaketrail/flaketrail/internal/upstream/tracker"
 	"github.com/flaketrail/flaketrail/server/internal/report/base"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
@@ -43,7 +44,7 @@ func (r Views) suggest(ctx context.Context, sig ci.Signature, search bool, out *
 	if search && r.Trackers != nil {
 		bounded, cancel := context.WithTimeout(ctx, base.TrackerPatience)
 		defer cancel()
-		for _, hits := range r.Trackers.Search(bounded, sig.Title) {
+		for _, hits := range r.Trackers.Search(bounded, tracker.Query{Text: sig.Title}) {
 			if hits.Problem != "" {
 				out.Unsearched = append(out.Unsearched, hits.Problem)
 			}
