@@ -1,8 +1,10 @@
 package server_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -245,4 +247,55 @@ func TestAStandingFlakeThatFailsOneRunIsNoRegression(t *testing.T) {
 	if len(b.Rises) > 0 || !strings.Contains(b.Answer, "A standing flake") || !strings.Contains(b.Answer, "24 of 72 runs") {
 		t.Errorf("the bisection says %q, with %d rises; want a standing flake in 24 of 72 runs", b.Answer, len(b.Rises))
 	}
+}
+
+func TestEachPayloadsBisectLinkLeadsWithItsOwnRange(t *testing.T) {
+	t.Parallel()
+	c := citest.New()
+	// One error strikes six streams once each, which is more payloads than a signature's page assesses.
+	var struck []string
+	for minor := 17; minor <= 22; minor++ {
+		release := fmt.Sprint("4.", minor)
+		for n := range 6 {
+			tag := strings.Replace(bisected(n), "4.22", release, 1)
+			c.AddPayload(citest.Payload{Tag: tag})
+			run := citest.Run{Job: strings.Replace(bisectedJob, "4.22", release, 1), Payload: tag}
+			if n == 5 {
+				// Runs that are weeks apart cannot be an outage.
+				run.Start = ci.TagOf(tag).BuiltAt.AddDate(0, 0, 15*(minor-17)).Add(time.Hour)
+				run.Fault, struck = citest.TestFault(bisectedTest, "the volume is stuck in detaching"), append(struck, tag)
+			}
+			c.AddRun(run)
+		}
+	}
+	site := servertest.Synced(t, servertest.Upstream{CI: c})
+	for _, tag := range struck {
+		cause := servertest.JSON[view.PayloadPage](site.Get("/api/v1/payloads/" + tag)).Causes[0]
+		link := regexp.MustCompile(`window=[^&]*`).ReplaceAllString(cause.BisectURL, "window=all")
+		b := servertest.JSON[view.Bisection](site.Get("/api/v1" + link))
+		if len(cause.Ranges) == 0 || len(b.Rises) == 0 {
+			t.Fatalf("%s has %d ranges, and its link %d rises; want both", tag, len(cause.Ranges), len(b.Rises))
+		}
+		if diff := cmp.Diff(cause.Ranges, b.Rises[0].Ranges); diff != "" {
+			t.Errorf("%s (-payload +bisect):\n%s", tag, diff)
+		}
+	}
+}
+
+func TestABisectionSaysWhenItsRiseSparedThePayload(t *testing.T) {
+	t.Parallel()
+	c := citest.New()
+	for n := range 60 {
+		c.AddPayload(citest.Payload{Tag: bisected(n)})
+		for i := range 3 {
+			run := citest.Run{Job: bisectedJob, Payload: bisected(n)}
+			if i == 0 && n%6 == 0 || n >= 50 {
+				run.Fault = citest.TestFault(bisectedTest, "the volume is stuck in detaching")
+			}
+			c.AddRun(run)
+		}
+	}
+	site := servertest.Synced(t, servertest.Upstream{CI: c})
+	link := servertest.JSON[view.PayloadPage](site.Get("/api/v1/payloads/" + bisected(30))).Causes[0].BisectURL
+	site.Get(link).Want(http.StatusOK, "On "+bisected(30)+" it is a standing flake", "A regression, introduced by "+bisected(50))
 }

@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
 
 	"github.com/flaketrail/flaketrail/internal/analysis"
 	"github.com/flaketrail/flaketrail/internal/analysis/advice"
+	"github.com/flaketrail/flaketrail/internal/analysis/verdict"
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
@@ -208,9 +210,13 @@ func (r reads) Records(ctx context.Context, p ci.Payload, faults []advice.Fault,
 	for i, f := range faults {
 		ids[i], runIDs[i] = f.Signature.ID, f.Runs[0].ID
 	}
+	period := verdict.PeriodOf(at)
 	const elsewhere = `signature_id = wanted.id AND started_at >= $3 AND started_at < $5 AND role IN ('cause', 'effect') AND payload <> $6`
 	rows, _ := r.pool.Query(ctx, `
-		SELECT wanted.id, quote.artifact, quote.body, seen.before, seen.payloads - seen.before, seen.first, seen.last, flaked.*,
+		SELECT wanted.id, quote.artifact, quote.body, seen.before, seen.payloads - seen.before, seen.first, seen.last, harmless.*,
+		       (SELECT min(started_at) FROM failures
+		        WHERE signature_id = wanted.id AND started_at >= $10 AND counts AND stream = $7 AND role IN ('cause', 'effect')
+		          AND EXISTS (SELECT FROM findings WHERE signature_id = wanted.id AND period = $9)),
 		       ARRAY (SELECT DISTINCT family FROM failures JOIN jobs ON jobs.id = job_id
 		              WHERE seen.payloads BETWEEN 1 AND $8 AND stream = $7 AND `+elsewhere+`)
 		FROM unnest($1::text[], $2::bigint[]) wanted (id, run_id),
@@ -219,15 +225,20 @@ func (r reads) Records(ctx context.Context, p ci.Payload, faults []advice.Fault,
 		     LATERAL (SELECT count(*) AS payloads, count(*) FILTER (WHERE first < $4) AS before,
 		                     coalesce(min(first), $4) AS first, coalesce(max(first), $4) AS last
 		              FROM (SELECT min(started_at) AS first FROM failures WHERE `+elsewhere+` GROUP BY payload) each) seen,
-		     LATERAL (SELECT count(DISTINCT payload), coalesce(min(started_at), $4) FROM failures
-		              WHERE signature_id = wanted.id AND started_at >= $3 AND started_at < $4 AND role = 'flake' AND payload <> $6) flaked`,
-		ids, runIDs, at.Add(-advice.Reach), at, at.Add(advice.Reach), p.Tag, p.Stream, rarePayloads)
+		     LATERAL (SELECT count(DISTINCT payload) FILTER (WHERE role = 'flake'), coalesce(min(started_at) FILTER (WHERE role = 'flake'), $4), count(DISTINCT run_id)
+		              FROM failures WHERE signature_id = wanted.id AND started_at >= $3 AND started_at < $4 AND payload IS DISTINCT FROM $6
+		                AND (role NOT IN ('cause', 'effect') OR payload IS NULL)) harmless`,
+		ids, runIDs, at.Add(-advice.Reach), at, at.Add(advice.Reach), p.Tag, p.Stream, rarePayloads, period, verdict.PeriodStart(period-1))
 	var (
 		records = map[string]advice.Record{}
 		id      string
 		v       advice.Record
 	)
-	err := eachRow(rows, []any{&id, &v.Artifact, &v.Excerpt, &v.Payloads, &v.Later, &v.FirstSeen, &v.LastSeen, &v.Flaked, &v.FirstFlaked, &v.Families}, func() {
+	into := []any{
+		&id, &v.Artifact, &v.Excerpt, &v.Payloads, &v.Later, &v.FirstSeen, &v.LastSeen,
+		&v.Flaked, &v.FirstFlaked, &v.OtherRuns, (*zeronull.Timestamptz)(&v.JudgedSince), &v.Families,
+	}
+	err := eachRow(rows, into, func() {
 		v.Run = faults[slices.Index(ids, id)].Runs[0].RunKey
 		records[id], v = v, advice.Record{}
 	})

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -30,6 +31,8 @@ type BisectQuery struct {
 	Test      string
 	Searched  bool
 	Found     []int64
+	// Payload, if set, is the one whose regression of the signature comes first.
+	Payload string
 	Marks
 }
 
@@ -53,11 +56,14 @@ const (
 type Bisection struct {
 	*History
 	Counts map[verdict.Edge]ci.Count // of the runs that could have shown the subject
-	Rises  []Rise                    // open ones first, then the latest
+	Shown  []verdict.Sighting        // of the subject
+	Rises  []Rise                    // that of the query's payload, then open ones, then the latest
 	// Conflicts has a sentence for each mark that the runs contradict. Such a mark is not applied.
 	Conflicts []string
 	Result    Result
 	Answer    string // the result in one sentence
+	// OnPayload is what the page of the query's payload says of the signature, if the answer does not say that.
+	OnPayload string
 }
 
 // Rise is one regression of a bisection.
@@ -75,18 +81,17 @@ func (a *Analyst) Bisect(ctx context.Context, q BisectQuery) (b Bisection, err e
 	var (
 		account Account
 		marks   Marks
-		seen    bool
 	)
 	// An account says nothing of filters or marks. Whether the marks hold is known only after the runs are read.
 	accounted := q.Signature.ID != "" && !q.narrowed()
 	err = together.Do(
 		func() (err error) {
-			marks, seen, err = a.explain(ctx, q, &b)
+			marks, err = a.explain(ctx, q, &b)
 			return err
 		},
 		func() (err error) {
 			if accounted {
-				account, err = a.Account(ctx, q.Signature.ID, q.Scope)
+				account, err = a.Account(ctx, q.Signature.ID, q.Scope, q.Payload)
 			}
 			return err
 		},
@@ -95,35 +100,44 @@ func (a *Analyst) Bisect(ctx context.Context, q BisectQuery) (b Bisection, err e
 		return b, err
 	}
 	if accounted && marks == (Marks{}) {
-		b.adopt(account, q.Signature.ID, seen)
+		b.adopt(account, q.Signature.ID)
 	} else {
 		account = Account{}
 	}
 	if err := a.completeRises(ctx, b.Rises); err != nil {
 		return b, err
 	}
-	b.Result, b.Answer = b.answer(marks, account.Cause)
+	var own *ci.Regression // of the query's payload
+	if account.Asked != nil {
+		own = cmp.Or(account.Asked.Regression, account.Asked.Tentative)
+	}
+	isOwn := func(r Rise) bool { return own != nil && r.ID == own.ID && r.Summary == own.Summary }
+	slices.SortStableFunc(b.Rises, func(x, y Rise) int { return ci.CompareBool(isOwn(y), isOwn(x)) })
+	b.Result, b.Answer = b.answer(q.Signature.ID, marks, account.Cause)
+	// A window can hold a rise that spared this payload, or be too long to show that it has more failures.
+	if c := account.Asked; c != nil && own == nil && (b.Result == Rose || b.Result == Steady && c.Open()) {
+		b.OnPayload = fmt.Sprintf("On %s it %s. %s", q.Payload, c.StandingWords(), c.Why)
+	}
 	return b, nil
 }
 
-// explain gives a bisection its history and the rises that this alone shows. It returns
-// the marks that the runs do not contradict, and whether any run showed the subject.
-func (a *Analyst) explain(ctx context.Context, q BisectQuery, b *Bisection) (marks Marks, seen bool, err error) {
+// explain gives a bisection its history and the rises that this alone shows. It returns the marks that the runs do not contradict.
+func (a *Analyst) explain(ctx context.Context, q BisectQuery, b *Bisection) (marks Marks, err error) {
 	q.Known = q.known()
 	if b.History, err = a.db.ReadHistory(ctx, q.HistoryQuery); err != nil {
-		return marks, false, err
+		return marks, err
 	}
 	subject, err := a.subject(ctx, q, b.History)
 	if err != nil {
-		return marks, false, err
+		return marks, err
 	}
-	b.Counts = b.Tally(subject)
+	b.Counts, b.Shown = b.Tally(subject), subject.Sightings
 	rises, marks := b.explainMarked(subject, q.Marks)
 	for _, rise := range rises {
 		b.Rises = append(b.Rises, Rise{Regression: rise.Regression(q.Signature), Rival: rise.Rival, Reruns: rise.Reruns})
 	}
 	b.Rises = slices.DeleteFunc(b.Rises, func(r Rise) bool { return !marks.enclose(r.Regression) })
-	return marks, len(subject.Sightings) > 0, nil
+	return marks, nil
 }
 
 func (a *Analyst) subject(ctx context.Context, q BisectQuery, h *History) (subject verdict.Subject, err error) {
@@ -143,20 +157,20 @@ func (a *Analyst) subject(ctx context.Context, q BisectQuery, h *History) (subje
 }
 
 // adopt replaces the rises that this window alone gives with the account's regressions for the same
-// runs, and adds the signature's own that the window is too short to show.
-func (b *Bisection) adopt(account Account, signature string, seen bool) {
+// runs, and adds those that the window is too short to show. Any other rise says that it is not listed.
+func (b *Bisection) adopt(account Account, signature string) {
 	found := b.Rises
 	b.Rises = nil
 	for _, g := range account.Regressions {
 		same := func(r Rise) bool { return r.Signature.ID == signature && overlap(r.Regression, g) }
 		at := slices.IndexFunc(found, same)
-		inWindow := g.Tentative() || seen && g.LastedInto(b.Scope.Since, b.Scope.Until)
+		inWindow := g.Tentative() || len(b.Shown) > 0 && g.LastedInto(b.Scope.Since, b.Scope.Until)
 		switch {
 		case at >= 0 && found[at].Verdict == g.Verdict:
 			b.Rises = append(b.Rises, Rise{Regression: g, Rival: found[at].Rival, Reruns: found[at].Reruns})
 		case at >= 0:
 			b.Rises = append(b.Rises, Rise{Regression: g, Rival: found[at].Verdict})
-		case inWindow && g.Signature.ID == signature:
+		case inWindow:
 			b.Rises = append(b.Rises, Rise{Regression: g})
 		}
 		found = slices.DeleteFunc(found, same)
@@ -166,7 +180,10 @@ func (b *Bisection) adopt(account Account, signature string, seen bool) {
 		at := c.Runs[0].StartedAt
 		found = slices.DeleteFunc(found, func(r Rise) bool { return r.Verdict == ci.VerdictRegression && r.LastedInto(at, at) })
 	}
-	b.Rises = append(b.Rises, found...)
+	for _, r := range found {
+		r.Summary += " It is not among the listed regressions, which allow for the many signatures that are tested."
+		b.Rises = append(b.Rises, r)
+	}
 }
 
 // completeRises orders rises, and gives each what the runs of its window do not hold.
@@ -177,7 +194,7 @@ func (a *Analyst) completeRises(ctx context.Context, rises []Rise) (err error) {
 		if r.Earlier, err = a.db.SightingsBefore(ctx, []string{r.Signature.ID}, r.BeganAt, earlierSightings); err != nil {
 			return err
 		}
-		slices.SortStableFunc(r.Earlier, func(a, b ci.Sighting) int { return trueFirst(len(a.Pulls) > 0, len(b.Pulls) > 0) })
+		slices.SortStableFunc(r.Earlier, func(a, b ci.Sighting) int { return ci.CompareBool(len(b.Pulls) > 0, len(a.Pulls) > 0) })
 		if ranked := r.ID != 0 || r.Tentative(); ranked {
 			continue
 		}
@@ -194,16 +211,6 @@ func (a *Analyst) completeRises(ctx context.Context, rises []Rise) (err error) {
 		}
 	}
 	return nil
-}
-
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	}
-	return 1
 }
 
 // BadEdge reports whether an upgrade is to be marked as bad: an established rise follows the
@@ -223,7 +230,7 @@ func (b *Bisection) byPayload() map[string]ci.Count {
 }
 
 // answer says what the bisection came to. Cause, if there is one, is what a payload's page says of the signature.
-func (b *Bisection) answer(marks Marks, cause *advice.Cause) (Result, string) {
+func (b *Bisection) answer(signature string, marks Marks, cause *advice.Cause) (Result, string) {
 	var all, affected ci.Count
 	byStream := map[string]ci.Count{}
 	for edge, count := range b.Counts {
@@ -237,9 +244,11 @@ func (b *Bisection) answer(marks Marks, cause *advice.Cause) (Result, string) {
 		}
 	}
 	switch tested := len(b.byPayload()); {
+	case len(b.Rises) > 0 && b.Rises[0].Signature.ID != signature:
+		return Rose, b.asEffect(b.Rises[0].Regression)
 	case len(b.Rises) > 0:
 		return Rose, b.Rises[0].Summary
-	case cause != nil && cause.Standing != advice.Flake && cause.Standing != advice.Infrastructure:
+	case cause != nil && !cause.Recurring() && cause.Standing != advice.Infrastructure:
 		return TooFewRuns, "No range is known. " + cause.Why
 	case all.Runs == 0:
 		return TooFewRuns, "Not enough runs: none in this window could have shown it. Try a longer window or fewer filters."
@@ -265,4 +274,16 @@ func (b *Bisection) answer(marks Marks, cause *advice.Cause) (Result, string) {
 		s += fmt.Sprintf(", so it takes %s in a row to be 95%% sure of a fix", phrase.Count(clean, "clean run"))
 	}
 	return Steady, s + "."
+}
+
+// asEffect is the answer for a signature that rose with another's regression, whose counts and fix are not its own.
+func (b *Bisection) asEffect(g ci.Regression) string {
+	led := 0
+	for _, s := range b.Shown {
+		if b.Runs[s.Run].Cause == g.Signature.ID {
+			led++
+		}
+	}
+	return fmt.Sprintf("It rose as an effect of %s, which led %d of the %s that showed it. What follows is about that cause. %s",
+		phrase.Quote(g.Signature.Title, 120), led, phrase.Count(len(b.Shown), "run"), g.Summary)
 }

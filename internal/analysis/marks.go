@@ -104,7 +104,8 @@ func (a *Analyst) Between(ctx context.Context, q HistoryQuery, marks Marks) (b B
 	if b.History, err = a.db.ReadHistory(ctx, q); err != nil {
 		return b, err
 	}
-	b.Counts = b.Tally(b.FailureSubject())
+	failures := b.FailureSubject()
+	b.Counts, b.Shown = b.Tally(failures), failures.Sightings
 	stored, err := a.db.Regressions(ctx, RegressionFilter{Stream: q.Stream, Since: q.Since, Until: q.Until})
 	if err != nil {
 		return b, err

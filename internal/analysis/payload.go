@@ -69,7 +69,7 @@ func (a *Analyst) Advise(ctx context.Context, e advice.Evidence) (advice.Answer,
 }
 
 // causeOn assesses one signature as the advice on a payload does, or returns nil if the advice does not weigh it.
-// If instead is not nil, it takes the place of the stored regressions, and people's conclusions are left out.
+// If instead is not nil, it takes the place of the stored analysis, and people's conclusions are left out.
 func (a *Analyst) causeOn(ctx context.Context, tag, signature string, instead []ci.Regression) (*advice.Cause, error) {
 	e, err := a.db.PayloadRuns(ctx, tag)
 	if err != nil {
@@ -83,7 +83,9 @@ func (a *Analyst) causeOn(ctx context.Context, tag, signature string, instead []
 		return nil, err
 	}
 	if instead != nil {
-		e.Regressions, e.Conclusions = instead, nil
+		record := e.Records[signature]
+		record.JudgedSince = time.Time{}
+		e.Regressions, e.Conclusions, e.Records[signature] = instead, nil, record
 	}
 	cause, err := e.Assess(faults[0], a.ranker(ctx))
 	return &cause, err

@@ -49,13 +49,16 @@ type Account struct {
 	Regressions []ci.Regression
 	// Cause is its standing on a payload that none of them covers, if one was assessed.
 	Cause *advice.Cause
+	// Asked is its standing on the payload that was asked about, if it failed that.
+	Asked *advice.Cause
 }
 
 // assessedPayloads bounds the payloads that one Account assesses, each of which takes several queries.
 const assessedPayloads = 4
 
 // Account returns all of a signature's stored regressions, and the tentative ones of the payloads that it failed in a scope.
-func (a *Analyst) Account(ctx context.Context, signature string, scope Scope) (account Account, err error) {
+// Asked, unless it is empty, is a payload that is assessed first, so that the account holds all that this payload's page says.
+func (a *Analyst) Account(ctx context.Context, signature string, scope Scope, asked string) (account Account, err error) {
 	account.Regressions, err = a.db.Regressions(ctx, RegressionFilter{Signatures: []string{signature}, WithEffects: true, Minor: true})
 	if err != nil {
 		return account, err
@@ -64,14 +67,20 @@ func (a *Analyst) Account(ctx context.Context, signature string, scope Scope) (a
 	if err != nil {
 		return account, err
 	}
+	if at := slices.IndexFunc(failed, func(p FailedPayload) bool { return p.Tag == asked }); at > 0 {
+		failed = slices.Concat(failed[at:at+1], failed[:at], failed[at+1:])
+	}
 	for range assessedPayloads {
-		failed = slices.DeleteFunc(failed, account.covers)
+		failed = slices.DeleteFunc(failed, func(p FailedPayload) bool { return p.Tag != asked && account.covers(p) })
 		if len(failed) == 0 {
 			break
 		}
 		cause, err := a.causeOn(ctx, failed[0].Tag, signature, nil)
 		if err != nil {
 			return account, err
+		}
+		if failed[0].Tag == asked {
+			account.Asked = cause
 		}
 		if failed = failed[1:]; cause == nil || cause.Regression != nil {
 			continue
@@ -81,7 +90,7 @@ func (a *Analyst) Account(ctx context.Context, signature string, scope Scope) (a
 			continue
 		}
 		account.Cause = cmp.Or(account.Cause, cause)
-		if !cause.Open() {
+		if !cause.Open() || cause.Recurring() {
 			break // a flake, or a fault outside the payloads, is the same on the others
 		}
 	}
@@ -92,7 +101,7 @@ func (a *Analyst) Account(ctx context.Context, signature string, scope Scope) (a
 // byUrgency puts the regressions that are established and open first, and otherwise the latest to begin.
 func byUrgency(a, b ci.Regression) int {
 	urgent := func(g ci.Regression) bool { return g.Open() && !g.Tentative() && g.Minor == "" }
-	return cmp.Or(trueFirst(urgent(a), urgent(b)), b.BeganAt.Compare(a.BeganAt))
+	return cmp.Or(ci.CompareBool(urgent(b), urgent(a)), b.BeganAt.Compare(a.BeganAt))
 }
 
 // add keeps a tentative regression unless another payload of its episode has given it already.

@@ -30,7 +30,7 @@ func (a *Analyst) bisectionReruns(ctx context.Context, release string, c advice.
 	scope := Scope{Release: release}
 	scope.Since, scope.Until = ci.HistoryAround(c.Runs[0].StartedAt, c.Runs[0].StartedAt, time.Time{})
 	var b Bisection
-	_, _, err := a.explain(ctx, BisectQuery{HistoryQuery: HistoryQuery{Scope: scope, MaxRuns: MaxBisectedRuns}, Signature: c.Signature}, &b)
+	_, err := a.explain(ctx, BisectQuery{HistoryQuery: HistoryQuery{Scope: scope, MaxRuns: MaxBisectedRuns}, Signature: c.Signature}, &b)
 	if errors.Is(err, ci.ErrInvalid) { // too many runs to bisect at once
 		return nil, nil
 	}

@@ -17,7 +17,7 @@ type BisectQuery struct {
 	Good           string `query:"good" doc:"A payload that is known not to have the fault"`
 	Bad            string `query:"bad" doc:"A later payload of the same stream that is known to have it"`
 	Infrastructure string `query:"infrastructure" enum:"in,out" default:"in" doc:"With out, the comparison of good and bad leaves out runs that died in infrastructure"`
-	Payload        string `query:"payload" doc:"Also list the runs that showed it on this payload"`
+	Payload        string `query:"payload" doc:"Put this payload's regression of the signature first, and list the runs that showed it there"`
 	FromPayload    string `query:"from_payload" doc:"Also list the runs that showed it and upgraded from this payload"`
 	SearchTerms
 	Filter
@@ -86,6 +86,7 @@ type Bisection struct {
 	Excluded    int                `json:"excluded" doc:"Runs that could not have shown it: they stopped too early, or lacked the test"`
 	Uncounted   *Uncounted         `json:"uncounted" doc:"Null unless only runs that count in no rate show the signature"`
 	Rises       []Rise             `json:"rises" doc:"Open ones first, then the latest"`
+	OnPayload   *string            `json:"on_payload" doc:"What the page of the given payload says of the signature, if the answer for the whole window does not say that"`
 	EffectOf    []RelatedSignature `json:"effect_of" doc:"The causes of the regressions in the window that list the signature as an effect"`
 	Histories   []History          `json:"histories" doc:"Of each stream that showed it"`
 	// Clean lists the streams that never showed it.

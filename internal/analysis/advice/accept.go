@@ -55,13 +55,16 @@ func (n Neighbour) mayBeAccepted() bool { return n.Phase == ci.Accepted || n.Pha
 type Drought struct {
 	// LastAccepted is empty if it is not known, and the drought is then at least Length.
 	LastAccepted string
-	// Length is zero for a stable stream, whose tags hold no time.
+	// Length is zero for a stable stream, whose tags hold no time, and for a payload whose verdict is unknown.
 	Length time.Duration
 }
 
 // Drought returns the drought before the payload. It runs until now for a recent payload
 // that is not superseded, and for any other until its last run started.
 func (e Evidence) Drought() (d Drought) {
+	if e.Payload.Phase == ci.UnknownPhase {
+		return d // it may have been accepted itself
+	}
 	self := ci.TagOf(e.Payload.Tag)
 	since := self.BuiltAt
 	for _, n := range slices.Backward(e.earlier()) {

@@ -86,6 +86,11 @@ type Record struct {
 	// Flaked is on how many payloads it passed on retry within Reach before, and FirstFlaked when it first did.
 	Flaked      int
 	FirstFlaked time.Time
+	// OtherRuns is how many runs showed it within Reach before without being failed by it on a payload.
+	OtherRuns int
+	// JudgedSince is when it first failed this stream among the runs in which the stored
+	// analysis has looked for its rises. It is zero if that analysis has not tested it.
+	JudgedSince time.Time
 	// Families are the jobs that it failed in this stream meanwhile. They are left out for a common signature.
 	Families []string
 	// Onsets say when it began in each release. They are left out for a signature that is not new.
@@ -161,13 +166,7 @@ func Give(e Evidence, rank Ranker) (Answer, error) {
 
 // byWeight puts the weightiest cause first. Among equals an open one leads, since the advice is about that.
 func byWeight(x, y Cause) int {
-	switch {
-	case x.Weight != y.Weight || x.Open() == y.Open():
-		return cmp.Compare(y.Weight, x.Weight)
-	case x.Open():
-		return -1
-	}
-	return 1
+	return cmp.Or(cmp.Compare(y.Weight, x.Weight), ci.CompareBool(y.Open(), x.Open()))
 }
 
 func jobsOf(result ci.JobResult) []string {

@@ -107,6 +107,21 @@ func TestAdvice(t *testing.T) {
 	retried := func(payloads int, since time.Time) func(*Evidence) {
 		return func(e *Evidence) { e.Records["quorum"] = Record{Flaked: payloads, FirstFlaked: since} }
 	}
+	// Three payloads in a row show it, after a clean week.
+	streak := func(judgedSince time.Time) func(*Evidence) {
+		return func(e *Evidence) {
+			e.Stream[8].Runs, e.Stream[9].Runs = e.Runs, e.Runs
+			e.Records["quorum"] = Record{Payloads: 5, FirstSeen: epoch, JudgedSince: judgedSince}
+		}
+	}
+	everyPayload := func(e *Evidence) {
+		for i := range e.Stream {
+			passed := e.Runs[0]
+			passed.Outcome, passed.Cause, passed.Failures = ci.Success, "", nil
+			e.Stream[i].Runs = append(slices.Clone(e.Runs), passed, passed)
+		}
+		e.Records["quorum"] = Record{Payloads: 10, FirstSeen: epoch, JudgedSince: epoch}
+	}
 	oneClue := func(e *Evidence) { e.Stream[10].Changes[0].Subject = "Polish it" }
 	outside := func(e *Evidence) { e.Records["quorum"] = Record{Excerpt: "pulling from quay.io: status 503"} }
 	quiet := func(phase ci.PayloadPhase) func(*Evidence) {
@@ -147,6 +162,15 @@ func TestAdvice(t *testing.T) {
 		"seen only lately": {edits{flake, func(e *Evidence) {
 			e.Records["quorum"] = Record{Payloads: 4, FirstSeen: epoch.AddDate(0, 0, 9)}
 		}}, ci.Investigate, Unclear, ""},
+		"a streak of a fault that is weeks old": {edits{streak(epoch.AddDate(0, 0, -9))}, ci.Investigate, Unclear, "No change stands out"},
+		"a streak with which a fault began":     {edits{streak(epoch.AddDate(0, 0, 10))}, ci.Investigate, Ongoing, "came with an earlier payload"},
+		"has always failed three runs in five":  {edits{everyPayload}, ci.RevertNothing, Flake, "standing flake"},
+		"new, and lasts for days after": {edits{func(e *Evidence) {
+			e.Records["quorum"] = Record{Later: 6, FirstSeen: epoch.AddDate(0, 0, 11), LastSeen: epoch.AddDate(0, 0, 16), JudgedSince: epoch.AddDate(0, 0, 10)}
+		}}, ci.Revert, New, "Revert"},
+		"a regression began before it showed here": {edits{analysed(ci.VerdictRegression, ""), func(e *Evidence) {
+			e.Regressions[0].Ranges[0].LastGood, e.Regressions[0].Ranges[0].FirstBad = tag(6), tag(7)
+		}}, ci.Revert, Ongoing, "came with an earlier payload"},
 		"passes on retry, and fails one run":    {edits{oneRun, retried(20, epoch)}, ci.RevertNothing, Flake, "standing flake"},
 		"passes on retry, and fails three jobs": {edits{retried(20, epoch)}, ci.Revert, New, "Revert"},
 		"passed on retry twice":                 {edits{oneRun, retried(2, epoch)}, ci.Investigate, New, "Start with"},

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
 	"github.com/flaketrail/flaketrail/internal/ci"
 	"github.com/flaketrail/flaketrail/internal/phrase"
 )
@@ -65,7 +64,11 @@ type Cause struct {
 	payloads    int  // of this stream that showed it
 	external    bool // its error names an outside service
 	lasting     bool // the two payloads before showed it too
+	worsened    bool // it is an old fault that is more frequent here, by too little to be listed
 }
+
+// Recurring reports whether the stream has long had the cause, and no rise of it is listed.
+func (c Cause) Recurring() bool { return c.Standing == Flake || c.worsened }
 
 // Open reports whether a change may be behind the cause, and it is not known to be fixed.
 func (c Cause) Open() bool {
@@ -102,7 +105,7 @@ func (e Evidence) Assess(f Fault, rank Ranker) (Cause, error) {
 	case g != nil:
 		c.established = slices.ContainsFunc(g.Ranges, func(r ci.Range) bool { return r.LastGood != "" })
 		switch {
-		case t.shownSince(c.Ranges[0].LastGood):
+		case t.shownSince(c.Ranges[0].LastGood), c.Ranges[0].Stream == e.Payload.Stream && ci.TagOrder(c.Ranges[0].FirstBad) < ci.TagOrder(e.Payload.Tag):
 			c.Standing = Ongoing
 		case c.established:
 			c.Standing = New
@@ -194,64 +197,6 @@ func (r Record) recurs(f Fault) bool {
 // flakes reports whether a fault passed on retry on enough earlier payloads, over long enough, to be a flake.
 func (r Record) flakes(f Fault) bool {
 	return r.Flaked >= flakePayloads && f.Runs[0].StartedAt.Sub(r.FirstFlaked) >= flakeAge
-}
-
-// locate assesses a cause that no stored regression covers.
-func (e Evidence) locate(c *Cause, t trend, rank Ranker) (err error) {
-	record, steady := e.Records[c.Signature.ID], t.Steady(t.self)
-	g, alone := t.Locate(c.Signature, t.self)
-	// One failure among others that are scattered over the stream has no onset to find.
-	scattered := steady && !alone && t.Results[t.self].Witnesses <= 1
-	previous, failedUnread := t.previous()
-	unreadSince := t.unreadSince(g.Ranges[0])
-	switch {
-	case t.shownSince("") && !steady:
-		c.Standing, c.Why = Ongoing, "Earlier payloads of this stream showed it too, and its rate has risen."
-	case scattered || record.Payloads > 0 || t.shownSince(""):
-		c.Standing = Unclear
-		c.Why = fmt.Sprintf("It failed %s too: too few, or too close together, to call it a flake.",
-			phrase.Count(max(record.Payloads+record.Later, c.payloads-1, 1), "other payload"))
-	case previous == "":
-		c.Standing, c.Why = Unclear, "No earlier result of its jobs that could have shown it is stored, so nothing says whether it is new."
-	case failedUnread:
-		c.Standing, c.Why = Unclear, fmt.Sprintf("Its jobs failed on %s too, and nothing stored says why.", previous)
-	case unreadSince != "":
-		c.Standing = Unclear
-		c.Why = fmt.Sprintf("Its jobs did not show it on %s, but they failed on %s, and nothing stored says why. The range takes that for the same fault.", previous, unreadSince)
-	default:
-		c.Standing, c.Why = New, fmt.Sprintf("Its jobs did not show it on %s%s.", previous, e.unseenBefore(g.BeganAt))
-		if record.Flaked > 0 {
-			c.Why = fmt.Sprintf("It did not fail its jobs on %s, though it passed on retry on %s in the two weeks before.", previous, phrase.Count(record.Flaked, "payload"))
-		}
-		if ci.TagOrder(g.Ranges[0].LastGood) < ci.TagOrder(previous) {
-			c.Why += " A pass can be luck, so the range includes that payload."
-		}
-	}
-	if scattered {
-		return nil
-	}
-	g.Suspects, err = rank(g, suspect.Evidence{Excerpt: record.Excerpt, Tests: c.tests, Jobs: c.jobs})
-	c.Tentative = &g
-	if t.cleanBy(g.Ranges[0].LastGood) {
-		c.ClosedRange = &g.Ranges[0]
-	}
-	c.adopt(&g, e.Payload.Stream)
-	return err
-}
-
-// unseenBefore says for how long before a time no run showed a fault, which is no longer than runs are stored.
-func (e Evidence) unseenBefore(at time.Time) string {
-	stored := at.Sub(e.StoredSince)
-	span := phrase.Count(int(stored.Hours()), "hour")
-	switch {
-	case stored >= Reach:
-		return ", and no stored run did in the two weeks before"
-	case stored < time.Hour:
-		return ", though no earlier run is stored"
-	case stored >= 48*time.Hour:
-		span = phrase.Count(int(stored.Hours()/24), "day")
-	}
-	return ", and no run did in the " + span + " before, which is all that is stored"
 }
 
 // regressionOf returns the stored regression that explains a fault here: its own, or else one of which it is an effect.

@@ -205,7 +205,7 @@ var excuseOf = map[Standing]string{
 
 // labelOf holds the labels that are not the standing's own name.
 var labelOf = map[Standing]string{
-	Unclear: "may be new", StepChange: "change to CI", Outside: "outside service", SourceVersion: "source version", Rebase: "awaits the OS image",
+	StepChange: "change to CI", Outside: "outside service", SourceVersion: "source version", Rebase: "awaits the OS image",
 }
 
 // Label is the standing in a few words, for a badge.
@@ -216,6 +216,8 @@ func (c Cause) StandingWords() string {
 	switch {
 	case !c.Open():
 		return c.Excuse()
+	case c.worsened:
+		return "is not new, but may have become more frequent"
 	case c.Standing == Ongoing:
 		return "is not new: it " + noveltyOf[Ongoing]
 	}

@@ -33,7 +33,7 @@ type PastResult struct {
 // FailedJobs returns the blocking jobs that stand against the payload, with the causes that the answer gives them.
 func (e Evidence) FailedJobs(a Answer) (jobs []FailedJob) {
 	for _, result := range failedBlocking(e.Payload, e.Runs) {
-		job := FailedJob{JobResult: result, History: e.pastResults(result.Name), Cause: e.causeOf(a, result), Member: e.memberOf(result)}
+		job := FailedJob{JobResult: result, History: e.pastResults(result), Cause: e.causeOf(a, result), Member: e.memberOf(result)}
 		if job.Streak = slices.IndexFunc(job.History, func(r PastResult) bool { return !r.Failed }); job.Streak < 0 {
 			job.Streak = len(job.History)
 		}
@@ -45,11 +45,17 @@ func (e Evidence) FailedJobs(a Answer) (jobs []FailedJob) {
 	return jobs
 }
 
-func (e Evidence) pastResults(name string) []PastResult {
+// pastResults goes by the stored runs of a payload that no release controller has listed.
+func (e Evidence) pastResults(result ci.JobResult) []PastResult {
 	history := []PastResult{{Payload: e.Payload.Tag, Failed: true}}
+	ended := func(n Neighbour, outcome ci.Outcome) bool {
+		return n.Phase == ci.UnknownPhase && slices.ContainsFunc(n.Runs, func(run Run) bool { return isOf(result, run) && run.Outcome == outcome })
+	}
 	for _, n := range slices.Backward(e.earlier()) {
-		if at := slices.IndexFunc(n.Results, func(r ci.JobResult) bool { return r.Name == name && r.State != ci.ResultPending }); at >= 0 {
+		if at := slices.IndexFunc(n.Results, func(r ci.JobResult) bool { return r.Name == result.Name && r.State != ci.ResultPending }); at >= 0 {
 			history = append(history, PastResult{Payload: n.Tag, Failed: n.Results[at].State == ci.ResultFailed})
+		} else if passed := ended(n, ci.Success); passed || ended(n, ci.Failed) {
+			history = append(history, PastResult{Payload: n.Tag, Failed: !passed})
 		}
 	}
 	return history

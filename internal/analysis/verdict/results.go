@@ -43,14 +43,36 @@ func (rs Results) Steady(at int) bool {
 	for _, r := range rs[:at] {
 		before = before.Plus(r.Count)
 	}
-	covers := func(e bisect.Episode) bool { return e.LastGood < at && at < e.End() }
-	return before.Rate() <= 0.5 && !slices.ContainsFunc(bisect.Find(rs.history(false)), covers)
+	return before.Rate() <= 0.5 && !rs.Raised(at)
+}
+
+// Raised reports whether a payload lies in a rise.
+func (rs Results) Raised(at int) bool { return inEpisode(rs.history(false), at) }
+
+func inEpisode(history []bisect.Payload, at int) bool {
+	return slices.ContainsFunc(bisect.Find(history), func(e bisect.Episode) bool { return e.LastGood < at && at < e.End() })
+}
+
+// historyAt returns the history in which a payload's failure is located. It takes all unread failures as the signature's if
+// they make a rise that covers the payload. Scattered ones are anybody's, so otherwise it takes those that no clean result parts from it.
+func (rs Results) historyAt(at int) []bisect.Payload {
+	all, history := rs.history(true), rs.history(false)
+	if slices.Equal(all, history) || inEpisode(all, at) {
+		return all
+	}
+	history[at] = all[at]
+	for _, step := range []int{-1, 1} {
+		for i := at + step; 0 <= i && i < len(rs) && rs[i].Runs == rs[i].Shown; i += step {
+			history[i] = all[i]
+		}
+	}
+	return history
 }
 
 // Locate returns the tentative regression that covers a payload: where the signature came in, if it is
 // more than chance. All payloads of one episode give the same. Alone says that no other payload showed it.
 func (rs Results) Locate(signature ci.Signature, at int) (g ci.Regression, alone bool) {
-	history := rs.history(true)
+	history := rs.historyAt(at)
 	history[at].Known = bisect.Bad
 	episode := bisect.Locate(history, []int{at})
 
@@ -77,17 +99,17 @@ func (rs Results) Locate(signature ci.Signature, at int) (g ci.Regression, alone
 	g.Chance = math.Pow(0.5, float64(min(max(witnesses, 1), 20)))
 	g.Summary = fmt.Sprintf("Possibly a regression, %s: %s showed it, which does not yet establish a rise.",
 		origin(g.Ranges), phrase.Count(g.RunsLost, "run"))
-	if unread := rs[:first].unreadAfter(g.Ranges[0].LastGood); unread > 0 {
+	if unread := rs[:first].takenAfter(g.Ranges[0].LastGood, history); unread > 0 {
 		g.Summary += fmt.Sprintf(" The range takes %s of its jobs for the same fault.", phrase.Count(unread, "earlier unexplained failure"))
 	}
 	return g, alone
 }
 
-// unreadAfter counts the unread failures on the payloads after a tag.
-func (rs Results) unreadAfter(tag string) (n int) {
-	for _, r := range rs {
+// takenAfter counts the unread failures, on the payloads after a tag, that a history takes as the signature's.
+func (rs Results) takenAfter(tag string, history []bisect.Payload) (n int) {
+	for i, r := range rs {
 		if ci.TagOrder(r.Tag) > ci.TagOrder(tag) {
-			n += r.Unread
+			n += history[i].Failures - r.Shown
 		}
 	}
 	return n

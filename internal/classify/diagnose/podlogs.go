@@ -57,8 +57,8 @@ func (q podInquiry) logsOf(ctx context.Context, pod cluster.Pod) (logs []contain
 	slices.SortStableFunc(listed, func(first, second ci.Artifact) int {
 		a, b := describe(first.Name), describe(second.Name)
 		x, y := containerOf(pod, a.container), containerOf(pod, b.container)
-		return cmp.Or(compareBool(y.Broken(), x.Broken()), compareBool(y.Crashed(), x.Crashed()), compareBool(y.Down, x.Down),
-			compareBool(isProxy(a.container), isProxy(b.container)), cmp.Compare(a.container, b.container), compareBool(b.previous, a.previous))
+		return cmp.Or(ci.CompareBool(y.Broken(), x.Broken()), ci.CompareBool(y.Crashed(), x.Crashed()), ci.CompareBool(y.Down, x.Down),
+			ci.CompareBool(isProxy(a.container), isProxy(b.container)), cmp.Compare(a.container, b.container), ci.CompareBool(b.previous, a.previous))
 	})
 	names := q.reader.afford(listed[:min(len(listed), maxLogsPerPod)])
 	for _, file := range readAll(ctx, q.reader, names, func(_ string, in io.Reader) (cluster.PodLog, error) { return cluster.ReadPodLog(in) }) {

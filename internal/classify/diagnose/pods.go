@@ -49,7 +49,7 @@ func (e *evidence) readPods(ctx context.Context, r *reader) {
 	for _, file := range readAll(ctx, r, r.afford([]ci.Artifact{e.state.podsFile}), func(_ string, in io.Reader) ([]cluster.Pod, error) { return cluster.ReadPods(in) }) {
 		inquiry.pods = file.content
 	}
-	slices.SortStableFunc(inquiry.pods, func(a, b cluster.Pod) int { return compareBool(b.Broken(), a.Broken()) })
+	slices.SortStableFunc(inquiry.pods, func(a, b cluster.Pod) int { return ci.CompareBool(b.Broken(), a.Broken()) })
 	for _, f := range asked {
 		inquiry.reported[f.operator] = inquiry.reported[f.operator] || f.kind == operatorTrouble
 	}

@@ -137,7 +137,7 @@ func shareOnsets(findings []finding) {
 			continue
 		}
 		old, seen := onsets[key{f.operator, f.stage}]
-		if !seen || cmp.Or(compareBool(old.final, f.final), compareBool(f.follows, old.follows), f.since.Compare(old.since)) < 0 {
+		if !seen || cmp.Or(ci.CompareBool(old.final, f.final), ci.CompareBool(f.follows, old.follows), f.since.Compare(old.since)) < 0 {
 			onsets[key{f.operator, f.stage}] = f
 		}
 	}
@@ -150,30 +150,20 @@ func shareOnsets(findings []finding) {
 
 func compare(a, b finding) int {
 	return cmp.Or(
-		compareBool(a.Role == ci.Flake, b.Role == ci.Flake),
-		compareBool(a.Role == ci.Informing, b.Role == ci.Informing),
-		compareBool(a.kind == summary, b.kind == summary),
+		ci.CompareBool(a.Role == ci.Flake, b.Role == ci.Flake),
+		ci.CompareBool(a.Role == ci.Informing, b.Role == ci.Informing),
+		ci.CompareBool(a.kind == summary, b.kind == summary),
 		cmp.Compare(a.stage, b.stage),
 		cmp.Compare(a.kind, b.kind),
-		compareBool(a.follows, b.follows),
-		compareBool(a.since.IsZero(), b.since.IsZero()),
+		ci.CompareBool(a.follows, b.follows),
+		ci.CompareBool(a.since.IsZero(), b.since.IsZero()),
 		a.since.Compare(b.since),
 		cmp.Compare(depth(a.operator), depth(b.operator)),
-		compareBool(a.explains == ci.Failure{}, b.explains == ci.Failure{}),
-		compareBool(a.Excerpt == a.Test.Name, b.Excerpt == b.Test.Name),
+		ci.CompareBool(a.explains == ci.Failure{}, b.explains == ci.Failure{}),
+		ci.CompareBool(a.Excerpt == a.Test.Name, b.Excerpt == b.Test.Name),
 		// A monitor's finding goes before the final state's, since runs that gathered no state have it too.
-		compareBool(a.final, b.final),
+		ci.CompareBool(a.final, b.final),
 	)
-}
-
-func compareBool(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return 1
-	}
-	return -1
 }
 
 // assignRoles gives a role to each of the ordered findings that has none.

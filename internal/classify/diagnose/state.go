@@ -104,7 +104,9 @@ func (e *evidence) readJournals(ctx context.Context, r *reader, glob string) {
 	if len(listed) == 0 {
 		r.gap(glob, ci.NotGathered, "the run gathered no node journal")
 	}
-	slices.SortStableFunc(listed, func(a, b ci.Artifact) int { return compareBool(e.state.isTroubled(b.Name), e.state.isTroubled(a.Name)) })
+	slices.SortStableFunc(listed, func(a, b ci.Artifact) int {
+		return ci.CompareBool(e.state.isTroubled(b.Name), e.state.isTroubled(a.Name))
+	})
 	if len(listed) > maxJournals {
 		r.gap(glob, ci.OverLimit, fmt.Sprintf("%d of %d journals were read, those of troubled nodes first", maxJournals, len(listed)))
 		listed = listed[:maxJournals]

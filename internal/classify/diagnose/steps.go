@@ -100,7 +100,7 @@ func (e *evidence) failedSteps() (steps []step) {
 		steps[i].stage = stepStage(s.name, told[s.name])
 	}
 	slices.SortStableFunc(steps, func(a, b step) int {
-		return cmp.Or(compareBool(a.bestEffort, b.bestEffort), cmp.Compare(a.stage, b.stage))
+		return cmp.Or(ci.CompareBool(a.bestEffort, b.bestEffort), cmp.Compare(a.stage, b.stage))
 	})
 	// The log's own exit belongs to the first step that failed, even where the log does not name the step.
 	if len(steps) > 0 && (steps[0].stage != gathering && e.log.Exit.Weight == logline.Final || steps[0].exit.Text == "" && len(steps) == 1) {

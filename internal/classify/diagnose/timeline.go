@@ -54,7 +54,7 @@ func (e *evidence) timeline(ranked []finding) []ci.Span {
 
 	// A monitor reports a change twice: as a moment, and with how long it lasted.
 	slices.SortStableFunc(operators, func(a, b ci.Span) int {
-		return cmp.Or(compareBool(b.Failed, a.Failed), a.Start.Compare(b.Start), cmp.Compare(a.Name, b.Name), b.End.Compare(a.End))
+		return cmp.Or(ci.CompareBool(b.Failed, a.Failed), a.Start.Compare(b.Start), cmp.Compare(a.Name, b.Name), b.End.Compare(a.End))
 	})
 	operators = slices.CompactFunc(operators, func(a, b ci.Span) bool { return a.Name == b.Name && a.Start.Equal(b.Start) })
 	operators = operators[:min(len(operators), maxOperatorSpans)]

@@ -140,7 +140,7 @@ func (d draft) text(quote func(string) string) string {
 	}
 	d.writeRates(&b)
 	if len(d.Regressions) == 0 {
-		b.WriteString("\nRange: none; no rise in its rate was found.\n")
+		b.WriteString("\nRange: none; no rise in its rate is listed.\n")
 		if d.cause != nil {
 			fmt.Fprintf(&b, "On %s: %s\n", d.blockedOn, base.PlainWords(d.cause.Why))
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/flaketrail/flaketrail/internal/search"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
-	"github.com/flaketrail/flaketrail/server/internal/report/trends"
 	"github.com/flaketrail/flaketrail/store"
 	"github.com/flaketrail/flaketrail/web/view"
 )
@@ -19,7 +18,7 @@ import (
 func (r Views) Bisect(ctx context.Context, q view.BisectQuery) (view.Bisection, error) {
 	var b view.Bisection
 	q.Signature = strings.TrimSpace(q.Signature)
-	if err := r.ExpandTags(ctx, q.Stream, &q.Good, &q.Bad, &q.From, &q.To); err != nil {
+	if err := r.ExpandTags(ctx, q.Stream, &q.Good, &q.Bad, &q.From, &q.To, &q.Payload, &q.FromPayload); err != nil {
 		return b, err
 	}
 	signature, err := r.bisectedSignature(ctx, q)
@@ -34,7 +33,7 @@ func (r Views) Bisect(ctx context.Context, q view.BisectQuery) (view.Bisection, 
 		return b, err
 	}
 	marks := analysis.Marks{Good: q.Good, Bad: q.Bad}
-	asked := analysis.BisectQuery{HistoryQuery: query, Signature: signature, Test: q.Test, Searched: b.Kind == view.SearchSubject, Marks: marks}
+	asked := analysis.BisectQuery{HistoryQuery: query, Signature: signature, Test: q.Test, Payload: q.Payload, Searched: b.Kind == view.SearchSubject, Marks: marks}
 	if asked.Searched {
 		if asked.Found, err = r.searchedRuns(ctx, q, &asked.HistoryQuery, &window); err != nil {
 			return b, err
@@ -53,9 +52,10 @@ func (r Views) Bisect(ctx context.Context, q view.BisectQuery) (view.Bisection, 
 		return b, err
 	}
 	b.Window, b.Result, b.Answer = window, view.BisectResult(found.Result), found.Answer
+	b.OnPayload = view.OrNil(found.OnPayload)
 	b.Good, b.Bad, b.Conflicts = view.OrNil(q.Good), view.OrNil(q.Bad), view.All(found.Conflicts)
 	addHistories(&b, found)
-	if b.Runs, err = trends.BisectedRuns(ctx, r.Sources, q, asked, found.History); err != nil {
+	if b.Runs, err = r.bisectedRuns(ctx, q, found); err != nil {
 		return b, err
 	}
 	if b.Rises, err = r.rises(ctx, found); err != nil {

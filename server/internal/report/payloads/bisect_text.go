@@ -46,6 +46,9 @@ func bisectionText(b view.Bisection) string {
 		t.line("In the jobs that both ran, %d of %d runs failed on the good payload, and %d of %d on the bad one.",
 			c.Good.Failures, c.Good.Runs, c.Bad.Failures, c.Bad.Runs)
 	}
+	if b.OnPayload != nil {
+		t.line("%s", *b.OnPayload)
+	}
 	for _, cause := range b.EffectOf {
 		t.line("It rose as an effect of %s (%s).", cause.SignatureID, cause.Title)
 	}

@@ -130,7 +130,7 @@ func payloadCause(d *store.PayloadDetail, c advice.Cause, bugs []view.Bug) view.
 		SignatureID: c.Signature.ID, Title: c.Signature.Title, Excerpt: quote.Excerpt, Evidence: base.Evidence(quote),
 		Standing: c.Standing, Why: c.Why, Open: c.Open(), Weight: c.Weight, Blocked: view.All(c.Blocked),
 		Runs:      view.Map(c.Runs, func(run advice.Run) view.RunRef { return view.RunRef(run.RunKey) }),
-		BisectURL: web.URL("/bisect", "signature", c.Signature.ID, "window", view.WindowAround(at, at, time.Time{})),
+		BisectURL: web.URL("/bisect", "signature", c.Signature.ID, "window", view.WindowAround(at, at, time.Time{}), "payload", d.Payload.Tag),
 		Ranges:    view.Map(c.Ranges, func(rng ci.Range) view.Range { return signatures.RangeView(rng, d.Payload.Controller) }),
 		FixedIn:   view.OrNil(c.FixedIn), Suspects: view.Map(c.Suspects, signatures.SuspectView), Bugs: view.All(bugs),
 		Effects: view.Map(c.Effects, signatures.RelatedSignature), Beside: view.OrNil(c.Beside),
@@ -194,7 +194,7 @@ func (r Views) jobResults(d *store.PayloadDetail) []view.JobResult {
 	results := view.Map(d.Payload.Results, func(result ci.JobResult) view.JobResult { return r.jobResult(d, result) })
 	states := []ci.ResultState{ci.ResultFailed, ci.ResultPending, ci.ResultSucceeded}
 	slices.SortStableFunc(results, func(a, b view.JobResult) int {
-		return cmp.Or(oneIf(b.Blocking)-oneIf(a.Blocking), slices.Index(states, a.State)-slices.Index(states, b.State), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(ci.CompareBool(b.Blocking, a.Blocking), slices.Index(states, a.State)-slices.Index(states, b.State), cmp.Compare(a.Name, b.Name))
 	})
 	return results
 }

@@ -66,7 +66,7 @@ func (r Views) OpenRegressions(ctx context.Context, streams []view.StreamSummary
 // and the tentative ones of that window. It returns them all.
 func (r Views) addRegressions(ctx context.Context, page *view.SignaturePage, scope store.Scope) ([]ci.Regression, error) {
 	const latest = 10
-	account, err := r.Store.Analyst().Account(ctx, page.ID, analysis.Scope(scope))
+	account, err := r.Store.Analyst().Account(ctx, page.ID, analysis.Scope(scope), "")
 	if err != nil {
 		return nil, err
 	}

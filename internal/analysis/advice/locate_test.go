@@ -1,0 +1,50 @@
+package advice
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/flaketrail/flaketrail/internal/ci"
+)
+
+func TestScatteredUnexplainedFailuresDoNotMoveARange(t *testing.T) {
+	t.Parallel()
+	e := rejected(failedRun("a", cause(quorum)))
+	for _, day := range []int{1, 4, 7} {
+		e.Stream[day].Results = e.Payload.Results
+	}
+	c := give(e).Causes[0]
+	if c.Standing != New || c.Ranges[0].FirstBad != tag(10) || strings.Contains(c.Tentative.Summary, "unexplained") {
+		t.Errorf("got %s: %s; want it new, with a range that ends at its only sighting", c.Standing, c.Tentative.Summary)
+	}
+}
+
+func TestACauseThatShowedHarmlesslyIsNotCalledUnseen(t *testing.T) {
+	t.Parallel()
+	e := threeJobs()
+	e.Records["quorum"] = Record{OtherRuns: 2}
+	if why := give(e).Causes[0].Why; !strings.Contains(why, "2 runs showed it") || strings.Contains(why, "no stored run") {
+		t.Errorf("got %q, want it to tell of the two earlier runs", why)
+	}
+}
+
+func TestAPayloadThatNoControllerListed(t *testing.T) {
+	t.Parallel()
+	e := rejected(failedRun("a", cause(quorum)))
+	passed := failedRun("a")
+	passed.Outcome = ci.Success
+	e.Payload.Phase, e.Payload.Results = ci.UnknownPhase, nil
+	for i := range e.Stream {
+		e.Stream[i].Phase, e.Stream[i].Results = ci.UnknownPhase, nil
+	}
+	e.Stream[6].Runs, e.Stream[8].Runs = []Run{passed}, e.Runs
+	if d := e.Drought(); d != (Drought{}) {
+		t.Errorf("it has the drought %+v, though it may have been accepted", d)
+	}
+	want := []PastResult{{tag(10), true}, {tag(8), true}, {tag(6), false}}
+	if diff := cmp.Diff(want, e.FailedJobs(give(e))[0].History); diff != "" {
+		t.Errorf("its job's history, from the stored runs (-want +got):\n%s", diff)
+	}
+}
