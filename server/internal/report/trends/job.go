@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/flaketrail/flaketrail/internal/analysis"
+	"github.com/flaketrail/flaketrail/internal/together"
 	"github.com/flaketrail/flaketrail/internal/upstream/prow"
 	"github.com/flaketrail/flaketrail/server/internal/report/signatures"
 	"github.com/flaketrail/flaketrail/store"
@@ -95,18 +96,26 @@ func (r Views) Job(ctx context.Context, q view.JobQuery) (view.JobPage, error) {
 	}
 	page.JobSummary = jobSummary(family)
 
-	if page.Jumps, err = signatures.Views(r).Jumps(ctx, scope); err != nil {
-		return page, err
-	}
-	payloads, err := r.Store.ResultsByPayload(ctx, store.ResultQuery{Scope: scope})
-	if err != nil {
-		return page, err
-	}
-	causes, err := r.flakesIn(ctx, scope, view.FlakesQuery{Of: view.OfSignatures, By: view.ByRunsLost})
-	if err != nil {
-		return page, err
-	}
-	flakes, err := r.flakesIn(ctx, scope, view.FlakesQuery{Of: view.OfTests, By: view.ByFlakeRate})
-	page.Payloads, page.Causes, page.Flakes = view.Map(payloads, payloadResults), causes.Items, flakes.Items
+	err = together.Do(
+		func() (err error) {
+			page.Jumps, err = signatures.Views(r).Jumps(ctx, scope)
+			return err
+		},
+		func() error {
+			payloads, err := r.Store.ResultsByPayload(ctx, store.ResultQuery{Scope: scope})
+			page.Payloads = view.Map(payloads, payloadResults)
+			return err
+		},
+		func() error {
+			causes, err := r.flakesIn(ctx, scope, view.FlakesQuery{Of: view.OfSignatures, By: view.ByRunsLost})
+			page.Causes = causes.Items
+			return err
+		},
+		func() error {
+			flakes, err := r.flakesIn(ctx, scope, view.FlakesQuery{Of: view.OfTests, By: view.ByFlakeRate})
+			page.Flakes = flakes.Items
+			return err
+		},
+	)
 	return page, err
 }
