@@ -108,6 +108,9 @@ func holdSignature(ctx context.Context, tx pgx.Tx, id string) (string, error) {
 // BugsOf returns the bugs of each of the signatures that has any, oldest link
 // first. An old id has the bugs of the signature that it leads to.
 func (s *Store) BugsOf(ctx context.Context, signatureIDs []string) (map[string][]ci.LinkedBug, error) {
+	if len(signatureIDs) == 0 {
+		return map[string][]ci.LinkedBug{}, nil
+	}
 	type link struct {
 		SignatureID, Key, Actor string
 		At                      time.Time

@@ -130,7 +130,7 @@ func (s *Store) historyJobs(ctx context.Context, places map[int]int) ([]ci.Job, 
 
 // ownPulls is the number of pull requests of the payload p, among adjacent payloads. It is -1
 // if that is unknown, as it is when p's changelog starts before the previous payload.
-const ownPulls = `CASE WHEN ` + changelogStart + ` < lag(p.position) OVER (PARTITION BY p.stream ORDER BY p.position)
+const ownPulls = `CASE WHEN ` + changelogStart + ` < lag(p.position) OVER (PARTITION BY p.stream COLLATE "C" ORDER BY p.position)
 	THEN -1 ELSE coalesce(p.pull_count, -1) END`
 
 // changelogStart is the position of the payload at which p's changelog starts. That

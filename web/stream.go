@@ -72,7 +72,9 @@ func totalRunsURL(ctx context.Context, payloads []view.PayloadRate) string {
 func heatCells(ctx context.Context, s view.StreamPage, cells []view.HeatCell, row ...string) []heatCell {
 	out := make([]heatCell, len(cells))
 	for i, c := range cells {
-		out[i] = heatCell{Failures: c.Failures, Runs: c.Runs, URL: payloadRunsURL(ctx, s.Recent[i].Tag, row...)}
+		if c.Runs > 0 { // most cells have none, and no link
+			out[i] = heatCell{Failures: c.Failures, Runs: c.Runs, URL: payloadRunsURL(ctx, s.Recent[i].Tag, row...)}
+		}
 	}
 	return reversed(out)
 }

@@ -139,10 +139,13 @@ func RelatedSignature(s ci.Signature) view.RelatedSignature {
 
 // EffectOf returns the causes of the regressions in a scope that have a signature among their effects.
 func (r Views) EffectOf(ctx context.Context, signature string, scope store.Scope) ([]view.RelatedSignature, error) {
+	causes := []view.RelatedSignature{}
+	if signature == "" { // a test, a job or a search was bisected
+		return causes, nil
+	}
 	found, err := r.Store.Regressions(ctx, store.RegressionFilter{
 		Signatures: []string{signature}, WithEffects: true, Stream: scope.Stream, Since: scope.Since, Until: scope.Until,
 	})
-	causes := []view.RelatedSignature{}
 	for _, g := range found {
 		if cause := RelatedSignature(g.Signature); g.Signature.ID != signature && !slices.Contains(causes, cause) {
 			causes = append(causes, cause)
