@@ -99,7 +99,7 @@ func newMatcher(e Evidence, candidates []*candidate) *matcher {
 func (m *matcher) clues(c *candidate) []clue {
 	found := []clue{m.ownership(c), m.step(c), m.packages(c)}
 	if c.Kind == ci.PullRequest {
-		found = append(found, m.revert(c), m.presubmit(c), m.wording(c), m.platform(c), m.harmless(c))
+		found = append(found, m.revert(c), m.presubmit(c), m.wording(c), m.platform(c), c.harmless())
 		found = append(found, m.diffClues(c)...)
 	}
 	found = slices.DeleteFunc(found, func(c clue) bool { return c.kind == noClue })
@@ -136,7 +136,7 @@ func (m *matcher) wording(c *candidate) clue {
 	}
 	own := words(c.Repo + " " + strings.Join(c.Images, " "))
 	found := clue{kind: subjectWords}
-	if _, read := m.Overlaps[c.URL]; read {
+	if !c.unread {
 		found.kind = subjectBesideDiff // the diff has most of its words too
 	}
 	var shared []string
@@ -216,12 +216,11 @@ func (m *matcher) platform(c *candidate) clue {
 }
 
 // harmless weighs what makes a change unlikely to break anything, whatever failed.
-func (m *matcher) harmless(c *candidate) clue {
-	_, read := m.Overlaps[c.URL]
+func (c *candidate) harmless() clue {
 	switch {
 	case c.undone:
 		return clue{kind: undoneAtOnce, strength: 1, reason: "A change and its revert came in the same payload, and this is one of them."}
-	case !read && isChore(c.Change):
+	case c.unread && isChore(c.Change):
 		return clue{kind: shipsNothing, strength: 1, reason: "Its subject suggests that it changes nothing that runs in a cluster."}
 	}
 	return clue{}

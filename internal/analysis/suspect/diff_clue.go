@@ -12,10 +12,10 @@ import (
 
 // diffClues weighs a pull request's diff. One that is unread is no evidence for or against.
 func (m *matcher) diffClues(c *candidate) []clue {
-	o, read := m.Overlaps[c.URL]
-	if !read {
+	if c.unread {
 		return nil
 	}
+	o := m.Overlaps[c.URL]
 	found := []clue{o.words(), m.reach(c, o)}
 	found[0].strength -= m.usualOverlap
 	if o.wrote {

@@ -75,6 +75,26 @@ func TestDiffsThatSayNothing(t *testing.T) {
 	}
 }
 
+func TestOtherDiffsAreNoEvidenceAgainstAnUnreadOne(t *testing.T) {
+	t.Parallel()
+	changes, diffs := []ci.Change{writer}, map[string]ci.Diff{}
+	for n := range 9 {
+		other := pull("bystander", n+1, "Rearrange the furniture")
+		changes, diffs[other.URL] = append(changes, other), ordinary
+	}
+	e := Evidence{Signature: ci.Signature{Component: "widget"}, Excerpt: "the gasket melted", Streams: only(changes...)}
+	noneRead := chance(Rank(e), writer)
+	e.Overlaps = NewDiffs(changes, diffs).Match(e.Text(), "")
+	if got := chance(Rank(e), writer); got < noneRead {
+		t.Errorf("it is %v likely with no diff read, and %v once the others are", noneRead, got)
+	}
+	diffs[writer.URL] = ordinary
+	e.Overlaps = NewDiffs(changes, diffs).Match(e.Text(), "")
+	if got := chance(Rank(e), writer); got >= noneRead {
+		t.Errorf("it is %v likely with no diff read, and still %v once its own matches nothing", noneRead, got)
+	}
+}
+
 func TestWeakCluesNameNoOne(t *testing.T) {
 	t.Parallel()
 	got := Rank(Evidence{Jobs: []string{"e2e-metal"}, Streams: only(pull("ironic", 7, "Polish it"))})

@@ -62,6 +62,7 @@ type candidate struct {
 	words  []word             // of a pull request's subject
 	clues  []clue
 	undone bool // it came in one payload with its revert, or is that revert
+	unread bool // it is a pull request whose diff has not been read
 }
 
 // A lineup is the candidates for one fault, with their clues.
@@ -80,6 +81,8 @@ func lineUp(e Evidence) lineup {
 	candidates = append(candidates, e.Step.candidates(e.Overlaps)...)
 	matcher := newMatcher(e, candidates)
 	for _, c := range candidates {
+		_, read := e.Overlaps[c.URL]
+		c.unread = c.Kind == ci.PullRequest && !read
 		c.clues = matcher.clues(c)
 	}
 	return lineup{candidates, breadth, shareRead(candidates, e.Overlaps), (1 - e.Chance) * (1 - unknown) * (1 - unlistedShare)}
@@ -87,7 +90,7 @@ func lineUp(e Evidence) lineup {
 
 // probabilities returns each candidate's, under some weights.
 func (l lineup) probabilities(w *weights) []float64 {
-	odds, total := make([]float64, len(l.candidates)), w[unlisted]*math.Pow(w[allDiffsRead], l.read)*l.breadth
+	odds, total := make([]float64, len(l.candidates)), 0.0
 	for i, c := range l.candidates {
 		odds[i] = kindWeights[c.Kind] * c.place
 		for _, clue := range c.clues {
@@ -96,8 +99,13 @@ func (l lineup) probabilities(w *weights) []float64 {
 		total += odds[i]
 	}
 	for i, c := range l.candidates {
-		odds[i] *= l.listed / total
-		if c.count(direct) == 0 {
+		none, tied := w[unlisted]*l.breadth, c.count(direct) > 0
+		// That the other diffs match nothing is no evidence against a change which the failure points at, and whose own is unread.
+		if !tied || !c.unread {
+			none *= math.Pow(w[allDiffsRead], l.read)
+		}
+		odds[i] *= l.listed / (total + none)
+		if !tied {
 			odds[i] = untiedProbability * math.Tanh(odds[i]/untiedProbability)
 		}
 	}
