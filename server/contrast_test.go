@@ -51,6 +51,6 @@ func TestContrastOnTheSignaturePage(t *testing.T) {
 		t.Errorf("got %+v", journals)
 	}
 	site.Get("/signatures/timeout").Want(http.StatusOK, telling, "In 2 of 2 failed runs, and 0 of 1 passing run", "could be read in 1 failed run")
-	site.Get("/signatures/bare").Want(http.StatusOK, "No journal was gathered in its 1 newest failed run")
+	site.Get("/signatures/bare").Want(http.StatusOK, "No journal was gathered in the 1 failed run looked at")
 	site.Get("/signatures/alone").Want(http.StatusOK, "No sampled passing run of these jobs has a journal")
 }

@@ -194,7 +194,7 @@ func TestADraftWithoutARateGivesItsJobsResults(t *testing.T) {
 	draft := servertest.JSON[view.Draft](site.Get("/api/v1" + web.SignatureURL(cause.SignatureID) + "/draft"))
 	wantParts(t, draft.Text, test, "Payloads: "+dailyNightly(5)+", "+dailyNightly(4), "Rate: unknown", "- aws-ovn-upgrade failed 2 of 6 payloads", "    the volume is stuck")
 	for _, path := range []string{web.SignatureURL(cause.SignatureID), cause.BisectURL} {
-		site.Get(path).Want(http.StatusOK, "its jobs are not followed", "Its range and suspects")
+		site.Get(path).Want(http.StatusOK, "its jobs are not followed", "How it stands on")
 	}
 }
 

@@ -102,8 +102,8 @@ func TestAnAggregatorWithoutItsMembers(t *testing.T) {
 
 	// The run that passed could never have shown a verdict, so it makes no rate of zero.
 	for _, path := range []string{"/signatures/" + got.Causes[0].SignatureID, got.Causes[0].BisectURL} {
-		page := site.Get(path).Want(http.StatusOK, "verdict of an aggregator", "Its range and suspects", "own results")
-		if strings.Contains(page.Body, "0 of 1") || strings.Contains(page.Body, "Never seen") {
+		page := site.Get(path).Want(http.StatusOK, "verdict of an aggregator", "How it stands on", "own results")
+		if strings.Contains(page.Body, "0 of 1") || strings.Contains(page.Body, "Never seen") || strings.Contains(page.Body, "0 runs") {
 			t.Errorf("%s counts a run as clean", path)
 		}
 	}

@@ -551,7 +551,7 @@ func Bisect(q view.BisectQuery, b view.Bisection) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if b.Runs != nil {
+			if b.Runs != nil && b.Uncounted == nil {
 				templ_7745c5c3_Var27 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 					templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 					templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -590,7 +590,7 @@ func Bisect(q view.BisectQuery, b view.Bisection) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = section("runs", phrase.Count(len(b.Runs), "run")+" that showed it", "").Render(templ.WithChildren(ctx, templ_7745c5c3_Var27), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = section("runs", phrase.Count(len(b.Runs), "run")+" that showed it", "Of those that count in its rate.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var27), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -118,12 +118,12 @@ func contrastSource(c view.Contrast) templ.Component {
 		}
 		switch {
 		case c.FailedRuns == 0 && !slices.ContainsFunc(c.Missing, wasGathered):
-			templ_7745c5c3_Err = emptyNote(fmt.Sprintf("No %s was gathered in its %s.", noun, phrase.Count(len(c.Missing), "newest failed run"))).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = emptyNote(fmt.Sprintf("No %s was gathered in the %s looked at.", noun, phrase.Count(len(c.Missing), "failed run"))).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		case c.FailedRuns == 0:
-			templ_7745c5c3_Err = emptyNote(fmt.Sprintf("No %s could be read in its %s.", noun, phrase.Count(len(c.Missing), "newest failed run"))).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = emptyNote(fmt.Sprintf("No %s could be read in the %s looked at.", noun, phrase.Count(len(c.Missing), "failed run"))).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -114,8 +114,8 @@ func (a *Analyst) Bisect(ctx context.Context, q BisectQuery) (b Bisection, err e
 	isOwn := func(r Rise) bool { return own != nil && r.ID == own.ID && r.Summary == own.Summary }
 	slices.SortStableFunc(b.Rises, func(x, y Rise) int { return ci.CompareBool(isOwn(y), isOwn(x)) })
 	b.Result, b.Answer = b.answer(q.Signature.ID, marks, account.Cause)
-	// A window can hold a rise that spared this payload, or be too long to show that it has more failures.
-	if c := account.Asked; c != nil && own == nil && (b.Result == Rose || b.Result == Steady && c.Open()) {
+	// A window can hold a rise that spared this payload, be too long to show that it has more failures, or count none of its runs.
+	if c := account.Asked; c != nil && own == nil && (b.Result == Rose || b.Result == Steady && c.Open() || len(b.Shown) == 0) {
 		b.OnPayload = fmt.Sprintf("On %s it %s. %s", q.Payload, c.StandingWords(), c.Why)
 	}
 	return b, nil

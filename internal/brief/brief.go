@@ -36,7 +36,7 @@ func Write(ctx context.Context, db Bugs, e advice.Evidence, a advice.Answer, lin
 		if err != nil {
 			return "", err
 		}
-		lines = []string{lines[0], causeLine(a, lead) + excusedJobs(e.FailedJobs(a), lead), suspectLine(a, lead), bugLine(bugs[lead.Signature.ID])}
+		lines = []string{lines[0], causeLine(a, lead) + advice.ExcusedJobs(e.FailedJobs(a), lead), suspectLine(a, lead), bugLine(bugs[lead.Signature.ID])}
 	}
 	if link != "" {
 		lines = append(lines, link)
@@ -87,24 +87,6 @@ func causeLine(a advice.Answer, lead advice.Cause) string {
 	}
 	_, open := a.Blocking()
 	return fmt.Sprintf("Cause: %s, in %s, %s.%s", phrase.Quote(lead.Signature.Title, longestTitle), where, lead.StandingWords(), advice.OtherOpen(open))
-}
-
-// excusedJobs is a sentence, with a space before it, on the failed jobs that neither the leading cause nor an open one accounts for.
-func excusedJobs(failed []advice.FailedJob, lead advice.Cause) string {
-	var excuses []string
-	for _, job := range failed {
-		if job.Cause != nil && !job.Cause.Open() && !slices.Contains(lead.Blocked, job.Name) {
-			excuses = append(excuses, job.Cause.Excuse())
-		}
-	}
-	if len(excuses) == 0 {
-		return ""
-	}
-	jobs, excuse := phrase.Count(len(excuses), "other job"), excuses[0]
-	if len(slices.Compact(excuses)) > 1 {
-		excuse = "calls for no revert"
-	}
-	return fmt.Sprintf(" In %s the cause %s.", jobs, excuse)
 }
 
 // suspectLine answers for the leading cause first, so that nobody takes another cause's suspect for its own.

@@ -50,7 +50,7 @@ func TestJobsWithAnExcuseAreAccountedFor(t *testing.T) {
 		for _, standing := range standings {
 			failed = append(failed, advice.FailedJob{JobResult: ci.JobResult{Name: "b"}, Cause: new(cause("it melted", standing, "b"))})
 		}
-		if got := strings.TrimSpace(excusedJobs(failed, lead)); got != want {
+		if got := strings.TrimSpace(advice.ExcusedJobs(failed, lead)); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

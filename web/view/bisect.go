@@ -92,7 +92,7 @@ type Bisection struct {
 	// Clean lists the streams that never showed it.
 	Clean      []CleanStream `json:"clean_streams"`
 	Edges      []UpgradeEdge `json:"edges" doc:"The upgrades that showed it most"`
-	Runs       []RunSummary  `json:"runs" doc:"Those that showed it on payload, or from from_payload; null if neither was given"`
+	Runs       []RunSummary  `json:"runs" doc:"Those of its rate that showed it on payload, or from from_payload; null if neither was given"`
 	Comparison *Comparison   `json:"comparison" doc:"Null unless both a good and a bad payload were given"`
 	Text       string        `json:"text" doc:"All of it as plain text, for a bug or a terminal"`
 }

@@ -54,7 +54,7 @@ func TestAnotherCausesSuspectIsNotTakenForTheFirsts(t *testing.T) {
 	t.Parallel()
 	jam := cause(ci.Signature{ID: "jam", Title: "paper jammed"})
 	a := give(rejected(failedRun("a", jam), failedRun("b", jam), failedRun("c", cause(quorum))))
-	if want := "No change stands out for the first. Start with " + culprit.Name(); !strings.Contains(a.Summary, want) {
+	if want := "No change stands out for it. Start with " + culprit.Name(); !strings.Contains(a.Summary, want) {
 		t.Errorf("%q is missing from: %s", want, a.Summary)
 	}
 }
@@ -78,5 +78,26 @@ func TestAFailedJobHasItsOwnPhase(t *testing.T) {
 	}
 	if !slices.Equal(got, []ci.Phase{ci.PhaseUpgrade, ci.PhaseTest}) {
 		t.Errorf("the phases are %v", got)
+	}
+}
+
+func TestAWeakSuspectOfAMinorCauseIsNoPlaceToStart(t *testing.T) {
+	t.Parallel()
+	runs := []Run{failedRun("minor", cause(quorum))}
+	for _, job := range strings.Split("abcdef", "") {
+		runs = append(runs, failedRun(job, cause(ci.Signature{ID: "jam", Title: "paper jammed"})))
+	}
+	a := give(rejected(runs...))
+	if _, _, blamed := a.Blamed(); blamed || a.Causes[1].namedSuspect() != culprit.URL || !strings.HasSuffix(a.Summary, "No change stands out for it. One other cause is open.") {
+		t.Errorf("the minor cause has the suspects %+v, and the advice is: %s", a.Causes[1].Suspects, a.Summary)
+	}
+}
+
+func TestTheAdviceAccountsForJobsWithAnExcuse(t *testing.T) {
+	t.Parallel()
+	lease := Failure{Signature: ci.Signature{ID: "lease", Title: "no lease"}, Role: ci.Cause, Phase: ci.PhaseInfrastructure}
+	a := give(rejected(failedRun("a", lease), failedRun("b", cause(quorum))))
+	if want := "In 1 other job the cause is a failure of the CI system."; !strings.HasSuffix(a.Summary, want) {
+		t.Errorf("%q is missing from: %s", want, a.Summary)
 	}
 }

@@ -115,7 +115,7 @@ func (e Evidence) Assess(f Fault, rank Ranker) (Cause, error) {
 	case record.recurs(f) && t.Steady(t.self):
 		c.Standing = Flake
 		c.Why = fmt.Sprintf("It failed %s within two weeks of this one, and its rate has not risen.", phrase.Count(record.Payloads+record.Later, "other payload"))
-	case record.flakes(f) && t.Results[t.self].Witnesses <= 1 && t.Steady(t.self):
+	case record.flakes(f) && t.Results[t.self].Witnesses() <= 1 && t.Steady(t.self):
 		// A test that often fails its first try will now and then fail its retry too.
 		c.Standing = Flake
 		c.Why = fmt.Sprintf("It passed on retry on %s in the two weeks before, and failed only one run here.", phrase.Count(record.Flaked, "payload"))

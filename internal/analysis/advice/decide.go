@@ -23,6 +23,8 @@ func (e Evidence) decide(a Answer) (ci.Advice, string) {
 	switch {
 	case len(open) > 0:
 		advice, summary = e.blame(open, a.Suspects)
+		lead, _ := a.Lead()
+		summary += ExcusedJobs(e.FailedJobs(a), lead)
 	case len(a.Unread)+a.Omitted > 0 && e.wholeOutage():
 		return ci.RevertNothing, "Revert nothing: an outage failed the payload." + e.remark()
 	case len(a.Unread) > 0:
@@ -82,29 +84,27 @@ func (e Evidence) blame(open []Cause, suspects []ci.Suspect) (ci.Advice, string)
 		return ci.Revert, fmt.Sprintf("Revert %s: %s %s, which %s.%s",
 			s.Name(), charge(s), c.Name(), c.describe(), OtherOpen(open))
 	}
-	return ci.Investigate, fmt.Sprintf("Investigate %s, which %s.%s %s", open[0].Name(), open[0].describe(), OtherOpen(open), startWith(open))
+	return ci.Investigate, fmt.Sprintf("Investigate %s, which %s. %s%s", open[0].Name(), open[0].describe(), startWith(open), OtherOpen(open))
 }
 
 // startWith names the change to look at first, if one is likely enough.
 func startWith(open []Cause) string {
+	const none = "No change stands out for it."
 	best := likeliest(open)
 	if best < 0 {
-		return "No change stands out."
+		return none
 	}
-	s, what := open[best].Suspects[0], "it"
-	if OtherOpen(open) != "" {
-		what = "the first"
-	}
+	s := open[best].Suspects[0]
 	but := "the evidence is too weak for a revert"
 	if s.ConfirmedBy != "" {
 		but = "it is no pull request that could be reverted"
 	}
 	if best == 0 {
-		return fmt.Sprintf("Start with %s: %s %s, but %s.", s.Name(), charge(s), what, but)
+		return fmt.Sprintf("Start with %s: %s this, but %s.", s.Name(), charge(s), but)
 	}
 	other := fmt.Sprintf("Start with %s: %s %s, but %s.", s.Name(), charge(s), open[best].Name(), but)
 	if open[0].namedSuspect() == "" {
-		return "No change stands out for the first. " + other
+		return none + " " + other
 	}
 	return other
 }

@@ -1,9 +1,11 @@
 package advice
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/flaketrail/flaketrail/internal/ci"
+	"github.com/flaketrail/flaketrail/internal/phrase"
 )
 
 // FailedJob is a blocking job that failed the payload.
@@ -107,4 +109,22 @@ func (e Evidence) passedDuring(result ci.JobResult, c Cause) bool {
 	}
 	return slices.ContainsFunc(e.Runs, passed) ||
 		slices.ContainsFunc(e.earlier(), func(n Neighbour) bool { return held(n) && slices.ContainsFunc(n.Runs, passed) })
+}
+
+// ExcusedJobs is a sentence, with a space before it, on the failed jobs that neither the leading cause nor an open one accounts for.
+func ExcusedJobs(failed []FailedJob, lead Cause) string {
+	var excuses []string
+	for _, job := range failed {
+		if job.Cause != nil && !job.Cause.Open() && !slices.Contains(lead.Blocked, job.Name) {
+			excuses = append(excuses, job.Cause.Excuse())
+		}
+	}
+	if len(excuses) == 0 {
+		return ""
+	}
+	jobs, excuse := phrase.Count(len(excuses), "other job"), excuses[0]
+	if len(slices.Compact(excuses)) > 1 {
+		excuse = "calls for no revert"
+	}
+	return fmt.Sprintf(" In %s the cause %s.", jobs, excuse)
 }

@@ -46,12 +46,15 @@ func convicted(open []Cause, suspects []ci.Suspect) int {
 	})
 }
 
-// likeliest returns the place of the cause whose named suspect bears the most blame, or -1.
+// likeliest returns the place of the cause whose named suspect bears the most blame, or -1. The suspect of a
+// lesser cause must stand out even at that cause's share of the first one's weight, or it would only distract.
 func likeliest(open []Cause) int {
 	best, most := -1, 0.0
 	for i, c := range open {
-		if c.namedSuspect() != "" && c.Suspects[0].Probability*c.Weight > most {
-			best, most = i, c.Suspects[0].Probability*c.Weight
+		s, _ := ci.FirstSuspect(c.Suspects)
+		s.Probability *= c.Weight / open[0].Weight
+		if s.StandsOut() && s.Probability > most {
+			best, most = i, s.Probability
 		}
 	}
 	return best

@@ -18,7 +18,7 @@ func (e Evidence) locate(c *Cause, t trend, rank Ranker) (err error) {
 		return nil
 	}
 	// One failure among others that are scattered over the stream has no onset to find.
-	scattered := steady && !alone && t.Results[t.self].Witnesses <= 1
+	scattered := steady && !alone && t.Results[t.self].Witnesses() <= 1
 	previous, failedUnread := t.previous()
 	unreadSince := t.unreadSince(g.Ranges[0])
 	switch {

@@ -48,3 +48,30 @@ func TestAPayloadThatNoControllerListed(t *testing.T) {
 		t.Errorf("its job's history, from the stored runs (-want +got):\n%s", diff)
 	}
 }
+
+func TestAggregatorsAreNotCountedAsRuns(t *testing.T) {
+	t.Parallel()
+	for aggregators, want := range []string{"3 runs", "2 runs and 1 aggregated job", "1 run and 2 aggregated jobs", "3 aggregated jobs"} {
+		e := threeJobs()
+		for i := range aggregators {
+			e.Runs[i].Aggregator, e.Runs[i].Variant.Platform = true, "gcp" // so that the other runs are not its members
+		}
+		if g := give(e).Causes[0].Tentative; !strings.Contains(g.Summary, ": "+want+" showed it") || g.RunsLost != 3-aggregators {
+			t.Errorf("want %s and %d lost, got %d lost: %s", want, 3-aggregators, g.RunsLost, g.Summary)
+		}
+	}
+}
+
+func TestARangeSaysThatItsGoodPayloadHasNoResult(t *testing.T) {
+	t.Parallel()
+	const note = "which has no result of its own"
+	e := rejected(failedRun("a", cause(quorum)))
+	e.Stream[9].Pulls = 100 // so its one pass may be luck
+	if g := give(e).Causes[0].Tentative; g.Ranges[0].LastGood != tag(8) || strings.Contains(g.Summary, note) {
+		t.Errorf("after %s, which passed: %s", g.Ranges[0].LastGood, g.Summary)
+	}
+	e.Stream[8].Results = nil
+	if g := give(e).Causes[0].Tentative; !strings.Contains(g.Summary, tag(8)+", "+note) {
+		t.Errorf("after %s: %s", g.Ranges[0].LastGood, g.Summary)
+	}
+}

@@ -9,9 +9,6 @@ import (
 	"github.com/flaketrail/flaketrail/internal/ci"
 )
 
-// aggregatedRuns is how many failed runs an aggregator's verdict stands for.
-const aggregatedRuns = 3
-
 // A trend is how a fault's jobs did on each payload of the stream.
 type trend struct {
 	verdict.Results
@@ -101,9 +98,9 @@ func (e Evidence) exposureRule(f Fault, families []string) exposure.Rule {
 func addRun(r *verdict.Result, run Run, f Fault, rule exposure.Rule) {
 	switch {
 	case run.shows(f):
-		r.Runs, r.Shown, r.Witnesses = r.Runs+1, r.Shown+1, r.Witnesses+1
+		r.Runs, r.Shown = r.Runs+1, r.Shown+1
 		if run.Aggregator {
-			r.Witnesses += aggregatedRuns - 1
+			r.Aggregators++
 		}
 		if r.FirstSeen.IsZero() || run.StartedAt.Before(r.FirstSeen) {
 			r.FirstSeen = run.StartedAt

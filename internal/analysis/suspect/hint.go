@@ -23,6 +23,8 @@ var (
 	sigTag     = regexp.MustCompile(`\[sig-([\w-]+)\]`)
 	// An operator, a namespace, or any name with a hyphen: a single word is too often plain English.
 	mention = regexp.MustCompile(`clusteroperator/([a-z0-9-]+)|\b([a-z][a-z0-9]*(?:-[a-z0-9]+)+)`)
+	// Four names or more in a row, as of the operators that are all down when a cluster has no nodes.
+	nameList = regexp.MustCompile(`\b(?:[a-z][a-z0-9-]*, ){3,}[a-z][a-z0-9-]*`)
 )
 
 // hintsOf returns every name that a failure points at.
@@ -81,7 +83,11 @@ func hintsOf(e Evidence) []hint {
 		add(short(image), testOwner, "It changes %s, which ships the failing test in %s.", image, binary)
 	}
 	text := strings.Join(append([]string{e.Signature.Title, e.Excerpt}, e.Tests...), "\n")
-	for _, name := range mentions(boilerplate.ReplaceAllString(text, " ")) {
+	text = boilerplate.ReplaceAllString(text, " ")
+	for _, name := range mentions(strings.Join(nameList.FindAllString(text, -1), " ")) {
+		component(name, sameArea, "which the failure lists among others")
+	}
+	for _, name := range mentions(nameList.ReplaceAllString(text, " ")) {
 		if name == testRunner {
 			add(testRepository, sameArea, "It changes %s, which builds %s.", testRepository, testRunner)
 		} else {

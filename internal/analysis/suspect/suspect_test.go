@@ -240,3 +240,14 @@ func TestProbabilitiesLeaveAShare(t *testing.T) {
 		}
 	}
 }
+
+func TestOneNameInALongListNamesNoOne(t *testing.T) {
+	t.Parallel()
+	for list, want := range map[string]bool{"dns, gear-box": true, "console, dns, gear-box, storage": false} {
+		change := pull("gear-box", 7, "Polish it")
+		got := Rank(Evidence{Excerpt: "operators " + list + " are not available", Streams: only(bystander, change)})
+		if got[0].URL != change.URL || got[0].StandsOut() != want {
+			t.Errorf("%s: got %+v", list, got[0])
+		}
+	}
+}

@@ -16,10 +16,27 @@ import (
 type Result struct {
 	Payload
 	Count
-	Unread int // failures for which nothing says why
-	// Witnesses is how many runs stand behind Shown. An aggregator speaks for several.
-	Witnesses int
-	FirstSeen time.Time
+	Unread      int // failures for which nothing says why
+	Aggregators int // among the runs that showed it
+	FirstSeen   time.Time
+}
+
+// aggregatedRuns is how many failed runs an aggregator's verdict stands for.
+const aggregatedRuns = 3
+
+// Witnesses is how many runs stand behind Shown.
+func (r Result) Witnesses() int { return r.Shown + r.Aggregators*(aggregatedRuns-1) }
+
+// shownBy counts the runs and the aggregators that showed the signature apart, since one aggregator is more evidence than one run.
+func (r Result) shownBy() string {
+	runs, aggregators := phrase.Count(r.Shown-r.Aggregators, "run"), phrase.Count(r.Aggregators, "aggregated job")
+	switch r.Aggregators {
+	case 0:
+		return runs
+	case r.Shown:
+		return aggregators
+	}
+	return runs + " and " + aggregators
 }
 
 // Results are those of one stream's payloads, oldest first.
@@ -78,7 +95,8 @@ func (rs Results) Locate(signature ci.Signature, at int) (g ci.Regression, alone
 
 	g = ci.Regression{Signature: signature, Verdict: ci.VerdictRegression, Streams: []string{rs[at].Stream}}
 	w := &Window{}
-	first, last, witnesses, alone := at, at, 0, true
+	var episodeTotal Result
+	first, last, alone := at, at, true
 	for i, r := range rs {
 		w.Payloads = append(w.Payloads, r.Payload)
 		switch inside := i == at || episode.LastGood < i && i < episode.End(); {
@@ -88,17 +106,19 @@ func (rs Results) Locate(signature ci.Signature, at int) (g ci.Regression, alone
 		default:
 			history[i].Known = bisect.Bad
 			first, last = min(first, i), max(last, i)
-			witnesses, g.RunsLost = witnesses+r.Witnesses, g.RunsLost+r.Shown
+			episodeTotal.Shown, episodeTotal.Aggregators = episodeTotal.Shown+r.Shown, episodeTotal.Aggregators+r.Aggregators
 		}
 	}
 	// The history ends with the last sighting, since so few runs cannot show a fix.
 	history = history[:last+1]
 	g.Ranges = []ci.Range{w.rangeOf(&span{series{history: history}, bisect.Locate(history, []int{first})})}
-	g.BeganAt = rs[first].FirstSeen
+	g.BeganAt, g.RunsLost = rs[first].FirstSeen, episodeTotal.Shown-episodeTotal.Aggregators
 	// Half of the failures that one run shows are chance, a quarter of those that two show, and so on.
-	g.Chance = math.Pow(0.5, float64(min(max(witnesses, 1), 20)))
-	g.Summary = fmt.Sprintf("Possibly a regression, %s: %s showed it, which does not yet establish a rise.",
-		origin(g.Ranges), phrase.Count(g.RunsLost, "run"))
+	g.Chance = math.Pow(0.5, float64(min(max(episodeTotal.Witnesses(), 1), 20)))
+	g.Summary = fmt.Sprintf("Possibly a regression, %s: %s showed it, which does not yet establish a rise.", origin(g.Ranges), episodeTotal.shownBy())
+	if good := slices.IndexFunc(rs, func(r Result) bool { return r.Tag == g.Ranges[0].LastGood }); good >= 0 && rs[good].Runs+rs[good].Unread == 0 {
+		g.Summary += fmt.Sprintf(" The range starts after %s, which has no result of its own and is judged by its neighbours.", rs[good].Tag)
+	}
 	if unread := rs[:first].takenAfter(g.Ranges[0].LastGood, history); unread > 0 {
 		g.Summary += fmt.Sprintf(" The range takes %s of its jobs for the same fault.", phrase.Count(unread, "earlier unexplained failure"))
 	}

@@ -140,7 +140,7 @@ func (d draft) text(quote func(string) string) string {
 	}
 	d.writeRates(&b)
 	if len(d.Regressions) == 0 {
-		b.WriteString("\nRange: none; no rise in its rate is listed.\n")
+		b.WriteString("\nRange: none is known.\n")
 		if d.cause != nil {
 			fmt.Fprintf(&b, "On %s: %s\n", d.blockedOn, base.PlainWords(d.cause.Why))
 		}
@@ -156,7 +156,11 @@ func (d draft) text(quote func(string) string) string {
 		fmt.Fprintf(&b, "\nExcerpt, from %s:\n\n%s\n", base.PlainWords(e.Artifact), quote(phrase.Clip(strings.TrimSpace(e.Excerpt), draftedExcerpt)))
 	}
 	if len(d.runs) > 0 {
-		fmt.Fprintf(&b, "\nRuns (the newest %d of %s):\n- %s\n", len(d.runs), phrase.Number(d.Runs), strings.Join(d.runs, "\n- "))
+		b.WriteString("\nRuns that show it, in any job and role")
+		if len(d.runs) < d.Runs {
+			fmt.Fprintf(&b, " (the newest %d of %s)", len(d.runs), phrase.Number(d.Runs))
+		}
+		fmt.Fprintf(&b, ":\n- %s\n", strings.Join(d.runs, "\n- "))
 	}
 	return b.String()
 }
@@ -188,7 +192,7 @@ func (d draft) writeRates(b *strings.Builder) {
 func (d draft) writeBlocked(b *strings.Builder) {
 	b.WriteString("Rate: unknown, since no run that shows it counts in a rate\n")
 	if len(d.blocked) > 0 {
-		fmt.Fprintf(b, "\nOn %s it failed %s. Their results up to then, whatever the cause:\n", d.blockedOn, phrase.Count(len(d.blocked), "blocking job"))
+		fmt.Fprintf(b, "\nOn %s it failed %s. Results up to then, whatever the cause:\n", d.blockedOn, phrase.Count(len(d.blocked), "blocking job"))
 	}
 	for _, job := range d.blocked[:min(len(d.blocked), draftedJobs)] {
 		failed := slices.DeleteFunc(slices.Clone(job.History), func(past view.PastResult) bool { return !past.Failed })

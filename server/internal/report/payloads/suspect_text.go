@@ -21,7 +21,10 @@ func suspectLines(suspects []view.Suspect, diffs view.UnreadDiffs) (lines []stri
 	if len(named) == 0 {
 		add("  No change stands out.")
 	} else {
-		add("  %4s  none of these", phrase.Percent(view.Unlisted(named)))
+		if len(named) < len(suspects) {
+			add("  %4s  %s", phrase.Percent(view.Unlisted(named)-view.Unlisted(suspects)), phrase.Count(len(suspects)-len(named), "other change"))
+		}
+		add("  %4s  none of these", phrase.Percent(view.Unlisted(suspects)))
 	}
 	if diffs.Note != nil {
 		add("  %s", *diffs.Note)
