@@ -4,7 +4,9 @@
 package literal
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/binary"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -26,8 +28,8 @@ func (a AnyOf) shortest() int {
 	return len(slices.MinFunc(a, func(x, y string) int { return len(x) - len(y) }))
 }
 
-func (a AnyOf) in(folded string) bool {
-	return slices.ContainsFunc(a, func(s string) bool { return strings.Contains(folded, s) })
+func (a AnyOf) in(folded []byte) bool {
+	return slices.ContainsFunc(a, func(s string) bool { return bytes.Contains(folded, []byte(s)) })
 }
 
 // These two are the only letters outside ASCII that (?i) equates with one inside.
@@ -47,21 +49,25 @@ func AppendFold(buf []byte, text string) []byte {
 	}
 	buf = append(buf, text...)
 	added := buf[len(buf)-len(text):]
+	// A search folds every block that it unpacks, so eight bytes are lowered at once.
+	for ; len(added) >= 8; added = added[8:] {
+		binary.LittleEndian.PutUint64(added, lowered(binary.LittleEndian.Uint64(added)))
+	}
 	for i, c := range added {
-		added[i] = lower[c]
+		added[i] = byte(lowered(uint64(c)))
 	}
 	return buf
 }
 
-var lower = func() (table [256]byte) {
-	for c := range table {
-		table[c] = byte(c)
-		if 'A' <= c && c <= 'Z' {
-			table[c] += 'a' - 'A'
-		}
-	}
-	return table
-}()
+// lowered puts the ASCII capitals among eight bytes in lower case.
+func lowered(eight uint64) uint64 {
+	const each, top = 0x0101010101010101, 0x80
+	// Each sum carries into a byte's top bit if its other seven bits have reached the letter.
+	low := eight &^ (each * top)
+	fromA, pastZ := low+each*(top-'A'), low+each*(top-'Z'-1)
+	capitals := fromA &^ pastZ &^ eight & (each * top)
+	return eight | capitals>>2 // the top bit becomes the bit of lower case
+}
 
 // A spelling is the form in which the strings of an analysis are.
 type spelling bool
@@ -101,7 +107,7 @@ func (f facts) required() []AnyOf {
 	var kept []AnyOf
 	for _, set := range sets {
 		implies := func(stronger AnyOf) bool {
-			return !slices.ContainsFunc(stronger, func(s string) bool { return !set.in(s) })
+			return !slices.ContainsFunc(stronger, func(s string) bool { return !set.in([]byte(s)) })
 		}
 		if !slices.ContainsFunc(kept, implies) {
 			kept = append(kept, set)

@@ -112,3 +112,21 @@ func FuzzLinesAgreeWithRegexp(f *testing.F) {
 		}
 	})
 }
+
+func TestFoldLowersOnlyASCIICapitalsWhereverTheyStand(t *testing.T) {
+	t.Parallel()
+	for c := range 256 {
+		want := byte(c)
+		if 'A' <= c && c <= 'Z' {
+			want += 'a' - 'A'
+		}
+		for before := range 11 {
+			around := func(c byte) string {
+				return strings.Repeat("\xff", before) + string([]byte{c}) + strings.Repeat("\x7f", 10-before)
+			}
+			if got := Fold(around(byte(c))); got != around(want) {
+				t.Fatalf("%q became %q", around(byte(c)), got)
+			}
+		}
+	}
+}

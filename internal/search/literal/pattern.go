@@ -1,12 +1,14 @@
 package literal
 
 import (
+	"bytes"
 	"fmt"
 	"iter"
 	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -151,7 +153,7 @@ func (p *Pattern) Spans(line string, n int) [][]int {
 }
 
 // admits reports whether folded text holds what every match requires.
-func (p *Pattern) admits(folded string) bool {
+func (p *Pattern) admits(folded []byte) bool {
 	return !slices.ContainsFunc(p.required, func(a AnyOf) bool { return !a.in(folded) })
 }
 
@@ -163,14 +165,18 @@ func (p *Pattern) Match(text string) bool {
 	return false
 }
 
+// foldBuffers spare a search one allocation of a block's size for each block that it rules out.
+var foldBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // Lines yields the lines of text that match, with their index in Split(text).
 func (p *Pattern) Lines(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
-		folded := Fold(text)
-		if !p.admits(folded) {
+		folded := foldBuffers.Get().(*[]byte)
+		defer foldBuffers.Put(folded)
+		if *folded = AppendFold((*folded)[:0], text); !p.admits(*folded) {
 			return
 		}
-		foldedLines := Split(folded)
+		foldedLines := bytes.Split(*folded, []byte("\n"))
 		for i, line := range Split(text) {
 			if p.admits(foldedLines[i]) && p.MatchLine(line) && !yield(i, line) {
 				return

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -55,12 +56,17 @@ func Pack(logs bool, texts []Text) ci.TextBlock {
 	return block
 }
 
+var unpackBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // Unpack returns the texts of a block.
 func Unpack(packed []byte) ([]Text, error) {
-	plain, err := decoder.DecodeAll(packed, nil)
+	buffer := unpackBuffers.Get().(*[]byte)
+	defer unpackBuffers.Put(buffer)
+	plain, err := decoder.DecodeAll(packed, (*buffer)[:0])
 	if err != nil {
 		return nil, fmt.Errorf("unpack a block of text: %w", err)
 	}
+	*buffer = plain
 	fields := strings.Split(strings.TrimSuffix(string(plain), separator), separator)
 	if len(fields)%fieldsPerText != 0 {
 		return nil, errors.New("unpack a block of text: its last text is cut off")
