@@ -33,11 +33,10 @@ func matchesStream(patterns []*regexp.Regexp, stream string) bool {
 // readPressing reads, ahead of all other runs, what failed the payloads under test and each stream's newest
 // rejected one. It returns whether there was any. Runs that take longer than patience are left to the workers.
 func (p *pass) readPressing(ctx context.Context, patience time.Duration) (found bool, err error) {
-	payloads, err := p.store.BlockedPayloads(ctx, p.since)
+	payloads, err := p.store.BlockedPayloads(ctx, p.since, true)
 	if err != nil {
 		return false, err
 	}
-	payloads = slices.DeleteFunc(payloads, func(b store.BlockedPayload) bool { return !b.Pressing })
 	deadline := time.Now().Add(patience)
 	var waiting []ci.Location
 	// An aggregator names its members once it is stored, so each round looks for more runs.
@@ -80,7 +79,7 @@ func (p *pass) hurry(ctx context.Context, payloads []store.BlockedPayload) ([]ci
 
 // queueBlocking queues what failed any payload, as far as that is known, and returns the number of new runs.
 func (p *pass) queueBlocking(ctx context.Context) (int, error) {
-	payloads, err := p.store.BlockedPayloads(ctx, p.since)
+	payloads, err := p.store.BlockedPayloads(ctx, p.since, false)
 	if err != nil {
 		return 0, err
 	}

@@ -39,13 +39,13 @@ func (p *pass) readPulls(ctx context.Context, budget time.Duration) error {
 	if err != nil {
 		return err
 	}
-	wanted, err := p.store.Analyst().WantedPulls(ctx)
+	wanted, err := p.store.Analyst().WantedPulls(ctx, p.since)
 	if err != nil {
 		return err
 	}
 	found, err := p.searchSteps(ctx, p.opts.Trackers.Pulls(reserve+keptForLeading), wanted.Steps)
 	if err == nil && found {
-		wanted, err = p.store.Analyst().WantedPulls(ctx)
+		wanted, err = p.store.Analyst().WantedPulls(ctx, p.since)
 	}
 	if err != nil {
 		return err
@@ -56,7 +56,7 @@ func (p *pass) readPulls(ctx context.Context, budget time.Duration) error {
 		if err != nil || read == 0 && !found {
 			return err
 		}
-		if wanted, err = p.store.Analyst().WantedPulls(ctx); err != nil {
+		if wanted, err = p.store.Analyst().WantedPulls(ctx, p.since); err != nil {
 			return err
 		}
 	}

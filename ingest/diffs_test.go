@@ -65,6 +65,26 @@ func TestDiffsAreReadOnceAfterGitHubIsBack(t *testing.T) {
 	}
 }
 
+func TestNoQuotaGoesToPayloadsBeforeSince(t *testing.T) {
+	t.Parallel()
+	r, github := newRig(t, citest.New()), trackertest.New()
+	// One failed run is too few for a listed regression, whose diffs would be read at any age.
+	r.addNightly(0, nil)
+	r.AddPayload(citest.Payload{Tag: nightly(1), Changes: []ci.Change{citest.PullRequest("console", 1, "Tidy the menu")}})
+	r.AddRun(citest.Run{Payload: nightly(1), Gate: citest.Blocking, Fault: citest.OperatorFault("dns", "Jammed", "the gasket melted")})
+	r.sync()
+	r.useGitHub(github, trackertest.Token)
+	early := r.opts.Since
+	r.opts.Since = time.Now()
+	if r.sync(); github.Requests() > 0 {
+		t.Errorf("it made %d requests for a stream that has retired", github.Requests())
+	}
+	r.opts.Since = early
+	if r.sync(); github.Requests() == 0 {
+		t.Error("it made no request once the payload was within its reach again")
+	}
+}
+
 func TestDiffsLeaveQuotaForBugsAndGoLikeliestFirst(t *testing.T) {
 	t.Parallel()
 	r, github := withDiffs(t)

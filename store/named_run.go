@@ -13,21 +13,20 @@ import (
 // BlockedPayload is a payload in which a blocking job failed at least once.
 type BlockedPayload struct {
 	Stream string
-	// Pressing says that it is under test, or is its stream's newest rejected payload.
-	Pressing bool
 	// Results are those of the blocking jobs that failed or were tried again.
 	Results []ci.JobResult
 }
 
-// BlockedPayloads returns those built since a time, newest first.
-func (s *Store) BlockedPayloads(ctx context.Context, since time.Time) ([]BlockedPayload, error) {
+// BlockedPayloads returns those built since a time, newest first. With onlyPressing
+// it returns only those under test, and each stream's newest rejected one.
+func (s *Store) BlockedPayloads(ctx context.Context, since time.Time, onlyPressing bool) ([]BlockedPayload, error) {
 	found, err := queryStructs[BlockedPayload](ctx, s.pool, `
-		SELECT stream, pressing, failed FROM (
-			SELECT stream, built_at,
-				phase = $2 AND NOT pruned OR phase = $3 AND position = max(position) OVER (PARTITION BY stream, phase) AS pressing,
-				jsonb_path_query_array(results, '$[*] ? (@.blocking == true && (@.state == "Failed" || @.attempts.size() > 1))') AS failed
-			FROM payloads WHERE built_at >= $1) p
-		WHERE failed <> '[]' ORDER BY built_at DESC`, since, ci.Ready, ci.Rejected)
+		SELECT stream, failed FROM (
+			SELECT stream, built_at, results,
+				phase = $2 AND NOT pruned OR phase = $3 AND position = max(position) OVER (PARTITION BY stream, phase) AS pressing
+			FROM payloads WHERE built_at >= $1) p,
+			jsonb_path_query_array(results, '$[*] ? (@.blocking == true && (@.state == "Failed" || @.attempts.size() > 1))') failed
+		WHERE (pressing OR NOT $4) AND failed <> '[]' ORDER BY built_at DESC`, since, ci.Ready, ci.Rejected, onlyPressing)
 	return found, wrap(err, "list the payloads in which a blocking job failed")
 }
 

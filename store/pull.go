@@ -72,12 +72,13 @@ func (r reads) Diffs(ctx context.Context, urls []string) (map[string]ci.Diff, er
 	return diffs, wrap(err, "read diffs")
 }
 
-func (r reads) TroubledPayloads(ctx context.Context, perStream int) ([]string, error) {
+func (r reads) TroubledPayloads(ctx context.Context, perStream int, since time.Time) ([]string, error) {
 	tags, err := queryColumn[string](ctx, r.pool, `
-		SELECT tag FROM (SELECT DISTINCT stream FROM payloads WHERE pull_count > 0) s, LATERAL (
+		SELECT tag FROM (SELECT DISTINCT stream FROM payloads WHERE pull_count > 0 AND coalesce(built_at >= $4, true)) s, LATERAL (
 			SELECT tag, built_at FROM payloads p
-			WHERE p.stream = s.stream AND phase <> $2 AND EXISTS (SELECT FROM runs WHERE payload = p.tag AND outcome = $3)
+			WHERE p.stream = s.stream AND phase <> $2 AND coalesce(built_at >= $4, true)
+				AND EXISTS (SELECT FROM runs WHERE payload = p.tag AND outcome = $3)
 			ORDER BY position DESC LIMIT $1) newest
-		ORDER BY built_at DESC NULLS LAST, tag`, perStream, ci.Accepted, ci.Failed)
+		ORDER BY built_at DESC NULLS LAST, tag`, perStream, ci.Accepted, ci.Failed, since)
 	return tags, wrap(err, "list the payloads that failed lately")
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/flaketrail/flaketrail/internal/analysis/advice"
 	"github.com/flaketrail/flaketrail/internal/analysis/suspect"
@@ -21,7 +22,8 @@ type diffReads interface {
 	// an aggregator's log, where the lines around a verdict are about other tests.
 	Printed(ctx context.Context, run int64, signature string) (logs, effects []string, err error)
 	// TroubledPayloads returns each stream's newest payloads that were not accepted and failed a run, the newest first.
-	TroubledPayloads(ctx context.Context, perStream int) ([]string, error)
+	// It leaves out those built before since.
+	TroubledPayloads(ctx context.Context, perStream int, since time.Time) ([]string, error)
 }
 
 // StoredPull is what is stored of a pull request, without its diff.
@@ -167,9 +169,10 @@ type Wanted struct {
 }
 
 // WantedPulls looks at the open regressions, and at the open causes of each stream's newest failed payloads.
-func (a *Analyst) WantedPulls(ctx context.Context) (Wanted, error) {
+// It leaves out payloads built before since, or every pass would assess each retired stream again.
+func (a *Analyst) WantedPulls(ctx context.Context, since time.Time) (Wanted, error) {
 	w := wantList{ranking: a.newRanking(), worth: map[string]ci.Suspect{}, leading: map[string]ci.Suspect{}, steps: new([]ci.StepSearch)}
-	tags, err := a.db.TroubledPayloads(ctx, troubledPayloads)
+	tags, err := a.db.TroubledPayloads(ctx, troubledPayloads, since)
 	if err != nil {
 		return Wanted{}, err
 	}
