@@ -93,14 +93,14 @@ func (m *matcher) reach(c *candidate, o Overlap) clue {
 
 // shareRead returns the share of the pull requests whose diffs are read. The more are, the more
 // a culprit among them would stand out, and so the likelier it is that none is to blame if none does.
-func shareRead(candidates []*candidate, overlaps map[string]Overlap) float64 {
+func shareRead(candidates []*candidate) float64 {
 	var read, all float64
 	for _, c := range candidates {
-		if _, ok := overlaps[c.URL]; ok {
-			read += c.place
+		if c.Kind != ci.PullRequest {
+			continue
 		}
-		if c.Kind == ci.PullRequest {
-			all += c.place
+		if all += c.place; !c.unread {
+			read += c.place
 		}
 	}
 	return read / max(all, 1)

@@ -85,7 +85,7 @@ func lineUp(e Evidence) lineup {
 		c.unread = c.Kind == ci.PullRequest && !read
 		c.clues = matcher.clues(c)
 	}
-	return lineup{candidates, breadth, shareRead(candidates, e.Overlaps), (1 - e.Chance) * (1 - unknown) * (1 - unlistedShare)}
+	return lineup{candidates, breadth, shareRead(candidates), (1 - e.Chance) * (1 - unknown) * (1 - unlistedShare)}
 }
 
 // probabilities returns each candidate's, under some weights.
