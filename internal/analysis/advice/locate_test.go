@@ -62,6 +62,15 @@ func TestAggregatorsAreNotCountedAsRuns(t *testing.T) {
 	}
 }
 
+func TestATentativeRegressionLosesOnlyTheRunsThatItLed(t *testing.T) {
+	t.Parallel()
+	jam := cause(ci.Signature{ID: "jam", Title: "paper jammed"})
+	c := give(rejected(failedRun("a", cause(quorum)), failedRun("b", cause(quorum)), failedRun("c", jam, cause(quorum)))).Causes[0]
+	if g := c.Tentative; c.Signature != quorum || g.RunsLost != 2 || !strings.Contains(g.Summary, "3 runs showed it") {
+		t.Errorf("%s lost %d runs, want 2 of the 3 that showed it: %s", c.Name(), g.RunsLost, g.Summary)
+	}
+}
+
 func TestARangeSaysThatItsGoodPayloadHasNoResult(t *testing.T) {
 	t.Parallel()
 	const note = "which has no result of its own"

@@ -102,6 +102,9 @@ func addRun(r *verdict.Result, run Run, f Fault, rule exposure.Rule) {
 		if run.Aggregator {
 			r.Aggregators++
 		}
+		if loss := exposure.Lost(); run.Outcome == loss.Outcome && run.Aggregator == loss.Aggregator && run.Cause == f.Signature.ID {
+			r.Lost++
+		}
 		if r.FirstSeen.IsZero() || run.StartedAt.Before(r.FirstSeen) {
 			r.FirstSeen = run.StartedAt
 		}

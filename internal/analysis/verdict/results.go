@@ -18,6 +18,7 @@ type Result struct {
 	Count
 	Unread      int // failures for which nothing says why
 	Aggregators int // among the runs that showed it
+	Lost        int // those of them that were lost to it; see exposure.Loss
 	FirstSeen   time.Time
 }
 
@@ -107,12 +108,13 @@ func (rs Results) Locate(signature ci.Signature, at int) (g ci.Regression, alone
 			history[i].Known = bisect.Bad
 			first, last = min(first, i), max(last, i)
 			episodeTotal.Shown, episodeTotal.Aggregators = episodeTotal.Shown+r.Shown, episodeTotal.Aggregators+r.Aggregators
+			g.RunsLost += r.Lost
 		}
 	}
 	// The history ends with the last sighting, since so few runs cannot show a fix.
 	history = history[:last+1]
 	g.Ranges = []ci.Range{w.rangeOf(&span{series{history: history}, bisect.Locate(history, []int{first})})}
-	g.BeganAt, g.RunsLost = rs[first].FirstSeen, episodeTotal.Shown-episodeTotal.Aggregators
+	g.BeganAt = rs[first].FirstSeen
 	// Half of the failures that one run shows are chance, a quarter of those that two show, and so on.
 	g.Chance = math.Pow(0.5, float64(min(max(episodeTotal.Witnesses(), 1), 20)))
 	g.Summary = fmt.Sprintf("Possibly a regression, %s: %s showed it, which does not yet establish a rise.", origin(g.Ranges), episodeTotal.shownBy())
